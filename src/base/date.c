@@ -1,0 +1,199 @@
+#include "base/date.h"
+
+#include "base/number.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#define FIRST_TIME INT64_C(-62135596800000)  /* 0001-01-01 */
+#define END_OF_TIME INT64_C(253402300800000) /* 10000-01-01 */
+
+static int64_t floor_divide(int64_t a, int64_t b) { return a / b - (a % b < 0); }
+
+Day day_from_date(int year, int month, int day_of_month) {
+    static const int before[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365};
+    if (year < 1 || year > 9999 || month < 1 || month > 12 || day_of_month < 1) return DAY_NONE;
+    bool leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+    if (day_of_month > before[month] - before[month - 1] + (leap && month == 2)) return DAY_NONE;
+    int past = year - 1;
+    return (Day)(FIRST_TIME / DAY_MS) + past * 365 + past / 4 - past / 100 + past / 400 +
+           before[month - 1] + (leap && month > 2) + day_of_month - 1;
+}
+
+DayText day_text(Day day) {
+    time_t seconds = (time_t)day * 86400;
+    struct tm date = {0};
+    gmtime_r(&seconds, &date);
+    DayText out;
+    snprintf(out.text, sizeof out.text, "%04u-%02u-%02u", (unsigned)(date.tm_year + 1900) % 100000,
+             (unsigned)(date.tm_mon + 1) % 100, (unsigned)date.tm_mday % 100);
+    return out;
+}
+
+/* The take_ functions consume what they recognise from the front of `text`. */
+static bool take_one_of(Str *text, const char *choices) {
+    if (!text->len || !*text->ptr || !strchr(choices, *text->ptr)) return false;
+    *text = (Str){text->ptr + 1, text->len - 1};
+    return true;
+}
+
+static bool take_number(Str *text, size_t fewest, size_t most, int *value) {
+    size_t len = 0;
+    for (*value = 0; len < most && len < text->len && is_digit(text->ptr[len]); len++)
+        *value = *value * 10 + (text->ptr[len] - '0');
+    if (len < fewest) return false;
+    *text = (Str){text->ptr + len, text->len - len};
+    return true;
+}
+
+static bool take_date(Str *text, Day *day) {
+    int year, month, day_of_month;
+    if (!take_number(text, 4, 4, &year) || !text->len) return false;
+    const char separator[] = {*text->ptr, '\0'};
+    bool separated = take_one_of(text, "-/");
+    size_t fewest = separated ? 1 : 2;
+    if (!take_number(text, fewest, 2, &month) || (separated && !take_one_of(text, separator)) ||
+        !take_number(text, fewest, 2, &day_of_month))
+        return false;
+    *day = day_from_date(year, month, day_of_month);
+    return *day != DAY_NONE;
+}
+
+/* HH:MM[:SS[.fff]] or HHMM[SS[.fff]], as milliseconds since midnight. */
+static bool take_clock(Str *text, int64_t *time) {
+    int hour, minute, second = 0, fraction = 0, digit;
+    if (!take_number(text, 1, 2, &hour)) return false;
+    bool separated = take_one_of(text, ":");
+    if (!take_number(text, 2, 2, &minute)) return false;
+    if (separated ? take_one_of(text, ":") : text->len && is_digit(*text->ptr)) {
+        if (!take_number(text, 2, 2, &second)) return false;
+        if (take_one_of(text, ".,")) {
+            int weight = 100;
+            for (; take_number(text, 1, 1, &digit); weight /= 10) fraction += digit * weight;
+            if (weight == 100) return false;
+        }
+    }
+    *time = ((hour * 60 + minute) * 60 + second) * 1000 + fraction;
+    return hour < 24 && minute < 60 && second < 60;
+}
+
+/* Z, +HH, +HHMM or +HH:MM, as seconds east of UTC. */
+static bool parse_offset(Str text, int32_t *offset) {
+    int hours = 0, minutes = 0;
+    bool west = text.len && *text.ptr == '-';
+    if (!take_one_of(&text, "Zz")) {
+        if (!take_one_of(&text, "+-") || !take_number(&text, 2, 2, &hours)) return false;
+        if ((take_one_of(&text, ":") || text.len) && !take_number(&text, 2, 2, &minutes))
+            return false;
+    }
+    *offset = (west ? -60 : 60) * (hours * 60 + minutes);
+    return !text.len && hours < 24 && minutes < 60;
+}
+
+bool day_parse(Str text, Day *day) { return take_date(&text, day) && !text.len; }
+
+/* The C library takes any unknown name for UTC, so look for the zone's file first. */
+static bool zone_exists(const char *name) {
+    const char *folder = getenv("TZDIR");
+    char path[PATH_MAX], magic[4];
+    snprintf(path, sizeof path, "%s/%s", folder ? folder : "/usr/share/zoneinfo", name);
+    FILE *file = strstr(name, "..") || *name == '/' ? NULL : fopen(path, "re");
+    if (!file) return false;
+    bool found = fread(magic, sizeof magic, 1, file) == 1 && memcmp(magic, "TZif", 4) == 0;
+    fclose(file);
+    return found;
+}
+
+bool zone_open(const char *name, Zone *zone, Error *err) {
+    *zone = (Zone){0};
+    snprintf(zone->name, sizeof zone->name, "%s", name);
+    zone->fixed = parse_offset(str_of(name), &zone->offset);
+    if (zone->fixed || (strlen(name) < sizeof zone->name && zone_exists(name))) return true;
+    return FAIL(
+        err, "Give an IANA name such as Asia/Shanghai (from tzdata), or an offset such as +08:00.",
+        "unknown time zone \"%s\"", name);
+}
+
+/* In milliseconds. The C library's zone is process-wide, and so is this cache of its answers. */
+static int64_t offset_at(const Zone *zone, int64_t time) {
+    static char current[sizeof zone->name];
+    static struct {
+        bool known;
+        int64_t minute, offset;
+    } cache[8192];
+    if (zone->fixed) return zone->offset * INT64_C(1000);
+    if (strcmp(current, zone->name) != 0) {
+        if (*current) memset(cache, 0, sizeof cache);
+        memcpy(current, zone->name, sizeof current);
+        setenv("TZ", zone->name, 1);
+        tzset();
+    }
+    int64_t minute = floor_divide(time, 60000);
+    size_t slot = (uint64_t)minute % COUNT_OF(cache);
+    if (!cache[slot].known || cache[slot].minute != minute) {
+        time_t seconds = (time_t)minute * 60;
+        struct tm local = {0};
+        localtime_r(&seconds, &local);
+        cache[slot].known = true;
+        cache[slot].minute = minute;
+        cache[slot].offset = local.tm_gmtoff * INT64_C(1000);
+    }
+    return cache[slot].offset;
+}
+
+Day zone_day_of(const Zone *zone, int64_t time) {
+    return (Day)floor_divide(time + offset_at(zone, time), DAY_MS);
+}
+
+int64_t zone_time_of(const Zone *zone, int64_t local) {
+    int64_t before = offset_at(zone, local - DAY_MS), after = offset_at(zone, local + DAY_MS);
+    bool past_the_change = before != after && offset_at(zone, local - before) != before &&
+                           offset_at(zone, local - after) == after;
+    return local - (past_the_change ? after : before);
+}
+
+static bool time_from_number(Decimal number, int64_t *time) {
+    uint64_t size;
+    if (!decimal_whole_part(number, 0, &size)) return false;
+    int shift = size < UINT64_C(100000000000)         ? 3
+                : size < UINT64_C(100000000000000)    ? 0
+                : size < UINT64_C(100000000000000000) ? -3
+                                                      : -6;
+    if (shift && !decimal_whole_part(number, shift, &size)) return false;
+    *time = number.negative ? -(int64_t)size : (int64_t)size;
+    return true;
+}
+
+static bool time_from_date(Str text, const Zone *zone, int64_t *time) {
+    Day day;
+    int32_t offset = 0;
+    *time = 0;
+    if (!take_date(&text, &day)) return false;
+    if (text.len && (!take_one_of(&text, "Tt ") || !take_clock(&text, time))) return false;
+    *time += day * DAY_MS;
+    if (text.len && !parse_offset(str_trim(text), &offset)) return false;
+    *time = text.len ? *time - offset * INT64_C(1000) : zone_time_of(zone, *time);
+    return true;
+}
+
+bool time_parse(Str text, const Zone *zone, int64_t *time) {
+    Decimal number;
+    text = str_trim(text);
+    bool read = parse_decimal(text, &number) ? time_from_number(number, time)
+                                             : time_from_date(text, zone, time);
+    return read && *time >= FIRST_TIME && *time < END_OF_TIME;
+}
+
+int64_t time_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return now.tv_sec * INT64_C(1000) + now.tv_nsec / 1000000;
+}
+
+double clock_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}

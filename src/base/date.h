@@ -1,0 +1,46 @@
+/* date.h: calendar days and time zones. Times are milliseconds since 1970, in UTC. */
+#ifndef DAYBOOK_DATE_H
+#define DAYBOOK_DATE_H
+#include "base/error.h"
+#include "base/str.h"
+
+#include <stdint.h>
+
+typedef int32_t Day; /* days since 1970-01-01 */
+#define DAY_NONE INT32_MIN
+#define DAY_MS INT64_C(86400000)
+
+typedef struct {
+    char text[16];
+} DayText;
+
+/* DAY_NONE unless the date exists, in the years 1 to 9999. */
+Day day_from_date(int year, int month, int day_of_month);
+/* YYYY-MM-DD, YYYYMMDD or YYYY/M/D. */
+bool day_parse(Str text, Day *day);
+DayText day_text(Day day); /* YYYY-MM-DD */
+
+typedef struct {
+    char name[64];
+    bool fixed;     /* an offset such as +08:00, rather than a place */
+    int32_t offset; /* seconds east of UTC, when fixed */
+} Zone;
+
+/* Takes an IANA name or an offset. */
+MUST_USE bool zone_open(const char *name, Zone *zone, Error *err);
+Day zone_day_of(const Zone *zone, int64_t time);
+/* The time at which the zone's clocks show `local`. A reading that occurs twice is the first one;
+ * one that is skipped takes the offset from before the change. */
+int64_t zone_time_of(const Zone *zone, int64_t local);
+static inline int64_t zone_day_start(const Zone *zone, Day day) {
+    return zone_time_of(zone, day * DAY_MS);
+}
+
+/* Reads a log's time, in the years 1 to 9999: a number whose size gives its unit, ISO 8601, or
+ * YYYY-MM-DD HH:MM:SS[.fff] (also with slashes), in `zone` unless the text has its own. */
+bool time_parse(Str text, const Zone *zone, int64_t *time);
+
+int64_t time_now(void);
+/* For measuring how long something takes. */
+double clock_seconds(void);
+#endif

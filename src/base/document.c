@@ -1,0 +1,110 @@
+#include "base/document.h"
+
+#include "base/utf8.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define SEAL_START "{\"checksum\":\""
+enum { SEAL_AT = sizeof SEAL_START - 1, SEAL_DIGITS = 32, SEALED_FROM = SEAL_AT + SEAL_DIGITS };
+
+static void *allocate(size_t size) { return memory_resize(NULL, size); }
+
+void document_setup(void) { cJSON_InitHooks(&(cJSON_Hooks){allocate, free}); }
+
+cJSON *document_get(const cJSON *object, const char *key) {
+    return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;
+}
+
+const char *document_text(const cJSON *object, const char *key) {
+    const char *text = cJSON_GetStringValue(document_get(object, key));
+    return text ? text : "";
+}
+
+uint64_t document_count(const cJSON *object, const char *key) {
+    double number = cJSON_GetNumberValue(document_get(object, key));
+    return number >= 0 && number <= 0x1p53 ? (uint64_t)number : 0;
+}
+
+Hash128 document_hash(const cJSON *object, const char *key) {
+    Hash128 hash;
+    return hash_parse(str_of(document_text(object, key)), &hash) ? hash : (Hash128){0, 0};
+}
+
+void document_put(cJSON *parent, const char *key, cJSON *item) {
+    if (key) cJSON_DeleteItemFromObjectCaseSensitive(parent, key);
+    if (!(key ? cJSON_AddItemToObject(parent, key, item) : cJSON_AddItemToArray(parent, item)))
+        cJSON_Delete(item);
+}
+
+void document_set_count(cJSON *object, const char *key, uint64_t count) {
+    document_put(object, key, cJSON_CreateNumber((double)count));
+}
+
+void document_set_hash(cJSON *object, const char *key, Hash128 hash) {
+    document_put(object, key, cJSON_CreateString(hash_text(hash).text));
+}
+
+void document_set_text(cJSON *object, const char *key, Str text) {
+    Buf mended = {0};
+    utf8_append_mended(&mended, text);
+    document_put(object, key,
+                 text.ptr ? cJSON_CreateString(buf_text(&mended)) : cJSON_CreateNull());
+    buf_free(&mended);
+}
+
+cJSON *document_append_object(cJSON *array) {
+    cJSON *object = array ? cJSON_CreateObject() : NULL;
+    cJSON_AddItemToArray(array, object);
+    return object;
+}
+
+void document_format(const cJSON *tree, Buf *out) {
+    char *text = cJSON_PrintUnformatted(tree);
+    buf_append_str(out, str_of(text));
+    cJSON_free(text);
+}
+
+void document_print(const cJSON *tree) {
+    Buf line = {0};
+    document_format(tree, &line);
+    puts(buf_text(&line));
+    fflush(stdout);
+    buf_free(&line);
+}
+
+static Hash128 seal_of(const Buf *file) {
+    return hash128((Str){file->data + SEALED_FROM, file->len - SEALED_FROM});
+}
+
+bool document_write_sealed(const char *path, const cJSON *object, Error *err) {
+    Buf file = {0};
+    buf_printf(&file, "%s%0*d\"", SEAL_START, SEAL_DIGITS, 0);
+    size_t brace = file.len;
+    document_format(object, &file);
+    buf_append_char(&file, '\n');
+    bool ok = memory_check(err);
+    if (ok) {
+        file.data[brace] = ',';
+        memcpy(file.data + SEAL_AT, hash_text(seal_of(&file)).text, SEAL_DIGITS);
+        ok = io_write_new_file(path, buf_str(&file), err);
+    }
+    buf_free(&file);
+    return ok;
+}
+
+bool document_read_sealed(const char *path, cJSON **object, Error *err) {
+    bool ok = false;
+    Buf file = {0};
+    Hash128 seal;
+    TRY(io_read_file(path, &file, err));
+    TRY((file.len > SEALED_FROM && str_starts_with(buf_str(&file), STR(SEAL_START)) &&
+         hash_parse((Str){file.data + SEAL_AT, SEAL_DIGITS}, &seal) &&
+         hash_equal(seal, seal_of(&file))) ||
+        FAIL_DAMAGED(err, path, "its checksum does not match"));
+    *object = cJSON_ParseWithLength(file.data, file.len);
+    ok = *object || (memory_check(err) && FAIL_DAMAGED(err, path, "it is not JSON"));
+done:
+    buf_free(&file);
+    return ok;
+}

@@ -1,0 +1,43 @@
+/* document.h: helpers for cJSON trees: manifests, commit records and results. */
+#ifndef DAYBOOK_DOCUMENT_H
+#define DAYBOOK_DOCUMENT_H
+#include "base/hash.h"
+#include "base/io.h"
+
+#include <cJSON.h>
+
+/* Routes cJSON's allocations through memory.h. Call it once, first. */
+void document_setup(void);
+
+/* Readers take any tree, NULL included. What is missing or of another type is NULL, "" or 0. */
+cJSON *document_get(const cJSON *object, const char *key);
+const char *document_text(const cJSON *object, const char *key);
+uint64_t document_count(const cJSON *object, const char *key);
+Hash128 document_hash(const cJSON *object, const char *key);
+
+/* A count is a JSON number, exact up to 2^53. Wider values go in as text. */
+void document_set_count(cJSON *object, const char *key, uint64_t count);
+void document_set_hash(cJSON *object, const char *key, Hash128 hash);
+/* For users' text, which may not be valid UTF-8. */
+void document_set_text(cJSON *object, const char *key, Str text);
+/* Takes ownership of `item`. A NULL key appends to an array. */
+void document_put(cJSON *parent, const char *key, cJSON *item);
+/* Appends a new object to an array, and returns it. */
+cJSON *document_append_object(cJSON *array);
+
+/* Appends the tree as one line of text, with no line end. */
+void document_format(const cJSON *tree, Buf *out);
+/* Prints the tree on standard output, as one line. */
+void document_print(const cJSON *tree);
+
+/* A sealed file is a JSON object whose first member is the checksum of all the bytes after it:
+ * {"checksum":"32 hex digits",...}. The object must not be empty. Syncs the file, not its folder.
+ */
+MUST_USE bool document_write_sealed(const char *path, const cJSON *object, Error *err);
+MUST_USE bool document_read_sealed(const char *path, cJSON **object, Error *err);
+
+/* Fills `err` for a stored file that fails its checks, and is false. */
+#define FAIL_DAMAGED(err, path, why)                                                               \
+    FAIL(err, "Restore the file from a backup, or rebuild its day with `daybook run --force`.",    \
+         "\"%s\" is damaged: %s", path, why)
+#endif

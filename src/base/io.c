@@ -1,0 +1,253 @@
+#include "base/io.h"
+
+#include "base/date.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define AT_CURRENT_POSITION UINT64_MAX
+
+Path path_format(const char *format, ...) {
+    Path path;
+    va_list args;
+    va_start(args, format);
+    int len = vsnprintf(path.text, sizeof path.text, format, args);
+    va_end(args);
+    if (len >= PATH_MAX) memset(path.text + PATH_MAX - NAME_MAX - 2, '.', NAME_MAX + 1);
+    return path;
+}
+
+Path path_parent(const char *path) {
+    size_t len = strlen(path);
+    while (len > 1 && path[len - 1] == '/') len--;
+    while (len && path[len - 1] != '/') len--;
+    while (len > 1 && path[len - 1] == '/') len--;
+    return len ? path_format("%.*s", (int)len, path) : path_format(".");
+}
+
+const char *path_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+bool path_resolve(const char *path, Path *out, Error *err) {
+    return realpath(path, out->text) || FAIL_SYSTEM(err, errno, "could not find \"%s\"", path);
+}
+
+static bool adopt(File *file, int fd, const char *verb, const char *path, Error *err) {
+    if (fd < 0) return FAIL_SYSTEM(err, errno, "could not %s \"%s\"", verb, path);
+    size_t size = strlen(path) + 1;
+    *file = (File){memory_new(size, 1), fd};
+    if (!file->path) {
+        close(fd);
+        return FAIL_MEMORY(err);
+    }
+    memcpy(file->path, path, size);
+    return true;
+}
+
+bool file_open(File *file, const char *path, Error *err) {
+    if (strcmp(path, "-") == 0) return adopt(file, dup(0), "open", "standard input", err);
+    return adopt(file, open(path, O_RDONLY | O_CLOEXEC), "open", path, err);
+}
+
+bool file_create(File *file, const char *path, Error *err) {
+    return adopt(file, open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), "create", path,
+                 err);
+}
+
+bool file_open_to_write(File *file, const char *path, Error *err) {
+    if (strcmp(path, "-") == 0) return adopt(file, dup(1), "open", "standard output", err);
+    return adopt(file, open(path, O_WRONLY | O_CLOEXEC), "open", path, err);
+}
+
+bool file_create_scratch(File *file, const char *folder, Error *err) {
+    Path path = path_format("%s/daybook-scratch-XXXXXX", folder);
+    int fd = open(folder, O_RDWR | O_TMPFILE | O_CLOEXEC, 0600);
+    if (fd < 0 && errno == EOPNOTSUPP) { /* NFS has no nameless files. */
+        fd = mkostemp(path.text, O_CLOEXEC);
+        if (fd >= 0) unlink(path.text);
+    }
+    if (adopt(file, fd, "make a scratch file in", folder, err)) return true;
+    error_hint(err, "Set warehouse.scratch to a local folder that every rank can write to.");
+    return false;
+}
+
+bool file_read_at(File *file, uint64_t offset, void *to, size_t len, size_t *got, Error *err) {
+    for (*got = 0; *got < len;) {
+        char *at = (char *)to + *got;
+        ssize_t step = offset == AT_CURRENT_POSITION
+                           ? read(file->fd, at, len - *got)
+                           : pread(file->fd, at, len - *got, (off_t)(offset + *got));
+        if (step == 0) break;
+        if (step > 0) *got += (size_t)step;
+        if (step < 0 && errno != EINTR)
+            return FAIL_SYSTEM(err, errno, "could not read \"%s\"", file->path);
+    }
+    return true;
+}
+
+bool file_read(File *file, void *to, size_t len, size_t *got, Error *err) {
+    return file_read_at(file, AT_CURRENT_POSITION, to, len, got, err);
+}
+
+bool file_read_exactly(File *file, uint64_t offset, void *to, size_t len, Error *err) {
+    size_t got;
+    if (!file_read_at(file, offset, to, len, &got, err)) return false;
+    return got == len || FAIL(err, "The file was cut short. Restore it from a copy.",
+                              "\"%s\" ends before byte %" PRIu64, file->path, offset + len);
+}
+
+bool file_write_at(File *file, uint64_t offset, Str bytes, Error *err) {
+    if (!memory_check(err)) return false;
+    for (size_t done = 0; done < bytes.len;) {
+        const char *at = bytes.ptr + done;
+        ssize_t step = offset == AT_CURRENT_POSITION
+                           ? write(file->fd, at, bytes.len - done)
+                           : pwrite(file->fd, at, bytes.len - done, (off_t)(offset + done));
+        if (step > 0) done += (size_t)step;
+        if (step < 0 && errno != EINTR)
+            return FAIL_SYSTEM(err, errno, "could not write to \"%s\"", file->path);
+    }
+    return true;
+}
+
+bool file_write(File *file, Str bytes, Error *err) {
+    return file_write_at(file, AT_CURRENT_POSITION, bytes, err);
+}
+
+void file_start_sync(File *file) { sync_file_range(file->fd, 0, 0, SYNC_FILE_RANGE_WRITE); }
+
+bool file_sync(File *file, Error *err) {
+    return fsync(file->fd) == 0 || FAIL_SYSTEM(err, errno, "could not sync \"%s\"", file->path);
+}
+
+void file_close(File *file) {
+    if (file->path) close(file->fd);
+    free(file->path);
+    *file = (File){0};
+}
+
+bool io_info(const char *path, FileInfo *info, Error *err) {
+    struct stat status;
+    *info = (FileInfo){0};
+    if (stat(path, &status) != 0)
+        return errno == ENOENT || FAIL_SYSTEM(err, errno, "could not look at \"%s\"", path);
+    *info = (FileInfo){
+        .exists = true,
+        .is_folder = S_ISDIR(status.st_mode),
+        .is_regular = S_ISREG(status.st_mode),
+        .size = (uint64_t)status.st_size,
+        .device = status.st_dev,
+        .inode = status.st_ino,
+        .modified = status.st_mtim.tv_sec * INT64_C(1000000000) + status.st_mtim.tv_nsec,
+    };
+    return true;
+}
+
+bool io_read_file(const char *path, Buf *out, Error *err) {
+    bool ok = false;
+    File file = {0};
+    out->len = 0;
+    TRY(file_open(&file, path, err));
+    for (size_t step = 0, got = 0; got == step; out->len += got) {
+        step = max_size(out->len, 16 * KIB);
+        char *end = buf_reserve(out, step);
+        TRY(end ? file_read(&file, end, step, &got, err) : FAIL_MEMORY(err));
+    }
+    ok = true;
+done:
+    file_close(&file);
+    return ok;
+}
+
+bool io_write_new_file(const char *path, Str bytes, Error *err) {
+    File file = {0};
+    if (!file_create(&file, path, err)) return false;
+    bool ok = file_write(&file, bytes, err) && file_sync(&file, err);
+    file_close(&file);
+    if (!ok) io_discard(path);
+    return ok;
+}
+
+bool io_replace_file(const char *path, Str bytes, Error *err) {
+    Path folder = path_parent(path);
+    Path aside = path_format("%s/.%s.tmp", folder.text, unique_name().text);
+    if (!io_write_new_file(aside.text, bytes, err)) return false;
+    if (io_rename(aside.text, path, err)) return io_sync_folder(folder.text, err);
+    io_discard(aside.text);
+    return false;
+}
+
+bool io_make_folders(const char *path, Error *err) {
+    FileInfo info;
+    if (!io_info(path, &info, err)) return false;
+    if (info.exists)
+        return info.is_folder ||
+               FAIL_SYSTEM(err, ENOTDIR, "could not use \"%s\" as a folder", path);
+    Path parent = path_parent(path);
+    if (strcmp(parent.text, path) != 0 && !io_make_folders(parent.text, err)) return false;
+    if (mkdir(path, 0777) != 0 && errno != EEXIST)
+        return FAIL_SYSTEM(err, errno, "could not make the folder \"%s\"", path);
+    return io_sync_folder(parent.text, err);
+}
+
+bool io_sync_folder(const char *path, Error *err) {
+    File folder = {0};
+    bool ok = adopt(&folder, open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), "open", path, err) &&
+              file_sync(&folder, err);
+    file_close(&folder);
+    return ok;
+}
+
+static int by_bytes(const struct dirent **a, const struct dirent **b) {
+    return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+bool io_list_folder(const char *path, NameVisitor *visit, void *context, Error *err) {
+    struct dirent **entries;
+    int count = scandir(path, &entries, NULL, by_bytes);
+    if (count < 0) return FAIL_SYSTEM(err, errno, "could not list the folder \"%s\"", path);
+    bool ok = true;
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+        if (ok && strcmp(name, ".") != 0 && strcmp(name, "..") != 0) ok = visit(context, name, err);
+        free(entries[i]);
+    }
+    free((void *)entries);
+    return ok;
+}
+
+bool io_link(const char *from, const char *to, Error *err) {
+    if (link(from, to) == 0) return true;
+    int code = errno;
+    /* NFS may repeat a request whose reply was lost, and then report our own link as a failure. */
+    struct stat ours, theirs;
+    if (stat(from, &ours) == 0 && stat(to, &theirs) == 0 && ours.st_ino == theirs.st_ino)
+        return true;
+    return FAIL_SYSTEM(err, code, "could not link \"%s\"", to);
+}
+
+bool io_rename(const char *from, const char *to, Error *err) {
+    return rename(from, to) == 0 || FAIL_SYSTEM(err, errno, "could not replace \"%s\"", to);
+}
+
+void io_discard(const char *path) { (void)remove(path); }
+
+UniqueName unique_name(void) {
+    uint64_t random;
+    if (getrandom(&random, sizeof random, 0) != sizeof random)
+        random = (uint64_t)getpid() << 24 ^ (uint64_t)(clock_seconds() * 1e9);
+    UniqueName name;
+    snprintf(name.text, sizeof name.text, "%011" PRIx64 "%012" PRIx64,
+             (uint64_t)time_now() & 0xFFFFFFFFFFF, random & 0xFFFFFFFFFFFF);
+    return name;
+}

@@ -1,0 +1,80 @@
+/* io.h: the one seam through which daybook reads and changes files.
+ * Every failure names the file and sets `err->system_code`. */
+#ifndef DAYBOOK_IO_H
+#define DAYBOOK_IO_H
+#include "base/buf.h"
+
+#include <limits.h>
+
+typedef struct {
+    char text[PATH_MAX];
+} Path;
+
+/* A path that does not fit is left too long for the system, which then refuses it by name. */
+PRINTF_LIKE(1) Path path_format(const char *format, ...);
+/* The folder that holds `path`. */
+Path path_parent(const char *path);
+/* The part after the last slash. */
+const char *path_name(const char *path);
+/* Absolute, with links resolved. The file must exist. */
+MUST_USE bool path_resolve(const char *path, Path *out, Error *err);
+
+/* `File file = {0}` is closed, and closing is always safe. */
+typedef struct {
+    char *path;
+    int fd;
+} File;
+
+/* "-" is standard input. */
+MUST_USE bool file_open(File *file, const char *path, Error *err);
+/* Makes a new file, by the user's umask; fails if the name is taken. */
+MUST_USE bool file_create(File *file, const char *path, Error *err);
+/* Opens an existing file for writing, without cutting it. "-" is standard output. */
+MUST_USE bool file_open_to_write(File *file, const char *path, Error *err);
+/* A private file in `folder` with no name, which vanishes with the process. */
+MUST_USE bool file_create_scratch(File *file, const char *folder, Error *err);
+/* Reads on from the last read. `*got` is less than `len` only at the end of the file. */
+MUST_USE bool file_read(File *file, void *to, size_t len, size_t *got, Error *err);
+MUST_USE bool file_read_at(File *file, uint64_t offset, void *to, size_t len, size_t *got,
+                           Error *err);
+/* As file_read_at, but the end of the file is an error. */
+MUST_USE bool file_read_exactly(File *file, uint64_t offset, void *to, size_t len, Error *err);
+MUST_USE bool file_write(File *file, Str bytes, Error *err);
+MUST_USE bool file_write_at(File *file, uint64_t offset, Str bytes, Error *err);
+/* Starts writing to the disk without waiting, so that file_sync has less left to do. */
+void file_start_sync(File *file);
+MUST_USE bool file_sync(File *file, Error *err);
+void file_close(File *file);
+
+typedef struct {
+    bool exists, is_folder, is_regular;
+    uint64_t size, device, inode;
+    int64_t modified; /* nanoseconds since 1970 */
+} FileInfo;
+
+/* Follows links. A missing file is no failure. */
+MUST_USE bool io_info(const char *path, FileInfo *info, Error *err);
+/* Replaces the content of `out`. */
+MUST_USE bool io_read_file(const char *path, Buf *out, Error *err);
+/* Makes a new file and syncs it, but not its folder. */
+MUST_USE bool io_write_new_file(const char *path, Str bytes, Error *err);
+/* Makes or replaces a file, whole or not at all, durably. */
+MUST_USE bool io_replace_file(const char *path, Str bytes, Error *err);
+/* Makes a folder and any missing parents, durably. */
+MUST_USE bool io_make_folders(const char *path, Error *err);
+MUST_USE bool io_sync_folder(const char *path, Error *err);
+/* Calls `visit` with each name in a folder, in byte order, until it fails. */
+typedef bool NameVisitor(void *context, const char *name, Error *err);
+MUST_USE bool io_list_folder(const char *path, NameVisitor *visit, void *context, Error *err);
+/* Fails with EEXIST if `to` is taken. */
+MUST_USE bool io_link(const char *from, const char *to, Error *err);
+MUST_USE bool io_rename(const char *from, const char *to, Error *err);
+/* Removes a file or an empty folder if it can: for clearing up, where a failure changes nothing. */
+void io_discard(const char *path);
+
+/* A name that no other process will choose. It sorts by the time at which it was made. */
+typedef struct {
+    char text[24];
+} UniqueName;
+UniqueName unique_name(void);
+#endif

@@ -1,0 +1,88 @@
+#include "base/memory.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define HUGE_PAGE (2 * MIB)
+
+static bool exhausted;
+
+static void *noted(void *allocation) {
+    if (!allocation) exhausted = true;
+    return allocation;
+}
+
+void *memory_new(size_t count, size_t size) { return noted(calloc(max_size(count, 1), size)); }
+
+void *memory_resize(void *old, size_t size) { return noted(realloc(old, max_size(size, 1))); }
+
+static size_t whole_pages(size_t size) { return (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE; }
+
+void *memory_map(size_t size) {
+    size = whole_pages(size);
+    char *start =
+        mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED) return noted(NULL);
+    size_t lead = whole_pages((size_t)start) - (size_t)start;
+    if (lead) munmap(start, lead);
+    munmap(start + lead + size, HUGE_PAGE - lead);
+    madvise(start + lead, size, MADV_HUGEPAGE);
+    return start + lead;
+}
+
+void memory_unmap(void *start, size_t size) {
+    if (start) munmap(start, whole_pages(size));
+}
+
+bool memory_check(Error *err) { return !exhausted || FAIL_MEMORY(err); }
+
+static void lower(uint64_t *limit, uint64_t other) {
+    if (other && other < *limit) *limit = other;
+}
+
+static uint64_t number_in_file(const char *folder, const char *group, const char *name) {
+    char text[4352];
+    snprintf(text, sizeof text, "%s%s/%s", folder, group, name);
+    FILE *file = fopen(text, "re");
+    if (!file) return 0;
+    uint64_t number = fgets(text, sizeof text, file) ? strtoull(text, NULL, 10) : 0;
+    fclose(file);
+    return number;
+}
+
+/* A limit may be set on the process's own group or on any group above it. */
+static void lower_to_cgroups(uint64_t *limit) {
+    FILE *file = fopen("/proc/self/cgroup", "re");
+    if (!file) return;
+    for (char line[4096]; fgets(line, sizeof line, file);) {
+        line[strcspn(line, "\n")] = '\0';
+        char *group = strchr(line, '/');
+        if (!group || !(strstr(line, "::") || strstr(line, ":memory:"))) continue;
+        for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
+            *end = '\0';
+            lower(limit, number_in_file("/sys/fs/cgroup", group, "memory.max"));
+            lower(limit, number_in_file("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes"));
+        }
+    }
+    fclose(file);
+}
+
+static uint64_t number_in_environment(const char *name) {
+    const char *text = getenv(name);
+    return text ? strtoull(text, NULL, 10) : 0;
+}
+
+uint64_t memory_of_host(void) {
+    uint64_t limit = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    lower_to_cgroups(&limit);
+    lower(&limit, number_in_environment("SLURM_MEM_PER_NODE") * MIB);
+    lower(&limit, number_in_environment("SLURM_MEM_PER_CPU") * MIB *
+                      number_in_environment("SLURM_CPUS_ON_NODE"));
+    struct rlimit cap;
+    if (getrlimit(RLIMIT_AS, &cap) == 0) lower(&limit, cap.rlim_cur);
+    return limit;
+}

@@ -1,0 +1,38 @@
+/* memory.h: allocation that never aborts.
+ *
+ * A failed allocation returns NULL and is remembered for the rest of the process. Code that only
+ * appends (to a Buf, to a cJSON tree) may therefore carry on unchecked: memory_check runs before
+ * every agreement between ranks, every file write and every exit, so nothing short is published. */
+#ifndef DAYBOOK_MEMORY_H
+#define DAYBOOK_MEMORY_H
+#include "base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+
+/* "Padded" memory can be read, and a Buf also written, this far past its end, so that hot loops
+ * move whole vectors. Every Buf and every Arena allocation is padded. */
+#define PADDING 64
+
+#define FAIL_MEMORY(err)                                                                           \
+    FAIL(err, "Give each rank more memory, or set --memory to what it really has.", "out of memory")
+
+/* Zeroed memory for `count` items; release it with free(). */
+void *memory_new(size_t count, size_t size);
+void *memory_resize(void *old, size_t size);
+/* Zeroed memory on huge pages, which fault far less often. Release it with memory_unmap. */
+void *memory_map(size_t size);
+void memory_unmap(void *start, size_t size);
+
+/* Fails if any allocation has failed. */
+MUST_USE bool memory_check(Error *err);
+
+/* The host's memory, or the cgroup's, SLURM's or ulimit's cap where that is lower. */
+uint64_t memory_of_host(void);
+
+static inline size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
+static inline size_t max_size(size_t a, size_t b) { return a > b ? a : b; }
+#endif

@@ -1,0 +1,214 @@
+#include "base/settings.h"
+
+#include "base/date.h"
+#include "base/number.h"
+
+#include <iconv.h>
+
+static bool is_family(const SettingRule *rule) {
+    return str_ends_with(str_of(rule->key), STR("."));
+}
+
+/* The item of a comma-separated list that `name` spells, or NULL. */
+static Str find_choice(const char *list, Str name) {
+    for (Str rest = str_of(list), choice; str_split(&rest, ',', &choice);)
+        if (str_same_name(str_trim(choice), name)) return choice;
+    return STR_NULL;
+}
+
+static bool check_member(const SettingRule *rule, const char *key, Error *err) {
+    Str name = str_of(key + strlen(rule->key));
+    if (rule->choices) {
+        if (str_equal(find_choice(rule->choices, name), name)) return true;
+        error_set(err, ERROR_USAGE, NULL, "unknown setting \"%s\"", key);
+        error_hint(err, "After \"%s\" comes one of %s.", rule->key, rule->choices);
+        return false;
+    }
+    if (name.len && name.len < 64 && !is_digit(*name.ptr) &&
+        strspn(name.ptr, "abcdefghijklmnopqrstuvwxyz0123456789_") == name.len)
+        return true;
+    return FAIL_USAGE(err, "Use up to 63 lower-case letters, digits and _, and no digit first.",
+                      "the setting \"%s\" does not end in a name for a column", key);
+}
+
+const SettingRule *setting_rule(const char *key, Error *err) {
+    Nearest nearest = {.typed = key};
+    for (const SettingRule *rule = setting_rules; rule < setting_rules + setting_rule_count;
+         rule++) {
+        if (is_family(rule) && str_starts_with(str_of(key), str_of(rule->key)))
+            return check_member(rule, key, err) ? rule : NULL;
+        if (strcmp(rule->key, key) == 0) return rule;
+        nearest_offer(&nearest, rule->key);
+    }
+    error_set(err, ERROR_USAGE, NULL, "unknown setting \"%s\"", key);
+    error_hint(err, "Did you mean %s%s? `daybook config` lists them all.", nearest.best,
+               str_ends_with(str_of(nearest.best), STR(".")) ? "NAME" : "");
+    return NULL;
+}
+
+static bool is_encoding(const char *name) {
+    iconv_t converter = iconv_open("UTF-8", name);
+    if ((intptr_t)converter == -1) return false;
+    iconv_close(converter);
+    return *name && !strchr(name, '/');
+}
+
+static bool are_paths(Str list) {
+    for (Str path; str_split(&list, ',', &path);)
+        if (str_is_blank(path)) return false;
+    return true;
+}
+
+/* Writes the value's usual spelling to `out`, or what was expected instead to `wanted`. */
+static bool normalise(const SettingRule *rule, const char *value, Buf *out, Buf *wanted) {
+    Str text = str_of(value), item;
+    double number;
+    int64_t whole;
+    switch (rule->kind) {
+    case SETTING_CHOICE:
+        buf_printf(wanted, "one of %s", rule->choices);
+        buf_append_str(out, find_choice(rule->choices, text));
+        return out->len;
+    case SETTING_CHOICES:
+        buf_printf(wanted, "any of %s", rule->choices);
+        for (Str rest = text; text.len && str_split(&rest, ',', &item);)
+            if (!find_choice(rule->choices, str_trim(item)).ptr) return false;
+        for (Str rest = str_of(rule->choices); str_split(&rest, ',', &item);)
+            if (find_choice(value, item).ptr)
+                buf_printf(out, "%s%.*s", out->len ? "," : "", STR_ARG(item));
+        return true;
+    case SETTING_FLAG:
+        buf_printf(wanted, "true or false");
+        if (find_choice("true,yes,on,1", text).ptr) buf_printf(out, "true");
+        if (find_choice("false,no,off,0", text).ptr) buf_printf(out, "false");
+        return out->len;
+    default: buf_append_str(out, text);
+    }
+    const char *colon = strrchr(value, ':');
+    switch (rule->kind) {
+    case SETTING_INTEGER:
+        buf_printf(wanted, "a whole number from 0 to %.0f", rule->most);
+        return parse_integer(text, &whole) && whole >= 0 && (double)whole <= rule->most;
+    case SETTING_NUMBER:
+        buf_printf(wanted, "a number from 0 to %.0f", rule->most);
+        return parse_double(text, &number) && number >= 0 && number <= rule->most;
+    case SETTING_DURATION:
+        buf_printf(wanted, "a time with its unit, such as 30s, 10m or 1h");
+        return parse_duration(text, &whole);
+    case SETTING_ZONE:
+        buf_printf(wanted, "an IANA name such as Asia/Shanghai, or an offset such as +08:00");
+        return zone_open(value, &(Zone){0}, &(Error){0});
+    case SETTING_ENCODING:
+        buf_printf(wanted, "a name that `iconv -l` lists, such as utf-8 or gb18030");
+        return is_encoding(value);
+    case SETTING_PATHS:
+        buf_printf(wanted, "keys or nested.paths, separated by commas");
+        return are_paths(text);
+    case SETTING_EXTRA:
+        buf_printf(wanted, "a key or nested.path, then :text, :int or :double");
+        return are_paths(colon ? str_between(value, colon) : text) &&
+               (!colon || find_choice("text,int,double", str_trim(str_of(colon + 1))).ptr);
+    default: return true;
+    }
+}
+
+static bool store(Settings *settings, Setting setting, Error *err) {
+    setting.key = arena_copy(&settings->arena, str_of(setting.key)).ptr;
+    setting.value = arena_copy(&settings->arena, str_of(setting.value)).ptr;
+    setting.origin = arena_copy(&settings->arena, str_of(setting.origin)).ptr;
+    if (!buf_reserve(&settings->given, sizeof setting) || !memory_check(err))
+        return FAIL_MEMORY(err);
+    Setting *given = BUF_ITEMS(&settings->given, Setting);
+    size_t count = BUF_COUNT(&settings->given, Setting), at = 0;
+    while (at < count && strcmp(given[at].key, setting.key) < 0) at++;
+    if (at == count || strcmp(given[at].key, setting.key) != 0) {
+        memmove(given + at + 1, given + at, (count - at) * sizeof setting);
+        settings->given.len += sizeof setting;
+    }
+    given[at] = setting;
+    return true;
+}
+
+bool settings_set(Settings *settings, const char *key, const char *value, const char *origin,
+                  Error *err) {
+    const SettingRule *rule = setting_rule(key, err);
+    if (!rule) return false;
+    Buf usual = {0}, wanted = {0};
+    bool ok = normalise(rule, value, &usual, &wanted);
+    if (ok) {
+        ok = store(settings, (Setting){key, buf_text(&usual), origin}, err);
+    } else if (memory_check(err)) {
+        error_set(err, ERROR_USAGE, NULL, "%s cannot be \"%s\"", key, value);
+        error_hint(err, "Give %s.", buf_text(&wanted));
+    }
+    buf_free(&usual);
+    buf_free(&wanted);
+    return ok;
+}
+
+const Setting *settings_given(const Settings *settings, const char *key) {
+    const Setting *given = BUF_ITEMS(&settings->given, Setting);
+    for (size_t i = 0; i < BUF_COUNT(&settings->given, Setting); i++)
+        if (strcmp(given[i].key, key) == 0) return &given[i];
+    return NULL;
+}
+
+void settings_free(Settings *settings) {
+    arena_free(&settings->arena);
+    buf_free(&settings->given);
+}
+
+const char *settings_text(const Settings *settings, const char *key) {
+    const Setting *given = settings_given(settings, key);
+    if (given) return given->value;
+    for (size_t i = 0; i < setting_rule_count; i++)
+        if (strcmp(setting_rules[i].key, key) == 0) return setting_rules[i].fallback;
+    return NULL;
+}
+
+bool settings_flag(const Settings *settings, const char *key) {
+    return str_equal(str_of(settings_text(settings, key)), STR("true"));
+}
+
+double settings_number(const Settings *settings, const char *key) {
+    double number;
+    return parse_double(str_of(settings_text(settings, key)), &number) ? number : 0;
+}
+
+int64_t settings_duration(const Settings *settings, const char *key) {
+    int64_t duration;
+    return parse_duration(str_of(settings_text(settings, key)), &duration) ? duration : 0;
+}
+
+bool settings_lists(const Settings *settings, const char *key, const char *choice) {
+    return find_choice(settings_text(settings, key), str_of(choice)).ptr;
+}
+
+static bool is_recorded(const char *key) {
+    const SettingRule *rule = setting_rule(key, &(Error){0});
+    return rule && rule->recorded;
+}
+
+cJSON *settings_record(const Settings *settings) {
+    cJSON *record = cJSON_CreateObject();
+    for (const SettingRule *rule = setting_rules; rule < setting_rules + setting_rule_count; rule++)
+        if (rule->recorded && rule->fallback)
+            cJSON_AddStringToObject(record, rule->key, settings_text(settings, rule->key));
+    const Setting *given = BUF_ITEMS(&settings->given, Setting);
+    for (size_t i = 0; i < BUF_COUNT(&settings->given, Setting); i++)
+        if (is_recorded(given[i].key) && !document_get(record, given[i].key))
+            cJSON_AddStringToObject(record, given[i].key, given[i].value);
+    return record;
+}
+
+bool settings_restore(const Settings *current, const cJSON *record, Settings *out, Error *err) {
+    const Setting *given = BUF_ITEMS(&current->given, Setting);
+    for (size_t i = 0; i < BUF_COUNT(&current->given, Setting); i++)
+        if (!is_recorded(given[i].key) && !store(out, given[i], err)) return false;
+    const cJSON *item;
+    cJSON_ArrayForEach (item, record)
+        if (cJSON_IsString(item) && item->string &&
+            !settings_set(out, item->string, item->valuestring, "the day's manifest", err))
+            return false;
+    return true;
+}

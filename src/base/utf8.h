@@ -1,0 +1,18 @@
+/* utf8.h: checking, decoding and mending UTF-8, as RFC 3629 defines it. */
+#ifndef DAYBOOK_UTF8_H
+#define DAYBOOK_UTF8_H
+#include "base/buf.h"
+
+#define UTF8_BOM "\xEF\xBB\xBF"
+#define UTF8_REPLACEMENT 0xFFFDu
+
+/* Decodes the first character of `s`, which must not be empty, and sets `*len` to its length.
+ * Where the bytes are invalid it gives false, U+FFFD and the length of the broken sequence. */
+bool utf8_decode(Str s, uint32_t *code, size_t *len);
+/* Writes at most four bytes, and returns their end. */
+char *utf8_encode(char *to, uint32_t code);
+/* How many bytes from the start are valid: `s.len` if all are. */
+size_t utf8_valid_length(Str s);
+/* Appends `s` with U+FFFD in place of each broken sequence. */
+void utf8_append_mended(Buf *out, Str s);
+#endif

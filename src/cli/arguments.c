@@ -1,0 +1,237 @@
+#include "cli/arguments.h"
+
+#include "base/console.h"
+#include "base/number.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+typedef struct {
+    const char *name, *value;
+} GivenOption;
+
+static const Option common_options[] = {
+    {"warehouse", "DIR", "the warehouse; default $DAYBOOK_WAREHOUSE, else ./warehouse", 'w'},
+    {"config", "FILE", "read settings from FILE instead of WAREHOUSE/daybook.ini", 0},
+    {"set", "KEY=VALUE", "override one setting; may be repeated", 0},
+    {"ranks", "N", "start N local ranks; default every core, when the work is large", 0},
+    {"memory", "SIZE", "the most that a rank may hold, from 128M; default half the host's", 0},
+    {"json", NULL, "print the result as JSON, one object a line", 0},
+    {"profile", NULL, "print each phase's time, bytes and slowest rank", 0},
+    {"quiet", NULL, "print errors and warnings only", 'q'},
+    {"help", NULL, "print this help", 'h'},
+    {"version", NULL, "print the version", 0},
+    {0},
+};
+
+const char *option_nth(const Invocation *call, const char *name, size_t index) {
+    const GivenOption *given = BUF_ITEMS(&call->options, GivenOption);
+    for (size_t i = 0; i < BUF_COUNT(&call->options, GivenOption); i++)
+        if (strcmp(given[i].name, name) == 0 && index-- == 0) return given[i].value;
+    return NULL;
+}
+
+const char *option_value(const Invocation *call, const char *name) {
+    const GivenOption *given = BUF_ITEMS(&call->options, GivenOption);
+    for (size_t i = BUF_COUNT(&call->options, GivenOption); i--;)
+        if (strcmp(given[i].name, name) == 0) return given[i].value;
+    return NULL;
+}
+
+bool option_integer(const Invocation *call, const char *name, int64_t least, int64_t most,
+                    int64_t *value, Error *err) {
+    const char *text = option_value(call, name);
+    if (!text || (parse_integer(str_of(text), value) && *value >= least && *value <= most))
+        return true;
+    error_set(err, ERROR_USAGE, NULL, "--%s cannot be \"%s\"", name, text);
+    error_hint(err, "Give a whole number from %" PRId64 " to %" PRId64 ".", least, most);
+    return false;
+}
+
+void option_days(const Invocation *call, const Zone *zone, Day *first, Day *last) {
+    *first = call->dt != DAY_NONE ? call->dt : zone_day_of(zone, time_now()) - 1;
+    *last = call->to != DAY_NONE ? call->to : *first;
+}
+
+static const Option *find_in(const Option *options, Str word) {
+    for (; options && options->name; options++) {
+        if (word.len == 2 && word.ptr[1] == options->letter) return options;
+        if (word.ptr[1] == '-' &&
+            str_equal((Str){word.ptr + 2, word.len - 2}, str_of(options->name)))
+            return options;
+    }
+    return NULL;
+}
+
+/* Options may come before the command, so this looks among those of every command. */
+static const Option *find_anywhere(Str word) {
+    const Option *option = find_in(common_options, word);
+    for (size_t i = 0; !option && i < command_count; i++)
+        if (commands[i]) option = find_in(commands[i]->options, word);
+    return option;
+}
+
+static bool refuse_option(const Command *command, const char *word, Error *err) {
+    Nearest nearest = {.typed = word + strspn(word, "-")};
+    const Option *lists[] = {command ? command->options : NULL, common_options};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        for (const Option *option = lists[i]; option && option->name; option++)
+            nearest_offer(&nearest, option->name);
+    error_set(err, ERROR_USAGE, NULL, "%s has no option %s", command ? command->name : "daybook",
+              word);
+    error_hint(err, "Did you mean --%s? --help lists the options.", nearest.best);
+    return false;
+}
+
+/* Sorts the words into options and arguments. `*unknown` is the first option that no command has.
+ */
+static bool split_words(Invocation *call, char **argv, const char **unknown, Error *err) {
+    for (bool options_ended = false; *argv; argv++) {
+        const char *word = *argv, *equals = strchr(word, '=');
+        if (options_ended || word[0] != '-' || !word[1]) {
+            call->arguments[call->argument_count++] = word;
+            continue;
+        }
+        options_ended = strcmp(word, "--") == 0;
+        const Option *option = find_anywhere(equals ? str_between(word, equals) : str_of(word));
+        if (!option) {
+            if (!options_ended && !*unknown) *unknown = word;
+            continue;
+        }
+        if (!option->value && equals)
+            return FAIL_USAGE(err, NULL, "--%s takes no value", option->name);
+        const char *value = !option->value ? "" : equals ? equals + 1 : *++argv;
+        if (!value || (option->value && !*value))
+            return FAIL_USAGE(err, NULL, "--%s needs a value: %s", option->name, option->value);
+        BUF_PUSH(&call->options, GivenOption, option->name, value);
+    }
+    return true;
+}
+
+static bool find_command(Invocation *call, Error *err) {
+    const char *first = call->arguments[0];
+    char both[128];
+    snprintf(both, sizeof both, "%s %s", first, call->argument_count > 1 ? call->arguments[1] : "");
+    Nearest nearest = {.typed = first};
+    Buf family = {0};
+    for (size_t i = 0; i < command_count && !call->command; i++) {
+        if (!commands[i]) continue;
+        const char *name = commands[i]->name;
+        size_t words = strcmp(name, first) == 0 ? 1 : strcmp(name, both) == 0 ? 2 : 0;
+        if (words) call->command = commands[i];
+        call->arguments += words;
+        call->argument_count -= words;
+        nearest_offer(&nearest, name);
+        if (str_starts_with(str_of(name), (Str){both, min_size(strlen(first) + 1, strlen(both))}))
+            buf_printf(&family, "%s`daybook %s`", family.len ? ", " : "", name);
+    }
+    bool ok = call->command || (family.len && option_value(call, "help"));
+    if (!ok) {
+        error_set(err, ERROR_USAGE, NULL, "there is no command \"%.*s\"",
+                  STR_ARG(str_trim(str_of(family.len ? both : first))));
+        if (family.len)
+            error_hint(err, "Try %s.", buf_text(&family));
+        else
+            error_hint(err, "Did you mean `daybook %s`? `daybook --help` lists them all.",
+                       nearest.best);
+    }
+    buf_free(&family);
+    return ok;
+}
+
+static bool parse_day(const Invocation *call, const char *name, Day *day, Error *err) {
+    const char *text = option_value(call, name);
+    *day = DAY_NONE;
+    return !text || day_parse(str_of(text), day) ||
+           FAIL_USAGE(err, "Write a date that exists as YYYY-MM-DD, YYYYMMDD or YYYY/M/D.",
+                      "--%s cannot be \"%s\"", name, text);
+}
+
+static bool check_against_command(Invocation *call, Error *err) {
+    const Command *command = call->command;
+    for (size_t i = 0; i < BUF_COUNT(&call->options, GivenOption); i++) {
+        char word[64];
+        snprintf(word, sizeof word, "--%s", BUF_ITEMS(&call->options, GivenOption)[i].name);
+        if (!find_in(common_options, str_of(word)) && !find_in(command->options, str_of(word)))
+            return refuse_option(command, word, err);
+    }
+    if (call->argument_count < command->fewest_arguments ||
+        call->argument_count > command->most_arguments) {
+        if (call->argument_count < command->fewest_arguments)
+            error_set(err, ERROR_USAGE, NULL, "%s needs %s", command->name, command->arguments);
+        else
+            error_set(err, ERROR_USAGE, NULL, "%s does not expect \"%s\"", command->name,
+                      call->arguments[command->most_arguments]);
+        error_hint(err, "For example: %s", command->example);
+        return false;
+    }
+    if (!parse_day(call, "dt", &call->dt, err) || !parse_day(call, "to", &call->to, err))
+        return false;
+    return call->to == DAY_NONE || (call->dt != DAY_NONE && call->to >= call->dt) ||
+           FAIL_USAGE(err, "Give the first day with --dt, and the last with --to.",
+                      "--to needs a --dt that is no later than it");
+}
+
+bool arguments_parse(Invocation *call, char **argv, Error *err) {
+    size_t count = 0;
+    const char *unknown = NULL;
+    while (argv[count]) count++;
+    call->arguments = ARENA_NEW(&call->arena, const char *, count);
+    if (!call->arguments) return FAIL_MEMORY(err);
+    if (!split_words(call, argv + 1, &unknown, err)) return false;
+    if (call->argument_count && strcmp(call->arguments[0], "help") == 0) {
+        call->arguments++;
+        call->argument_count--;
+        BUF_PUSH(&call->options, GivenOption, "help", "");
+    }
+    bool found = !call->argument_count || find_command(call, err);
+    if (unknown) return refuse_option(call->command, unknown, err);
+    if (!found) return false;
+    if (option_value(call, "help") || option_value(call, "version")) return true;
+    if (!call->command)
+        return FAIL_USAGE(
+            err, "`daybook --help` lists the commands, and `daybook demo` shows them at work.",
+            "no command was given");
+    call->json = option_value(call, "json");
+    return check_against_command(call, err);
+}
+
+static void print_options(const char *title, const Option *options) {
+    if (!options) return;
+    Buf rows = {0};
+    for (; options->name; options++) {
+        buf_printf(&rows, "  ");
+        if (options->letter) buf_printf(&rows, "-%c, ", options->letter);
+        buf_printf(&rows, "--%s %s\t%s\n", options->name, options->value ? options->value : "",
+                   options->help);
+    }
+    console_result("%s", "");
+    console_result("%s:", title);
+    console_table(buf_str(&rows), 0);
+    buf_free(&rows);
+}
+
+void arguments_print_help(const Command *command) {
+    console_result("usage: daybook %s %s%s[OPTION...]", command ? command->name : "COMMAND",
+                   command ? command->arguments : "", command && *command->arguments ? " " : "");
+    console_result("%s", "");
+    if (command) {
+        console_result("%s.", command->summary);
+        print_options("Options", command->options);
+    } else {
+        Buf rows = {0};
+        for (size_t i = 0; i < command_count; i++)
+            if (commands[i])
+                buf_printf(&rows, "  %s\t%s\n", commands[i]->name, commands[i]->summary);
+        console_result(
+            "Turns each day's raw app logs into clean, sessionised, located, identified tables.");
+        console_result("%s", "");
+        console_result("Commands (each has its own --help):");
+        console_table(buf_str(&rows), 0);
+        buf_free(&rows);
+    }
+    print_options("Options of every command", common_options);
+    console_result("%s", "");
+    console_result("Example:");
+    console_result("  %s", command ? command->example : "daybook demo");
+}

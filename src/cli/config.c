@@ -1,0 +1,91 @@
+/* daybook config: shows settings, or saves one. */
+#include "base/console.h"
+#include "base/settings_file.h"
+#include "cli/command.h"
+
+#define ZONE_KEY "warehouse.timezone"
+
+static void describe(Invocation *call, const SettingRule *rule, const char *key, Buf *rows) {
+    const Setting *given = settings_given(&call->settings, key);
+    const char *value = settings_text(&call->settings, key),
+               *origin = given ? given->origin : "default";
+    if (strcmp(key, ZONE_KEY) == 0 && call->warehouse.commit_count) {
+        value = call->warehouse.zone.name;
+        origin = "the warehouse";
+    }
+    if (call->json) {
+        cJSON *result = cJSON_CreateObject();
+        document_set_text(result, "key", str_of(key));
+        document_set_text(result, "value", str_of(value));
+        document_set_text(result, "from", str_of(origin));
+        document_set_text(result, "help", str_of(rule->help));
+        if (rule->key != key || !str_ends_with(str_of(key), STR("."))) document_print(result);
+        cJSON_Delete(result);
+    } else if (!rows) {
+        console_result("%s", value ? value : "");
+    } else {
+        buf_printf(rows, "%s%s\t", key, str_ends_with(str_of(key), STR(".")) ? "NAME" : "");
+        console_escape(rows, str_of(value));
+        buf_printf(rows, "\t%s\t%s\n", given ? "*" : "", rule->help);
+    }
+}
+
+static void show_all(Invocation *call) {
+    Buf rows = {0};
+    const Setting *given = BUF_ITEMS(&call->settings.given, Setting);
+    for (const SettingRule *rule = setting_rules; rule < setting_rules + setting_rule_count;
+         rule++) {
+        describe(call, rule, rule->key, &rows);
+        for (size_t i = 0; i < BUF_COUNT(&call->settings.given, Setting); i++)
+            if (strcmp(given[i].key, rule->key) != 0 &&
+                setting_rule(given[i].key, &(Error){0}) == rule)
+                describe(call, rule, given[i].key, &rows);
+    }
+    console_table(buf_str(&rows), 0);
+    if (!call->json && call->settings.given.len)
+        console_note("* set in %s or by --set", call->settings_path);
+    buf_free(&rows);
+}
+
+static bool save(Invocation *call, const char *key, Error *err) {
+    const char *value = arena_copy(&call->arena, str_trim(str_of(call->arguments[1]))).ptr;
+    /* Opening the warehouse with the new value refuses a change of time zone. */
+    if (!memory_check(err) || !settings_set(&call->settings, key, value, "this command", err) ||
+        !warehouse_open(&call->warehouse, WAREHOUSE_MAY_BE_NEW, err))
+        return false;
+    value = settings_text(&call->settings, key);
+    if (!settings_save(call->settings_path, key, value, err)) return false;
+    console_note("Saved %s = %s in %s", key, value, call->settings_path);
+    return true;
+}
+
+static bool run(Invocation *call, Error *err) {
+    const char *key = call->argument_count ? call->arguments[0] : NULL;
+    const SettingRule *rule = key ? setting_rule(key, err) : NULL;
+    if (key && !rule) return false;
+    if (option_value(call, "unset")) {
+        if (!key || call->argument_count != 1)
+            return FAIL_USAGE(err, "For example: daybook config --unset session.gap",
+                              "--unset takes one KEY");
+        if (!settings_save(call->settings_path, key, NULL, err)) return false;
+        console_note("Removed %s from %s", key, call->settings_path);
+        return true;
+    }
+    bool saving = key && call->argument_count == 2;
+    if (!(saving ? save(call, key, err)
+                 : warehouse_open(&call->warehouse, WAREHOUSE_MAY_BE_NEW, err)))
+        return false;
+    if (!key) show_all(call);
+    if (key && (!saving || call->json)) describe(call, rule, key, NULL);
+    return true;
+}
+
+const Command config_command = {
+    .name = "config",
+    .arguments = "[KEY [VALUE]]",
+    .most_arguments = 2,
+    .summary = "Show the settings, or save one in daybook.ini",
+    .example = "daybook config session.gap 30m",
+    .options = OPTIONS({"unset", NULL, "remove KEY from the file, so that it has its default", 0}),
+    .run = run,
+};

@@ -1,0 +1,57 @@
+/* comm.h: the only code that sees MPI. Without a launcher, MPI is never started.
+ *
+ * A function marked "collective", here or anywhere, must be called by every rank, and succeeds or
+ * fails on all of them alike. Local work that can fail is followed by comm_agree before the next
+ * collective call, so that no rank is left waiting. */
+#ifndef DAYBOOK_COMM_H
+#define DAYBOOK_COMM_H
+#include "base/buf.h"
+
+/* Whether mpirun or srun started this process. */
+bool comm_was_launched(void);
+/* Replaces this process with mpirun, running `argv` on `ranks` local ranks. Returns on failure. */
+void comm_launch(int ranks, char **argv, Error *err);
+/* The cores that this process may use. */
+int comm_local_cores(void);
+
+MUST_USE bool comm_start(Error *err);
+void comm_finish(void);
+
+int comm_rank(void);
+int comm_size(void);
+int comm_ranks_on_host(void);
+static inline bool comm_is_root(void) { return comm_rank() == 0; }
+
+/* While it works alone, rank 0 acts as the only rank, and may call collective functions by itself.
+ */
+void comm_work_alone(bool alone);
+
+/* Collective. True if `ok` on every rank; otherwise all get the error of the lowest that failed. */
+MUST_USE bool comm_agree(bool ok, Error *err);
+/* Collective. Rank 0 alone evaluates `call`, and all learn how it went. */
+#define COMM_ON_ROOT(call, err) comm_agree(!comm_is_root() || (call), err)
+/* For long local loops: fails once another rank is waiting in comm_agree with a failure, whose
+ * error then replaces this one. */
+MUST_USE bool comm_keep_going(Error *err);
+
+/* How long this rank has waited in comm_agree for slower ones. */
+double comm_seconds_waited(void);
+
+/* All collective. Reductions replace each value with its sum or maximum over the ranks. */
+void comm_sum(uint64_t *values, size_t count);
+void comm_max(uint64_t *values, size_t count);
+/* Replaces each value with its sum over the lower ranks. */
+void comm_sum_before(uint64_t *values, size_t count);
+void comm_broadcast(void *bytes, size_t len);
+/* Gives every rank rank 0's `buf`. */
+MUST_USE bool comm_broadcast_buf(Buf *buf, Error *err);
+/* Leaves in rank 0's `buf` the bytes of all ranks, end to end in rank order. */
+MUST_USE bool comm_gather(Buf *buf, Error *err);
+
+/* Collective. Every rank sends every other any number of messages, holding one at a time.
+ * `produce` appends the next message for rank `to`, or nothing when there are no more. */
+typedef bool MessageProducer(void *context, int to, Buf *message, Error *err);
+typedef bool MessageConsumer(void *context, Str message, Error *err);
+MUST_USE bool comm_exchange(MessageProducer *produce, MessageConsumer *consume, void *context,
+                            Error *err);
+#endif

@@ -1,0 +1,59 @@
+#include "comm/profile.h"
+
+#include "base/console.h"
+#include "base/date.h"
+#include "base/number.h"
+#include "comm/comm.h"
+
+#include <sys/resource.h>
+
+enum { RANK_BITS = 24 };
+
+static struct {
+    const char *name;
+    double seconds;
+    uint64_t bytes;
+} phases[32];
+static size_t phase_count;
+static double charged_until;
+
+static double working_clock(void) { return clock_seconds() - comm_seconds_waited(); }
+
+void profile_start(void) { charged_until = working_clock(); }
+
+void profile_phase_done(const char *name, uint64_t bytes) {
+    size_t at = 0;
+    while (at < phase_count && strcmp(phases[at].name, name) != 0) at++;
+    if (at == COUNT_OF(phases)) return;
+    if (at == phase_count) phases[phase_count++].name = name;
+    double now = working_clock();
+    phases[at].seconds += now - charged_until;
+    phases[at].bytes += bytes;
+    charged_until = now;
+}
+
+/* Collective. The largest value on any rank, and which rank has it. */
+static uint64_t largest(uint64_t value, int *rank) {
+    uint64_t tagged = value << RANK_BITS | (uint64_t)comm_rank();
+    comm_max(&tagged, 1);
+    *rank = (int)(tagged & ((1u << RANK_BITS) - 1));
+    return tagged >> RANK_BITS;
+}
+
+void profile_report(void) {
+    int rank;
+    console_aside("%-10s %9s %9s %10s %13s", "phase", "seconds", "mean", "bytes", "slowest rank");
+    for (size_t i = 0; i < phase_count; i++) {
+        uint64_t sums[] = {(uint64_t)(phases[i].seconds * 1e6), phases[i].bytes};
+        uint64_t slowest = largest(sums[0], &rank);
+        comm_sum(sums, COUNT_OF(sums));
+        console_aside("%-10s %9.3f %9.3f %10s %13d", phases[i].name, (double)slowest / 1e6,
+                      (double)sums[0] / 1e6 / comm_size(), size_text(sums[1]).text, rank);
+    }
+    struct rusage usage = {0};
+    getrusage(RUSAGE_SELF, &usage);
+    uint64_t peak = (uint64_t)usage.ru_maxrss, highest = largest(peak, &rank);
+    comm_sum(&peak, 1);
+    console_aside("peak memory: %s on rank %d, %s over all ranks", size_text(highest * KIB).text,
+                  rank, size_text(peak * KIB).text);
+}

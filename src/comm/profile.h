@@ -1,0 +1,14 @@
+/* profile.h: where a command's time goes, for --profile. */
+#ifndef DAYBOOK_PROFILE_H
+#define DAYBOOK_PROFILE_H
+#include "base/error.h"
+
+#include <stdint.h>
+
+void profile_start(void);
+/* Charges this rank's work since the last call, less its waiting, to the phase `name` (a literal).
+ * Every rank must name the same phases. */
+void profile_phase_done(const char *name, uint64_t bytes);
+/* Collective. Prints each phase's time, bytes and slowest rank, and the ranks' peak memory. */
+void profile_report(void);
+#endif

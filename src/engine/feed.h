@@ -1,0 +1,45 @@
+/* feed.h: deals a day's input out among the ranks by size, and reads each rank's share as lines.
+ *
+ *   feed_open; feed_next until the block is empty; comm_agree; feed_number_lines; feed_close */
+#ifndef DAYBOOK_FEED_H
+#define DAYBOOK_FEED_H
+#include "input/input.h"
+
+#define LINE_LIMIT (16 * MIB) /* without the line end */
+#define LONG_LINE_KEPT (4 * KIB)
+
+typedef enum {
+    BLOCK_END,
+    BLOCK_LINES,       /* whole lines, each ending in LF, converted to UTF-8 if need be */
+    BLOCK_TOO_LONG,    /* the first LONG_LINE_KEPT bytes of one line past the limit */
+    BLOCK_UNDECODABLE, /* the exact bytes of one line that is not in the encoding, with no line end
+                        */
+} BlockKind;
+
+typedef struct {
+    BlockKind kind;
+    Str text;     /* padded; valid until the next call */
+    size_t split; /* a file, or a range of one. Splits are numbered in order, alike on all ranks */
+    bool starts_file;
+} LineBlock;
+
+typedef struct Feed Feed;
+
+/* Collective; only rank 0's `input` counts. `label` names the work in progress messages. */
+MUST_USE bool feed_open(Feed **out, const Input *input, const char *encoding, const char *label,
+                        Error *err);
+/* Also shows progress, and stops early if another rank has failed. */
+MUST_USE bool feed_next(Feed *feed, LineBlock *block, Error *err);
+/* The reader of a block says how many lines it held. Returns the split's count before them. */
+uint64_t feed_count_lines(Feed *feed, size_t split, uint64_t lines);
+/* Collective. After it, any rank can ask feed_first_line of any split. */
+void feed_number_lines(Feed *feed);
+/* The number in its file, from 1, of the split's first line. */
+uint64_t feed_first_line(const Feed *feed, size_t split);
+const char *feed_file_name(const Feed *feed, size_t split);
+/* Replaces `start` with up to 64 KiB from the start of the split's file, decompressed and
+ * converted. Bytes that cannot be converted stay as they are. Works on any rank. */
+MUST_USE bool feed_file_start(const Feed *feed, size_t split, Buf *start, Error *err);
+/* Takes NULL too. */
+void feed_close(Feed *feed);
+#endif

@@ -1,0 +1,116 @@
+#include "store/commit.h"
+
+#include "base/console.h"
+#include "base/packed.h"
+#include "comm/comm.h"
+#include "store/log.h"
+
+#include <errno.h>
+
+enum { MOST_ATTEMPTS = 20 };
+
+void commit_begin(Commit *commit, Warehouse *warehouse) {
+    *commit = (Commit){.warehouse = warehouse, .id = unique_name()};
+    comm_broadcast(&commit->id, sizeof commit->id);
+}
+
+/* Notes a file that is about to be made, so that commit_end can take it back. */
+static bool prepare_file(Commit *commit, const char *path, Error *err) {
+    pack(&commit->made, (Str){path, strlen(path) + 1});
+    return memory_check(err) && io_make_folders(path_parent(path).text, err);
+}
+
+bool commit_create_file(Commit *commit, const char *table, Day day, const char *suffix, File *file,
+                        Error *err) {
+    Path path = path_format("%s/%s/%s-%s", commit->warehouse->path,
+                            partition_folder(table, day).text, commit->id.text, suffix);
+    return prepare_file(commit, path.text, err) && file_create(file, path.text, err);
+}
+
+static void add_change(Commit *commit, const Entry *change) {
+    Entry old = warehouse_find(commit->warehouse, change->table, change->day);
+    buf_append(&commit->replaced, &old, sizeof old);
+    buf_append(&commit->changes, change, sizeof *change);
+}
+
+static bool write_manifest(Commit *commit, const Entry *entry, cJSON *manifest, Error *err) {
+    document_set_count(manifest, "format", FORMAT_VERSION);
+    document_put(manifest, "partition", entry_to_document(entry));
+    add_change(commit, entry);
+    Path path = path_format("%s/%s", commit->warehouse->path, manifest_path(entry).text);
+    return prepare_file(commit, path.text, err) &&
+           document_write_sealed(path.text, manifest, err) &&
+           io_sync_folder(path_parent(path.text).text, err);
+}
+
+bool commit_put(Commit *commit, const char *table, Day day, cJSON *manifest, Hash128 content,
+                Error *err) {
+    Entry entry = warehouse_find(commit->warehouse, table, day);
+    entry.id = commit->id;
+    entry.content = content;
+    return COMM_ON_ROOT(write_manifest(commit, &entry, manifest, err), err);
+}
+
+void commit_drop(Commit *commit, const char *table, Day day) {
+    Entry entry = warehouse_find(commit->warehouse, table, day);
+    if (!entry_exists(&entry)) return;
+    entry.id = (UniqueName){{0}};
+    add_change(commit, &entry);
+}
+
+static bool check_no_conflict(const Commit *commit, Error *err) {
+    const Entry *expected = BUF_ITEMS(&commit->replaced, Entry);
+    for (size_t i = 0; i < BUF_COUNT(&commit->replaced, Entry); i++) {
+        Entry now = warehouse_find(commit->warehouse, expected[i].table, expected[i].day);
+        if (strcmp(now.id.text, expected[i].id.text) == 0) continue;
+        error_set(err, ERROR_CONFLICT, "Nothing was published. Run the same command again.",
+                  "another writer changed %s%s%s first", now.table,
+                  now.day == DAY_NONE ? "" : " for ",
+                  now.day == DAY_NONE ? "" : day_text(now.day).text);
+        return false;
+    }
+    return true;
+}
+
+static bool publish_on_root(Commit *commit, Error *err) {
+    Warehouse *warehouse = commit->warehouse;
+    const Zone zone = warehouse->zone;
+    for (;;) {
+        uint64_t known = warehouse->commit_count;
+        if (log_append(warehouse, &commit->changes, &commit->visible, err)) return true;
+        if (commit->visible || err->system_code != EEXIST || !log_catch_up(warehouse, err))
+            return false;
+        if (strcmp(zone.name, warehouse->zone.name) != 0)
+            return FAIL(err,
+                        "Nothing was published. Give every command the same warehouse.timezone.",
+                        "another writer has just made this warehouse, in the zone %s",
+                        warehouse->zone.name);
+        if (warehouse->commit_count == known || !check_no_conflict(commit, err)) return false;
+    }
+}
+
+bool commit_publish(Commit *commit, Error *err) {
+    /* No rank may still turn out to have failed once the record is linked. */
+    if (!comm_agree(true, err)) return false;
+    bool ok = COMM_ON_ROOT(publish_on_root(commit, err), err);
+    comm_broadcast(&commit->visible, sizeof commit->visible);
+    return log_share(commit->warehouse, ok ? err : &(Error){0}) && ok;
+}
+
+void commit_end(Commit *commit) {
+    const Str made = buf_str(&commit->made);
+    for (const char *at = made.ptr; !commit->visible && at < made.ptr + made.len;)
+        io_discard(unpack(&at).ptr);
+    buf_free(&commit->changes);
+    buf_free(&commit->replaced);
+    buf_free(&commit->made);
+}
+
+bool commit_with_retries(CommitAttempt *attempt, void *context, Error *err) {
+    for (int tries = 1; !attempt(context, err); tries++) {
+        if (err->kind != ERROR_CONFLICT || tries == MOST_ATTEMPTS) return false;
+        console_note("%s; doing the work again", err->message);
+        *err = (Error){0};
+    }
+    return true;
+}

@@ -1,0 +1,47 @@
+/* commit.h: publishes several partitions together, or none of them.
+ *
+ *   commit_begin; on any rank, commit_create_file, write and sync; comm_agree;
+ *   commit_put or commit_drop for each partition; commit_publish; and always commit_end.
+ *
+ * Files get new names, are synced with their folders, and count only once link() has given the
+ * commit's record the next number. A crash at any point leaves at worst files that nothing names.
+ */
+#ifndef DAYBOOK_COMMIT_H
+#define DAYBOOK_COMMIT_H
+#include "store/warehouse.h"
+
+typedef struct {
+    Warehouse *warehouse;
+    UniqueName id;
+    Buf changes;  /* Entry, on rank 0 */
+    Buf replaced; /* Entry: what each change expects to replace */
+    Buf made;     /* packed paths of the files that this rank made */
+    bool visible; /* readers may have seen the commit, so its files must stay */
+} Commit;
+
+/* Collective. */
+void commit_begin(Commit *commit, Warehouse *warehouse);
+
+/* Makes the file ID-`suffix` in the partition's folder. The suffix must be unique within the
+ * commit and partition, so put the rank in it. Manifests name the file by path_name(file->path). */
+MUST_USE bool commit_create_file(Commit *commit, const char *table, Day day, const char *suffix,
+                                 File *file, Error *err);
+
+/* Collective; only rank 0's `manifest` and `content` count. Adds the format, table, dt and content
+ * to the manifest, and writes it. Every rank must have synced the partition's files. */
+MUST_USE bool commit_put(Commit *commit, const char *table, Day day, cJSON *manifest,
+                         Hash128 content, Error *err);
+/* Withdraws a partition, if it exists. */
+void commit_drop(Commit *commit, const char *table, Day day);
+
+/* Collective. Moves the snapshot to the new state. Fails with ERROR_CONFLICT if another writer has
+ * changed one of the same partitions; the snapshot then has that change, and the work can be
+ * redone. */
+MUST_USE bool commit_publish(Commit *commit, Error *err);
+/* Removes this rank's files unless they were published. Safe on `Commit commit = {0}`. */
+void commit_end(Commit *commit);
+
+/* Collective. Calls `attempt` again while it fails with ERROR_CONFLICT, up to a limit. */
+typedef bool CommitAttempt(void *context, Error *err);
+MUST_USE bool commit_with_retries(CommitAttempt *attempt, void *context, Error *err);
+#endif

@@ -1,0 +1,119 @@
+#include "store/file_reader.h"
+
+#include "table/bucket.h"
+
+#include <stdlib.h>
+
+typedef struct StreamState {
+    const ChunkPlace *chunks;
+    uint64_t total_bytes;
+    uint64_t window_start; /* `window` holds whole chunks from this byte of the stream on */
+    Buf window;
+} StreamState;
+
+static uint64_t stream_end(const FileReader *reader, size_t group, size_t stream) {
+    return reader->groups[group * (1 + reader->counts.stream_count) + 1 + stream];
+}
+
+static bool read_checked(FileReader *reader, ChunkPlace place, Buf *out, Error *err) {
+    if (place.size > 1024 * MIB) return FAIL_DAMAGED(err, reader->file.path, "a part is too large");
+    if (!buf_resize(out, place.size, 1)) return FAIL_MEMORY(err);
+    return file_read_exactly(&reader->file, place.offset, out->data, out->len, err) &&
+           (hash64(buf_str(out)) == place.checksum ||
+            FAIL_DAMAGED(err, reader->file.path, "its checksum does not match"));
+}
+
+/* Takes `count` items off the front of the index; NULL if it is too short. */
+static const void *take(Str *rest, uint64_t count, size_t size) {
+    if (count > rest->len / size) return NULL;
+    *rest = (Str){rest->ptr + count * size, rest->len - count * size};
+    return rest->ptr - count * size;
+}
+
+static bool rows_add_up(const FileReader *reader, uint64_t rows) {
+    uint64_t in_groups = 0, in_buckets = 0;
+    for (size_t g = 0; g < reader->counts.group_count; g++) {
+        if (!file_reader_rows(reader, g) || file_reader_rows(reader, g) > GROUP_ROWS) return false;
+        in_groups += file_reader_rows(reader, g);
+    }
+    for (size_t b = 0; b < reader->counts.bucket_count; b++) {
+        const BucketRows *bucket = &reader->buckets[b];
+        if (bucket->bucket >= BUCKET_COUNT || !bucket->rows || bucket->rows > rows) return false;
+        in_buckets += bucket->rows;
+    }
+    return in_groups == rows && in_buckets == rows;
+}
+
+static bool parse_index(FileReader *reader, uint64_t rows) {
+    Str rest = buf_str(&reader->index);
+    const size_t stream_count = reader->counts.stream_count;
+    const IndexHeader *header = take(&rest, 1, sizeof *header);
+    if (!header || header->stream_count != stream_count || !header->group_count) return false;
+    reader->counts = *header;
+    reader->buckets = take(&rest, header->bucket_count, sizeof(BucketRows));
+    reader->groups = take(&rest, header->group_count, (1 + stream_count) * sizeof(uint64_t));
+    if (!reader->buckets || !reader->groups) return false;
+    for (size_t s = 0; s < stream_count; s++) {
+        StreamState *stream = &reader->streams[s];
+        for (size_t g = 0; g < header->group_count; g++) {
+            if (stream_end(reader, g, s) < stream->total_bytes) return false;
+            stream->total_bytes = stream_end(reader, g, s);
+        }
+        stream->chunks = take(&rest, chunks_in(stream->total_bytes), sizeof(ChunkPlace));
+        if (!stream->chunks) return false;
+    }
+    return !rest.len && rows_add_up(reader, rows);
+}
+
+bool file_reader_open(FileReader *reader, const Partition *partition, const cJSON *listed,
+                      Error *err) {
+    size_t stream_count = partition->schema.column_count * STREAM_COUNT;
+    *reader = (FileReader){.streams = memory_new(stream_count, sizeof(StreamState))};
+    if (!reader->streams) return FAIL_MEMORY(err);
+    reader->counts.stream_count = stream_count;
+    const cJSON *index = document_get(listed, "index");
+    ChunkPlace place = {document_count(index, "offset"), document_count(index, "bytes"),
+                        document_hash(index, "checksum").low};
+    return file_open(&reader->file, partition_file(partition, listed).text, err) &&
+           read_checked(reader, place, &reader->index, err) &&
+           (parse_index(reader, document_count(listed, "rows")) ||
+            FAIL_DAMAGED(err, reader->file.path, "its index is malformed"));
+}
+
+bool file_reader_stream(FileReader *reader, size_t group, size_t stream, size_t width, Str *bytes,
+                        Error *err) {
+    StreamState *state = &reader->streams[stream];
+    Buf *window = &state->window;
+    uint64_t start = group ? stream_end(reader, group - 1, stream) : 0;
+    uint64_t end = stream_end(reader, group, stream), first = start - start % CHUNK_BYTES;
+    *bytes = STR_NULL;
+    if (start == end) return true;
+
+    /* A group often starts in the chunk in which the last one ended. */
+    uint64_t passed = first - state->window_start;
+    window->len = first >= state->window_start && passed < window->len ? window->len - passed : 0;
+    if (window->len && passed) memmove(window->data, window->data + passed, window->len);
+    state->window_start = first;
+    const size_t chunk_len = min_size(state->total_bytes, CHUNK_BYTES);
+    for (; first + window->len < end; window->len += chunk_len) {
+        char *to = buf_reserve(window, chunk_len);
+        if (!to) return FAIL_MEMORY(err);
+        if (!read_checked(reader, state->chunks[(first + window->len) / CHUNK_BYTES],
+                          &reader->compressed, err))
+            return false;
+        if (!chunk_decompress(buf_str(&reader->compressed), width, to, chunk_len))
+            return FAIL_DAMAGED(err, reader->file.path, "a chunk does not decompress");
+    }
+    *bytes = (Str){window->data + (start - first), end - start};
+    return true;
+}
+
+void file_reader_close(FileReader *reader) {
+    for (size_t s = 0; reader->streams && s < reader->counts.stream_count; s++)
+        buf_free(&reader->streams[s].window);
+    free(reader->streams);
+    file_close(&reader->file);
+    buf_free(&reader->index);
+    buf_free(&reader->compressed);
+    *reader = (FileReader){0};
+}

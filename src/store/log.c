@@ -1,0 +1,189 @@
+#include "store/log.h"
+
+#include "comm/comm.h"
+
+#include <inttypes.h>
+
+#define CHECKPOINT_EVERY UINT64_C(64)
+
+/* A checkpoint is this, the entries, and the hash of both. */
+typedef struct {
+    uint64_t format, commit_count;
+    char zone[sizeof((Zone){0}).name];
+} CheckpointHeader;
+
+static Path record_path(const Warehouse *warehouse, uint64_t number) {
+    return path_format("%s/commits/%010" PRIu64 ".json", warehouse->path, number);
+}
+
+static Path checkpoint_path(const Warehouse *warehouse, uint64_t number) {
+    return path_format("%s/checkpoints/%010" PRIu64 ".bin", warehouse->path, number);
+}
+
+size_t log_position(const Warehouse *warehouse, const char *table, Day day) {
+    const Entry *entries = BUF_ITEMS(&warehouse->entries, Entry);
+    size_t low = 0, high = BUF_COUNT(&warehouse->entries, Entry);
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        const Entry *entry = &entries[middle];
+        if (entry->day < day || (entry->day == day && strcmp(entry->table, table) < 0))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool apply_change(Warehouse *warehouse, const Entry *change, Error *err) {
+    Buf *entries = &warehouse->entries;
+    if (!buf_reserve(entries, sizeof *change)) return FAIL_MEMORY(err);
+    Entry old = warehouse_find(warehouse, change->table, change->day);
+    Entry *at = BUF_ITEMS(entries, Entry) + log_position(warehouse, change->table, change->day);
+    Entry *rest = at + entry_exists(&old), *moved = at + entry_exists(change);
+    size_t rest_len = (size_t)(entries->data + entries->len - (char *)rest);
+    if (moved != rest) memmove(moved, rest, rest_len);
+    if (entry_exists(change)) *at = *change;
+    entries->len = (size_t)((char *)moved - entries->data) + rest_len;
+    return true;
+}
+
+static bool apply_next_record(Warehouse *warehouse, Error *err) {
+    bool ok = false;
+    cJSON *record = NULL;
+    const cJSON *item;
+    Path path = record_path(warehouse, warehouse->commit_count + 1);
+    if (!document_read_sealed(path.text, &record, err)) {
+        error_hint(err, "The warehouse needs every commit record. Restore this one from a backup.");
+        return false;
+    }
+    TRY(check_format(record, path.text, err));
+    TRY(document_count(record, "number") == warehouse->commit_count + 1 ||
+        FAIL_DAMAGED(err, path.text, "it is another commit's record"));
+    if (!warehouse->commit_count)
+        TRY(zone_open(document_text(record, "timezone"), &warehouse->zone, err));
+    cJSON_ArrayForEach (item, document_get(record, "changes")) {
+        Entry change;
+        TRY(entry_from_document(item, &change) ||
+            FAIL_DAMAGED(err, path.text, "a change is malformed"));
+        TRY(apply_change(warehouse, &change, err));
+    }
+    warehouse->commit_count++;
+    ok = true;
+done:
+    cJSON_Delete(record);
+    return ok;
+}
+
+static bool record_exists(const Warehouse *warehouse, uint64_t number, bool *exists, Error *err) {
+    FileInfo info;
+    bool ok = io_info(record_path(warehouse, number).text, &info, err);
+    *exists = info.exists;
+    return ok;
+}
+
+/* Numbers have no gaps, so a few look-ups find the last one without listing the folder. */
+static bool find_latest(const Warehouse *warehouse, uint64_t *latest, Error *err) {
+    *latest = warehouse->commit_count;
+    for (uint64_t step = 1; step;) {
+        bool exists;
+        if (!record_exists(warehouse, *latest + step, &exists, err)) return false;
+        /* Look one further too: a lost record must not pass for the end of the log. */
+        if (!exists && step == 1 && !record_exists(warehouse, *latest + 2, &exists, err))
+            return false;
+        if (exists) *latest += step;
+        step = exists ? step * 2 : step / 2;
+    }
+    return true;
+}
+
+static bool load_checkpoint(Warehouse *warehouse, uint64_t number) {
+    Buf file = {0};
+    CheckpointHeader header;
+    Hash128 seal;
+    Error ignored;
+    bool usable = io_read_file(checkpoint_path(warehouse, number).text, &file, &ignored) &&
+                  file.len >= sizeof header + sizeof seal;
+    if (usable) {
+        file.len -= sizeof seal;
+        memcpy(&seal, file.data + file.len, sizeof seal);
+        memcpy(&header, file.data, sizeof header);
+        usable = hash_equal(seal, hash128(buf_str(&file))) && header.format == FORMAT_VERSION &&
+                 header.commit_count == number &&
+                 zone_open(header.zone, &warehouse->zone, &ignored);
+    }
+    if (usable) {
+        warehouse->entries.len = 0;
+        buf_append(&warehouse->entries, file.data + sizeof header, file.len - sizeof header);
+        warehouse->commit_count = number;
+    }
+    buf_free(&file);
+    return usable;
+}
+
+/* A failure here costs only time: readers then replay more records. */
+static void save_checkpoint(const Warehouse *warehouse) {
+    Buf file = {0};
+    Error ignored;
+    CheckpointHeader header = {.format = FORMAT_VERSION, .commit_count = warehouse->commit_count};
+    memcpy(header.zone, warehouse->zone.name, sizeof header.zone);
+    buf_append(&file, &header, sizeof header);
+    buf_append_str(&file, buf_str(&warehouse->entries));
+    Hash128 seal = hash128(buf_str(&file));
+    buf_append(&file, &seal, sizeof seal);
+    Path path = checkpoint_path(warehouse, header.commit_count);
+    if (io_make_folders(path_parent(path.text).text, &ignored) &&
+        io_replace_file(path.text, buf_str(&file), &ignored))
+        io_discard(checkpoint_path(warehouse, header.commit_count - 2 * CHECKPOINT_EVERY).text);
+    buf_free(&file);
+}
+
+bool log_catch_up(Warehouse *warehouse, Error *err) {
+    uint64_t latest;
+    if (!find_latest(warehouse, &latest, err)) return false;
+    uint64_t number = latest - latest % CHECKPOINT_EVERY;
+    while (number > warehouse->commit_count && !load_checkpoint(warehouse, number))
+        number -= CHECKPOINT_EVERY;
+    while (warehouse->commit_count < latest)
+        if (!apply_next_record(warehouse, err)) return false;
+    return memory_check(err);
+}
+
+static cJSON *make_record(const Warehouse *warehouse, const Buf *changes) {
+    cJSON *record = cJSON_CreateObject();
+    document_set_count(record, "format", FORMAT_VERSION);
+    document_set_count(record, "number", warehouse->commit_count + 1);
+    document_set_count(record, "time", (uint64_t)time_now());
+    if (!warehouse->commit_count) cJSON_AddStringToObject(record, "timezone", warehouse->zone.name);
+    cJSON *list = cJSON_AddArrayToObject(record, "changes");
+    for (size_t i = 0; i < BUF_COUNT(changes, Entry); i++)
+        document_put(list, NULL, entry_to_document(&BUF_ITEMS(changes, Entry)[i]));
+    return record;
+}
+
+bool log_append(Warehouse *warehouse, const Buf *changes, bool *visible, Error *err) {
+    bool ok = false;
+    cJSON *record = make_record(warehouse, changes);
+    Path path = record_path(warehouse, warehouse->commit_count + 1),
+         folder = path_parent(path.text);
+    Path aside = path_format("%s/.%s.tmp", folder.text, unique_name().text);
+    /* Nothing after the link may need memory. */
+    TRY(buf_reserve(&warehouse->entries, changes->len + sizeof(Entry)) || FAIL_MEMORY(err));
+    TRY(io_make_folders(folder.text, err) && document_write_sealed(aside.text, record, err));
+    TRY(io_link(aside.text, path.text, err));
+    *visible = true;
+    TRY(io_sync_folder(folder.text, err));
+    for (size_t i = 0; i < BUF_COUNT(changes, Entry); i++)
+        TRY(apply_change(warehouse, &BUF_ITEMS(changes, Entry)[i], err));
+    if (++warehouse->commit_count % CHECKPOINT_EVERY == 0) save_checkpoint(warehouse);
+    ok = true;
+done:
+    io_discard(aside.text);
+    cJSON_Delete(record);
+    return ok;
+}
+
+bool log_share(Warehouse *warehouse, Error *err) {
+    comm_broadcast(&warehouse->zone, sizeof warehouse->zone);
+    comm_broadcast(&warehouse->commit_count, sizeof warehouse->commit_count);
+    return comm_broadcast_buf(&warehouse->entries, err);
+}

@@ -1,0 +1,129 @@
+#include "store/table_reader.h"
+
+#include "comm/comm.h"
+
+#include <stdlib.h>
+
+bool table_reader_open(TableReader *reader, const Warehouse *warehouse, const Entry *entry,
+                       Error *err) {
+    *reader = (TableReader){0};
+    if (!partition_open(&reader->partition, warehouse, entry, err)) return false;
+    reader->next_file = cJSON_GetArrayItem(document_get(reader->partition.manifest, "files"), 0);
+    reader->columns = memory_new(reader->partition.schema.column_count, sizeof *reader->columns);
+    reader->decoded = memory_new(reader->partition.schema.column_count, sizeof *reader->decoded);
+    return memory_check(err);
+}
+
+static bool holds_own_buckets(const TableReader *reader, const cJSON *file) {
+    if (!reader->owners) return true;
+    uint64_t last = min_size(document_count(file, "last_bucket"), BUCKET_COUNT - 1);
+    for (uint64_t b = document_count(file, "first_bucket"); b <= last; b++)
+        if (reader->owners->rank[b] == comm_rank()) return true;
+    return false;
+}
+
+bool table_reader_next(TableReader *reader, Error *err) {
+    reader->rows = 0;
+    memset(reader->decoded, 0, reader->partition.schema.column_count);
+    while (reader->next_group == reader->file.counts.group_count) {
+        const cJSON *file = reader->next_file;
+        if (!file) return true;
+        reader->next_file = file->next;
+        if (!holds_own_buckets(reader, file)) continue;
+        file_reader_close(&reader->file);
+        reader->next_group = 0;
+        if (!file_reader_open(&reader->file, &reader->partition, file, err)) return false;
+    }
+    reader->rows = file_reader_rows(&reader->file, reader->next_group++);
+    return true;
+}
+
+bool table_reader_column(TableReader *reader, size_t column, const ColumnData **data, Error *err) {
+    *data = &reader->columns[column];
+    if (reader->decoded[column]) return true;
+    ColumnType type = reader->partition.schema.columns[column].type;
+    Str streams[STREAM_COUNT];
+    for (StreamKind kind = 0; kind < STREAM_COUNT; kind++)
+        if (!file_reader_stream(&reader->file, reader->next_group - 1, column * STREAM_COUNT + kind,
+                                stream_width(type, kind), &streams[kind], err))
+            return false;
+    reader->decoded[column] = column_decode(&reader->columns[column], type, reader->rows, streams);
+    return reader->decoded[column] ||
+           (memory_check(err) &&
+            FAIL_DAMAGED(err, reader->file.file.path, "a column is malformed"));
+}
+
+void table_reader_close(TableReader *reader) {
+    for (size_t i = 0; reader->columns && i < reader->partition.schema.column_count; i++)
+        column_data_free(&reader->columns[i]);
+    free(reader->columns);
+    free(reader->decoded);
+    file_reader_close(&reader->file);
+    partition_close(&reader->partition);
+    *reader = (TableReader){0};
+}
+
+static bool has_columns(const Schema *stored, const Schema *wanted) {
+    for (size_t i = 0; i < wanted->column_count; i++)
+        if (schema_find(stored, wanted->columns[i].name) != (int)i ||
+            stored->columns[i].type != wanted->columns[i].type)
+            return false;
+    return true;
+}
+
+bool table_cursor_open(TableCursor *cursor, const Warehouse *warehouse, const Schema *schema,
+                       const Entry *entry, const Owners *owners, Error *err) {
+    *cursor = (TableCursor){0};
+    if (!table_reader_open(&cursor->reader, warehouse, entry, err)) return false;
+    const Schema *stored = &cursor->reader.partition.schema;
+    if (entry_exists(entry) && !has_columns(stored, schema))
+        return FAIL_DAMAGED(err, manifest_path(entry).text,
+                            "it lists other columns than its table's");
+    cursor->reader.owners = owners;
+    cursor->values = memory_new(stored->column_count, sizeof *cursor->values);
+    return memory_check(err) && table_cursor_next(cursor, err);
+}
+
+/* Stops on the next row of a wanted bucket, or at the end. */
+static bool seek_wanted_row(TableCursor *cursor, Error *err) {
+    TableReader *reader = &cursor->reader;
+    for (;;) {
+        if (cursor->next_row == reader->rows) {
+            cursor->next_row = 0;
+            if (!table_reader_next(reader, err)) return false;
+            if (!reader->rows) return true;
+            if (reader->next_group == 1) cursor->next_bucket = 0;
+        }
+        if (!cursor->bucket_rows_left) {
+            const BucketRows *bucket = &reader->file.buckets[cursor->next_bucket++];
+            cursor->bucket_rows_left = bucket->rows;
+            cursor->bucket_is_wanted =
+                !reader->owners || reader->owners->rank[bucket->bucket] == comm_rank();
+        }
+        if (cursor->bucket_is_wanted) return true;
+        size_t passed = min_size(cursor->bucket_rows_left, reader->rows - cursor->next_row);
+        cursor->next_row += passed;
+        cursor->bucket_rows_left -= passed;
+    }
+}
+
+bool table_cursor_next(TableCursor *cursor, Error *err) {
+    cursor->row = NULL;
+    if (!seek_wanted_row(cursor, err)) return false;
+    if (!cursor->reader.rows) return true;
+    for (size_t i = 0; i < cursor->reader.partition.schema.column_count; i++) {
+        const ColumnData *data;
+        if (!table_reader_column(&cursor->reader, i, &data, err)) return false;
+        cursor->values[i] = *column_value(data, cursor->next_row);
+    }
+    cursor->next_row++;
+    cursor->bucket_rows_left--;
+    cursor->row = cursor->values;
+    return true;
+}
+
+void table_cursor_close(TableCursor *cursor) {
+    table_reader_close(&cursor->reader);
+    free(cursor->values);
+    *cursor = (TableCursor){0};
+}

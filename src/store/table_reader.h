@@ -1,0 +1,51 @@
+/* table_reader.h: reads a partition in bucket order, a group or a row at a time. Not collective.
+ * Only the columns asked for are read, and everything read is checked. */
+#ifndef DAYBOOK_TABLE_READER_H
+#define DAYBOOK_TABLE_READER_H
+#include "store/file_reader.h"
+#include "table/bucket.h"
+#include "table/column_data.h"
+
+typedef struct {
+    size_t rows; /* of the current group; 0 at the end */
+
+    Partition partition;
+    const cJSON *next_file;
+    FileReader file;
+    size_t next_group;
+    ColumnData *columns;
+    bool *decoded;
+    const Owners *owners;
+} TableReader;
+
+/* An entry that does not exist reads as empty. Close the reader even after a failure. */
+MUST_USE bool table_reader_open(TableReader *reader, const Warehouse *warehouse, const Entry *entry,
+                                Error *err);
+/* Moves to the next group. This reads none of its data, so passing over a group is cheap. */
+MUST_USE bool table_reader_next(TableReader *reader, Error *err);
+/* A column of `partition.schema`, for the current group. Texts that are not empty are padded. */
+MUST_USE bool table_reader_column(TableReader *reader, size_t column, const ColumnData **data,
+                                  Error *err);
+/* Safe on `TableReader reader = {0}`. */
+void table_reader_close(TableReader *reader);
+
+/* The same, row by row, for a table with no maps. */
+typedef struct {
+    const Value *row; /* the columns of the schema given; NULL at the end */
+
+    TableReader reader;
+    Value *values;
+    size_t next_row;    /* in the group */
+    size_t next_bucket; /* in the file */
+    uint64_t bucket_rows_left;
+    bool bucket_is_wanted;
+} TableCursor;
+
+/* Stands on the first row. With `owners`, only this rank's buckets are read. */
+MUST_USE bool table_cursor_open(TableCursor *cursor, const Warehouse *warehouse,
+                                const Schema *schema, const Entry *entry, const Owners *owners,
+                                Error *err);
+MUST_USE bool table_cursor_next(TableCursor *cursor, Error *err);
+/* Safe on `TableCursor cursor = {0}`. */
+void table_cursor_close(TableCursor *cursor);
+#endif

@@ -1,0 +1,220 @@
+#include "store/table_writer.h"
+
+#include "comm/comm.h"
+#include "store/partition.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct {
+    char name[64];
+    uint64_t sequence, rows, bytes, first_bucket, last_bucket;
+    Hash128 checksum;
+    ChunkPlace index;
+} WrittenFile;
+
+static size_t stream_count(const TableWriter *writer) {
+    return writer->file.schema->column_count * STREAM_COUNT;
+}
+
+bool table_writer_open(TableWriter *writer, Commit *commit, const Schema *schema, Day day,
+                       const Owners *owners, Error *err) {
+    *writer = (TableWriter){.commit = commit, .day = day, .owners = owners, .file.schema = schema};
+    writer->pending = memory_new(stream_count(writer), sizeof(Buf));
+    writer->file.chunks = memory_new(stream_count(writer), sizeof(Buf));
+    return memory_check(err) && group_create(&writer->group, schema, err);
+}
+
+static void add_chunk(TableWriter *writer, size_t stream, Str chunk) {
+    Buf *compressed = &writer->file.compressed;
+    size_t offset = compressed->len;
+    ColumnType type = writer->file.schema->columns[stream / STREAM_COUNT].type;
+    chunk_compress(chunk, stream_width(type, (StreamKind)(stream % STREAM_COUNT)), compressed);
+    Str bytes = {buf_str(compressed).ptr + offset, compressed->len - offset};
+    BUF_PUSH(&writer->file.chunks[stream], ChunkPlace, offset, bytes.len, hash64(bytes));
+}
+
+static void encode_group(TableWriter *writer) {
+    if (!writer->group.rows) return;
+    BUF_PUSH(&writer->file.groups, uint64_t, writer->group.rows);
+    for (size_t s = 0; s < stream_count(writer); s++) {
+        Buf *pending = &writer->pending[s];
+        if (s % STREAM_COUNT == 0) group_encode(&writer->group, s / STREAM_COUNT, pending);
+        size_t used = 0;
+        for (; pending->len - used >= CHUNK_BYTES; used += CHUNK_BYTES)
+            add_chunk(writer, s, (Str){pending->data + used, CHUNK_BYTES});
+        pending->len -= used;
+        if (used) memmove(pending->data, pending->data + used, pending->len);
+        BUF_PUSH(&writer->file.groups, uint64_t,
+                 BUF_COUNT(&writer->file.chunks[s], ChunkPlace) * CHUNK_BYTES + pending->len);
+    }
+    group_restart(&writer->group);
+}
+
+static void add_last_chunks(TableWriter *writer) {
+    for (size_t s = 0; s < stream_count(writer); s++) {
+        Buf *pending = &writer->pending[s];
+        size_t len = pending->len;
+        /* HDF5 wants all the chunks of a dataset to be the same size. */
+        if (len && writer->file.chunks[s].len && buf_resize(pending, CHUNK_BYTES, 1))
+            memset(pending->data + len, 0, CHUNK_BYTES - len);
+        if (len) add_chunk(writer, s, buf_str(pending));
+        pending->len = 0;
+    }
+}
+
+static void end_bucket(TableWriter *writer) {
+    if (writer->bucket.rows)
+        buf_append(&writer->file.buckets, &writer->bucket, sizeof writer->bucket);
+    writer->bucket.rows = 0;
+}
+
+static bool sync_last_file(TableWriter *writer, Error *err) {
+    bool ok = !writer->unsynced.path || file_sync(&writer->unsynced, err);
+    file_close(&writer->unsynced);
+    return ok;
+}
+
+static bool write_file(TableWriter *writer, Error *err) {
+    FileContent *content = &writer->file;
+    encode_group(writer);
+    end_bucket(writer);
+    add_last_chunks(writer);
+    if (!memory_check(err)) return false;
+    if (!content->groups.len) return true;
+
+    const BucketRows *buckets = BUF_ITEMS(&content->buckets, BucketRows);
+    size_t bucket_count = BUF_COUNT(&content->buckets, BucketRows);
+    WrittenFile written = {.sequence = BUF_COUNT(&writer->listing, WrittenFile),
+                           .first_bucket = buckets[0].bucket,
+                           .last_bucket = buckets[bucket_count - 1].bucket};
+    for (size_t i = 0; i < bucket_count; i++) written.rows += buckets[i].rows;
+    char suffix[40];
+    snprintf(suffix, sizeof suffix, "%d-%zu.h5", comm_rank(), (size_t)written.sequence);
+    if (!table_file_build(content, &writer->image, &written.index, err) ||
+        !sync_last_file(writer, err) ||
+        !commit_create_file(writer->commit, content->schema->name, writer->day, suffix,
+                            &writer->unsynced, err) ||
+        !file_write(&writer->unsynced, buf_str(&writer->image), err))
+        return false;
+    file_start_sync(&writer->unsynced);
+    snprintf(written.name, sizeof written.name, "%s", path_name(writer->unsynced.path));
+    written.bytes = writer->image.len;
+    written.checksum = hash128(buf_str(&writer->image));
+    buf_append(&writer->listing, &written, sizeof written);
+    writer->bytes += written.bytes;
+
+    content->buckets.len = content->groups.len = content->compressed.len = 0;
+    for (size_t s = 0; s < stream_count(writer); s++) content->chunks[s].len = 0;
+    return true;
+}
+
+bool table_writer_end_group(TableWriter *writer, Error *err) {
+    /* A file is held in memory twice while it is laid out. */
+    size_t file_limit = min_size(writer->commit->warehouse->budget.memory / 64, 16 * MIB);
+    encode_group(writer);
+    return writer->file.compressed.len < file_limit ? memory_check(err) : write_file(writer, err);
+}
+
+bool table_writer_enter_bucket(TableWriter *writer, unsigned bucket, Error *err) {
+    if (bucket == writer->bucket.bucket) return true;
+    if (bucket < writer->bucket.bucket)
+        return FAIL(err, "Please report this fault.", "rows of %s came out of order",
+                    writer->file.schema->name);
+    bool passes_another_rank = false;
+    for (uint64_t b = writer->bucket.bucket + 1; writer->owners && b < bucket; b++)
+        passes_another_rank |= writer->owners->rank[b] != comm_rank();
+    if (passes_another_rank && !write_file(writer, err)) return false;
+    end_bucket(writer);
+    writer->bucket.bucket = bucket;
+    return true;
+}
+
+bool table_writer_add(TableWriter *writer, const Value *row, Error *err) {
+    const Schema *schema = writer->file.schema;
+    if (schema->key != NO_KEY) {
+        Str key = value_bytes(&row[schema->key], schema->columns[schema->key].type);
+        if (!table_writer_enter_bucket(writer, bucket_at(place_of(key)), err)) return false;
+    }
+    Buf *bytes = &writer->image; /* idle between files */
+    bytes->len = 0;
+    for (size_t i = 0; i < schema->column_count; i++) {
+        group_set(&writer->group, i, &row[i]);
+        pack(bytes, value_bytes(&row[i], schema->columns[i].type));
+        if (schema->columns[i].type == TYPE_MAP && row[i].present) pack(bytes, row[i].map.keys);
+    }
+    hash_add(&writer->content, hash128(buf_str(bytes)));
+    return table_writer_end_row(writer, err);
+}
+
+static void release_working_memory(TableWriter *writer) {
+    for (size_t s = 0; writer->pending && writer->file.chunks && s < stream_count(writer); s++) {
+        buf_free(&writer->pending[s]);
+        buf_free(&writer->file.chunks[s]);
+    }
+    group_free(&writer->group);
+    buf_free(&writer->file.buckets);
+    buf_free(&writer->file.groups);
+    buf_free(&writer->file.compressed);
+    buf_free(&writer->image);
+}
+
+bool table_writer_flush(TableWriter *writer, Error *err) {
+    bool ok = write_file(writer, err);
+    release_working_memory(writer);
+    return ok && sync_last_file(writer, err);
+}
+
+static int in_bucket_order(const void *left, const void *right) {
+    const WrittenFile *a = left, *b = right;
+    if (a->first_bucket != b->first_bucket) return a->first_bucket < b->first_bucket ? -1 : 1;
+    return (a->sequence > b->sequence) - (a->sequence < b->sequence);
+}
+
+static void list_files(cJSON *manifest, WrittenFile *files, size_t count) {
+    uint64_t rows = 0, bytes = 0;
+    if (count) qsort(files, count, sizeof *files, in_bucket_order);
+    cJSON *list = cJSON_AddArrayToObject(manifest, "files");
+    for (size_t i = 0; i < count; i++) {
+        cJSON *file = document_append_object(list);
+        cJSON_AddStringToObject(file, "path", files[i].name);
+        document_set_count(file, "rows", files[i].rows);
+        document_set_count(file, "bytes", files[i].bytes);
+        document_set_hash(file, "checksum", files[i].checksum);
+        document_set_count(file, "first_bucket", files[i].first_bucket);
+        document_set_count(file, "last_bucket", files[i].last_bucket);
+        cJSON *index = cJSON_AddObjectToObject(file, "index");
+        document_set_count(index, "offset", files[i].index.offset);
+        document_set_count(index, "bytes", files[i].index.size);
+        document_set_hash(index, "checksum", (Hash128){.low = files[i].index.checksum});
+        rows += files[i].rows;
+        bytes += files[i].bytes;
+    }
+    document_set_count(manifest, "rows", rows);
+    document_set_count(manifest, "bytes", bytes);
+}
+
+bool table_writer_put(TableWriter *writer, const cJSON *details, Error *err) {
+    uint64_t content[] = {writer->content.low, writer->content.high};
+    comm_sum(content, COUNT_OF(content));
+    if (!comm_gather(&writer->listing, err)) return false;
+    cJSON *manifest = details ? cJSON_Duplicate(details, true) : cJSON_CreateObject();
+    if (comm_is_root()) {
+        manifest_set_schema(manifest, writer->file.schema);
+        list_files(manifest, BUF_ITEMS(&writer->listing, WrittenFile),
+                   BUF_COUNT(&writer->listing, WrittenFile));
+    }
+    bool ok = commit_put(writer->commit, writer->file.schema->name, writer->day, manifest,
+                         (Hash128){content[0], content[1]}, err);
+    cJSON_Delete(manifest);
+    return ok;
+}
+
+void table_writer_close(TableWriter *writer) {
+    release_working_memory(writer);
+    free(writer->pending);
+    free(writer->file.chunks);
+    buf_free(&writer->listing);
+    file_close(&writer->unsynced);
+    *writer = (TableWriter){0};
+}

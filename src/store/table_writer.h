@@ -1,0 +1,51 @@
+/* table_writer.h: writes a partition. Each rank adds the rows of its own buckets, in order.
+ *
+ *   table_writer_open; rows; table_writer_flush; comm_agree; table_writer_put; table_writer_close
+ *
+ * A row is either table_writer_add, or values set on `group` and then table_writer_end_row. */
+#ifndef DAYBOOK_TABLE_WRITER_H
+#define DAYBOOK_TABLE_WRITER_H
+#include "store/commit.h"
+#include "store/table_file.h"
+#include "table/bucket.h"
+#include "table/group.h"
+
+typedef struct {
+    Group group;
+    Hash128
+        content; /* the sum of the rows' hashes; with table_writer_end_row, the caller's to add */
+    uint64_t bytes; /* written by this rank so far */
+
+    Commit *commit;
+    Day day;
+    const Owners *owners;
+    BucketRows bucket; /* the one being written */
+    FileContent file;
+    Buf *pending;       /* for each stream, what does not fill a chunk yet */
+    Buf image, listing; /* the file being laid out; what the manifest will say of each file */
+    File unsynced;      /* the last file, on its way to the disk */
+} TableWriter;
+
+/* `owners` tells where another rank's buckets lie between this one's, so that no two files overlap.
+ * It may be NULL if only one rank adds rows. `schema` must outlive the writer. */
+MUST_USE bool table_writer_open(TableWriter *writer, Commit *commit, const Schema *schema, Day day,
+                                const Owners *owners, Error *err);
+
+MUST_USE bool table_writer_add(TableWriter *writer, const Value *row, Error *err);
+
+/* Says which bucket the next rows are in. Call it before setting their values. */
+MUST_USE bool table_writer_enter_bucket(TableWriter *writer, unsigned bucket, Error *err);
+MUST_USE bool table_writer_end_group(TableWriter *writer, Error *err);
+MUST_USE static inline bool table_writer_end_row(TableWriter *writer, Error *err) {
+    writer->bucket.rows++;
+    return LIKELY(!group_end_row(&writer->group)) || table_writer_end_group(writer, err);
+}
+
+/* Writes and syncs what is left, and gives back the writer's working memory. */
+MUST_USE bool table_writer_flush(TableWriter *writer, Error *err);
+/* Collective. Gathers the ranks' files into a manifest, and puts it in the commit. `details` may be
+ * NULL; rank 0's members are copied into the manifest. */
+MUST_USE bool table_writer_put(TableWriter *writer, const cJSON *details, Error *err);
+/* Safe on `TableWriter writer = {0}`. */
+void table_writer_close(TableWriter *writer);
+#endif

@@ -1,0 +1,122 @@
+#include "store/warehouse.h"
+
+#include "comm/comm.h"
+#include "store/log.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static bool check_exists(const Warehouse *warehouse, Error *err) {
+    FileInfo settings;
+    if (!io_info(path_format("%s/daybook.ini", warehouse->path).text, &settings, err)) return false;
+    return settings.exists ||
+           FAIL(err,
+                "Name yours with --warehouse, or make one with `daybook load` or `daybook demo`.",
+                "there is no warehouse at \"%s\"", warehouse->path);
+}
+
+static bool check_zone(const Warehouse *warehouse, Error *err) {
+    const Setting *asked = settings_given(warehouse->settings, "warehouse.timezone");
+    if (!asked || strcmp(asked->value, warehouse->zone.name) == 0) return true;
+    return FAIL(err, "Remove the setting, or load the data into a new warehouse with that zone.",
+                "the time zone of warehouse \"%s\" is fixed as %s, but %s gives %s",
+                warehouse->path, warehouse->zone.name, asked->origin, asked->value);
+}
+
+static bool open_on_root(Warehouse *warehouse, WarehouseNeed need, Error *err) {
+    if (!log_catch_up(warehouse, err)) return false;
+    if (warehouse->commit_count) return check_zone(warehouse, err);
+    return (need == WAREHOUSE_MAY_BE_NEW || check_exists(warehouse, err)) &&
+           zone_open(settings_text(warehouse->settings, "warehouse.timezone"), &warehouse->zone,
+                     err);
+}
+
+bool warehouse_open(Warehouse *warehouse, WarehouseNeed need, Error *err) {
+    return COMM_ON_ROOT(open_on_root(warehouse, need, err), err) && log_share(warehouse, err);
+}
+
+bool warehouse_refresh(Warehouse *warehouse, Error *err) {
+    return warehouse_open(warehouse, WAREHOUSE_MAY_BE_NEW, err);
+}
+
+void warehouse_close(Warehouse *warehouse) {
+    buf_free(&warehouse->entries);
+    warehouse->commit_count = 0;
+}
+
+static Entry no_entry(const char *table, Day day) {
+    Entry entry = {.day = day};
+    snprintf(entry.table, sizeof entry.table, "%s", table);
+    return entry;
+}
+
+Entry warehouse_find(const Warehouse *warehouse, const char *table, Day day) {
+    const Entry *entries = BUF_ITEMS(&warehouse->entries, Entry);
+    size_t at = log_position(warehouse, table, day);
+    bool found = at < BUF_COUNT(&warehouse->entries, Entry) && entries[at].day == day &&
+                 strcmp(entries[at].table, table) == 0;
+    return found ? entries[at] : no_entry(table, day);
+}
+
+Entry warehouse_before(const Warehouse *warehouse, const char *table, Day day) {
+    const Entry *entries = BUF_ITEMS(&warehouse->entries, Entry);
+    for (size_t at = log_position(warehouse, "", day); at--;)
+        if (strcmp(entries[at].table, table) == 0) return entries[at];
+    return no_entry(table, DAY_NONE);
+}
+
+Entry warehouse_after(const Warehouse *warehouse, const char *table, Day day) {
+    const Entry *entries = BUF_ITEMS(&warehouse->entries, Entry);
+    size_t count = BUF_COUNT(&warehouse->entries, Entry);
+    for (size_t at = log_position(warehouse, "", day + 1); at < count; at++)
+        if (strcmp(entries[at].table, table) == 0) return entries[at];
+    return no_entry(table, DAY_NONE);
+}
+
+Path partition_folder(const char *table, Day day) {
+    Path folder = day == DAY_NONE ? path_format("%s", table)
+                                  : path_format("%s/dt=%s", table, day_text(day).text);
+    char *dot = strchr(folder.text, '.');
+    if (dot) *dot = '/';
+    return folder;
+}
+
+Path manifest_path(const Entry *entry) {
+    return path_format("%s/%s.json", partition_folder(entry->table, entry->day).text,
+                       entry->id.text);
+}
+
+cJSON *entry_to_document(const Entry *entry) {
+    cJSON *document = cJSON_CreateObject();
+    cJSON_AddStringToObject(document, "table", entry->table);
+    document_set_text(document, "dt",
+                      str_of(entry->day == DAY_NONE ? NULL : day_text(entry->day).text));
+    document_set_text(document, "manifest",
+                      str_of(entry_exists(entry) ? manifest_path(entry).text : NULL));
+    if (entry_exists(entry)) document_set_hash(document, "content", entry->content);
+    return document;
+}
+
+static bool is_made_of(const char *text, const char *letters) {
+    return !text[strspn(text, letters)];
+}
+
+bool entry_from_document(const cJSON *document, Entry *entry) {
+    const char *table = document_text(document, "table"), *dt = document_text(document, "dt");
+    const char *manifest = document_text(document, "manifest"), *name = path_name(manifest);
+    *entry = no_entry(table, DAY_NONE);
+    entry->content = document_hash(document, "content");
+    snprintf(entry->id.text, sizeof entry->id.text, "%.*s", (int)strcspn(name, "."), name);
+    return *table && !strstr(table, "..") &&
+           is_made_of(table, "abcdefghijklmnopqrstuvwxyz0123456789_.") &&
+           (!*dt || day_parse(str_of(dt), &entry->day)) &&
+           (!*manifest || strcmp(manifest, manifest_path(entry).text) == 0);
+}
+
+bool check_format(const cJSON *document, const char *path, Error *err) {
+    uint64_t format = document_count(document, "format");
+    return format <= FORMAT_VERSION ||
+           FAIL(err, "Upgrade daybook to the release that wrote it.",
+                "\"%s\" has format version %" PRIu64 ", and this daybook reads up to %d", path,
+                format, FORMAT_VERSION);
+}

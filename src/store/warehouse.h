@@ -1,0 +1,62 @@
+/* warehouse.h: a snapshot of which partitions exist.
+ *
+ *   commits/0000000042.json       what commit 42 changed; the state is all of them, replayed
+ *   checkpoints/0000000064.bin    the state after commit 64: only a shortcut, safe to delete
+ *   LAYER/TABLE/dt=DAY/ID.json    a partition's manifest, beside its files ID-*
+ *
+ * Files are never changed once written, and count only when a commit record names their manifest.
+ * The snapshot moves only when this process commits or calls warehouse_refresh. */
+#ifndef DAYBOOK_WAREHOUSE_H
+#define DAYBOOK_WAREHOUSE_H
+#include "base/date.h"
+#include "base/settings.h"
+#include "table/budget.h"
+
+enum { FORMAT_VERSION = 1 };
+
+/* One published partition. */
+typedef struct {
+    char table[68];
+    Day day;         /* DAY_NONE if the table has no dt */
+    UniqueName id;   /* of the commit that wrote it; empty if there is no such partition */
+    Hash128 content; /* of its rows, whatever their order and files */
+} Entry;
+
+static inline bool entry_exists(const Entry *entry) { return *entry->id.text; }
+
+typedef struct {
+    const char *path;
+    const Settings *settings;
+    Budget budget;
+    Zone zone;
+    uint64_t commit_count;
+    Buf entries; /* Entry, ordered by day, then table */
+} Warehouse;
+
+typedef enum {
+    WAREHOUSE_MUST_EXIST,
+    WAREHOUSE_MAY_BE_NEW, /* The folder is made with its first file. */
+} WarehouseNeed;
+
+/* Reads the latest state into a Warehouse whose path, settings and budget are set. Collective. */
+MUST_USE bool warehouse_open(Warehouse *warehouse, WarehouseNeed need, Error *err);
+/* Catches up with other writers. Collective. */
+MUST_USE bool warehouse_refresh(Warehouse *warehouse, Error *err);
+void warehouse_close(Warehouse *warehouse);
+
+/* Each gives an entry that does not exist if there is none. */
+Entry warehouse_find(const Warehouse *warehouse, const char *table, Day day);
+/* The table's latest partition before `day`. */
+Entry warehouse_before(const Warehouse *warehouse, const char *table, Day day);
+/* Its earliest after `day`; after DAY_NONE, its first. */
+Entry warehouse_after(const Warehouse *warehouse, const char *table, Day day);
+
+/* Relative to the warehouse. */
+Path partition_folder(const char *table, Day day);
+Path manifest_path(const Entry *entry);
+/* An entry as JSON, in commit records and in manifests that name what they were built from. */
+cJSON *entry_to_document(const Entry *entry);
+bool entry_from_document(const cJSON *document, Entry *entry);
+/* Refuses a record or manifest that a later release wrote. */
+MUST_USE bool check_format(const cJSON *document, const char *path, Error *err);
+#endif

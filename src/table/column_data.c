@@ -1,0 +1,131 @@
+#include "table/column_data.h"
+
+#include "table/map.h"
+
+enum { ENTRIES, VALUES, FIRST_PAIRS, PAIRS, TEXTS, SHAPE_STARTS, SHAPE_KEYS, KEY_CURSORS };
+
+/* Takes `len` bytes off the front of a stream. */
+static inline bool take(Str *stream, void *to, size_t len) {
+    if (stream->len < len) return false;
+    memcpy(to, stream->ptr, len);
+    *stream = (Str){stream->ptr + len, stream->len - len};
+    return true;
+}
+
+static inline bool take_text(Str *lengths, Str *bytes, Str *text) {
+    uint32_t len;
+    if (!take(lengths, &len, sizeof len) || len > bytes->len) return false;
+    *text = (Str){len ? bytes->ptr : "", len};
+    if (len) *bytes = (Str){bytes->ptr + len, bytes->len - len};
+    return true;
+}
+
+static bool decode_runs(ColumnData *data, size_t rows, Str streams[STREAM_COUNT]) {
+    uint16_t *entries = buf_resize(&data->memory[ENTRIES], rows, sizeof *entries);
+    Value *values = buf_resize(&data->memory[VALUES], rows + 1, sizeof *values);
+    if (!entries || !values) return false;
+    size_t count = 1;
+    uint64_t integer = 0, difference;
+    values[0] = (Value){0};
+    for (size_t row = 0; row < rows;) {
+        uint16_t run, code;
+        if (!take(&streams[STREAM_RUNS], &run, sizeof run) || !run || run > rows - row ||
+            !take(&streams[STREAM_CODES], &code, sizeof code) || code > count)
+            return false;
+        size_t entry = code == CODE_NEW ? count++ : code - (size_t)(code != CODE_NULL);
+        if (code == CODE_NEW) {
+            Value *value = &values[entry];
+            *value = (Value){.present = true};
+            if (data->type == TYPE_TEXT || data->type == TYPE_MAP) {
+                if (!take_text(&streams[STREAM_LENGTHS], &streams[STREAM_DATA], &value->text))
+                    return false;
+            } else {
+                if (!take(&streams[STREAM_DATA], &difference, sizeof difference)) return false;
+                integer = difference + (data->type == TYPE_INTEGER ? integer : 0);
+                value->integer = (int64_t)integer;
+            }
+        }
+        while (run--) entries[row++] = (uint16_t)entry;
+    }
+    data->entries = entries;
+    data->values = values;
+    data->entry_count = count;
+    return true;
+}
+
+/* Numbers the keys, and gives each row its pairs, still without their values. */
+static bool lay_out_pairs(ColumnData *data, size_t rows, size_t pair_count) {
+    uint32_t *starts =
+        buf_resize(&data->memory[SHAPE_STARTS], data->entry_count + 1, sizeof *starts);
+    uint32_t *first_pairs = buf_resize(&data->memory[FIRST_PAIRS], rows + 1, sizeof *first_pairs);
+    MapPair *pairs = buf_resize(&data->memory[PAIRS], pair_count, sizeof *pairs);
+    uint32_t *keys = buf_resize(&data->memory[SHAPE_KEYS], pair_count, sizeof *keys);
+    if (!starts || !first_pairs || !pairs || !keys || pair_count > UINT32_MAX) return false;
+    dict_clear(&data->keys);
+    uint32_t count = starts[0] = starts[1] = 0;
+    for (size_t entry = 1; entry < data->entry_count; starts[++entry] = count)
+        for (Str rest = data->values[entry].map.keys, key; map_next_key(&rest, &key); count++)
+            if (count == pair_count || (keys[count] = dict_add(&data->keys, key)) == DICT_NONE)
+                return false;
+    count = 0;
+    for (size_t row = 0; row < rows; row++) {
+        first_pairs[row] = count;
+        uint32_t from = starts[data->entries[row]], to = starts[data->entries[row] + 1];
+        if (to - from > pair_count - count) return false;
+        while (from < to) pairs[count++].key = keys[from++];
+    }
+    first_pairs[rows] = count;
+    data->first_pairs = first_pairs;
+    data->pairs = pairs;
+    return count == pair_count;
+}
+
+static bool decode_map_values(ColumnData *data, size_t rows, Str streams[STREAM_COUNT]) {
+    size_t pair_count = streams[STREAM_MAP_CODES].len / sizeof(uint16_t);
+    if (!lay_out_pairs(data, rows, pair_count)) return false;
+    MapPair *pairs = BUF_ITEMS(&data->memory[PAIRS], MapPair);
+    uint32_t *by_key = BUF_ITEMS(&data->memory[SHAPE_KEYS], uint32_t); /* free for reuse */
+    uint32_t *cursors = buf_zeroed(&data->memory[KEY_CURSORS], data->keys.count, sizeof *cursors);
+    Str *texts =
+        buf_resize(&data->memory[TEXTS], streams[STREAM_MAP_LENGTHS].len / 4 + 2, sizeof *texts);
+    if (!cursors || !texts) return false;
+    for (size_t i = 0; i < pair_count; i++) cursors[pairs[i].key]++;
+
+    uint32_t count = 1, at = 0;
+    texts[0] = STR_NULL;
+    for (uint32_t key = 0; key < data->keys.count; key++) {
+        const uint32_t first = count, end = at + cursors[key];
+        for (cursors[key] = at; at < end; at++) {
+            uint16_t code;
+            if (!take(&streams[STREAM_MAP_CODES], &code, sizeof code) || code > count - first + 1)
+                return false;
+            by_key[at] = code == CODE_NULL  ? 0
+                         : code == CODE_NEW ? count
+                                            : first + code - CODE_FIRST_SEEN;
+            if (code == CODE_NEW && !take_text(&streams[STREAM_MAP_LENGTHS],
+                                               &streams[STREAM_MAP_DATA], &texts[count++]))
+                return false;
+        }
+    }
+    for (size_t i = 0; i < pair_count; i++) pairs[i].text = by_key[cursors[pairs[i].key]++];
+    data->texts = texts;
+    data->text_count = count;
+    return true;
+}
+
+bool column_decode(ColumnData *data, ColumnType type, size_t rows,
+                   const Str streams[STREAM_COUNT]) {
+    Str rest[STREAM_COUNT];
+    memcpy(rest, streams, sizeof rest);
+    data->type = type;
+    if (rows > GROUP_ROWS || !decode_runs(data, rows, rest)) return false;
+    if (type == TYPE_MAP && !decode_map_values(data, rows, rest)) return false;
+    for (size_t i = 0; i < STREAM_COUNT; i++)
+        if (rest[i].len) return false;
+    return true;
+}
+
+void column_data_free(ColumnData *data) {
+    dict_free(&data->keys);
+    for (size_t i = 0; i < COUNT_OF(data->memory); i++) buf_free(&data->memory[i]);
+}

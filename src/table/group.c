@@ -1,0 +1,141 @@
+#include "table/group.h"
+
+#include "table/map_column.h"
+
+#include <stdlib.h>
+
+static bool create_column(GroupColumn *column, ColumnType type) {
+    *column = (GroupColumn){
+        .type = type,
+        .count = 1,
+        .starts = memory_new(GROUP_ROWS + 1, sizeof *column->starts),
+        .entries = memory_new(GROUP_ROWS, sizeof *column->entries),
+    };
+    if (!column->starts || !column->entries) return false;
+    if (type == TYPE_MAP) return (column->map = memory_new(1, sizeof *column->map)) != NULL;
+    if (type != TYPE_TEXT) return (column->numbers = memory_new(GROUP_ROWS, 8)) != NULL;
+    pack(&column->packed, STR_NULL);
+    column->offsets = memory_new(GROUP_ROWS, sizeof *column->offsets);
+    return column->offsets && column->packed.len;
+}
+
+bool group_create(Group *group, const Schema *schema, Error *err) {
+    *group = (Group){
+        .columns = memory_new(schema->column_count, sizeof *group->columns),
+        .encoder = memory_new(1, sizeof *group->encoder),
+    };
+    if (!group->columns || !group->encoder) return FAIL_MEMORY(err);
+    group->column_count = schema->column_count;
+    for (size_t i = 0; i < schema->column_count; i++)
+        if (!create_column(&group->columns[i], schema->columns[i].type)) return FAIL_MEMORY(err);
+    return true;
+}
+
+void group_free(Group *group) {
+    for (size_t i = 0; i < group->column_count; i++) {
+        GroupColumn *column = &group->columns[i];
+        if (column->map) map_column_free(column->map);
+        free(column->map);
+        free(column->starts);
+        free(column->entries);
+        free(column->numbers);
+        free(column->offsets);
+        buf_free(&column->packed);
+    }
+    free(group->columns);
+    free(group->encoder);
+    *group = (Group){0};
+}
+
+void group_set_text(Group *group, size_t index, Str text) {
+    GroupColumn *column = &group->columns[index];
+    size_t offset = column->packed.len;
+    pack(&column->packed, text);
+    if (column->packed.len > offset)
+        column->offsets[group_next_slot(group, column)] = (uint32_t)offset;
+    group->bytes += text.len;
+}
+
+void group_set_map(Group *group, size_t index, Map map) {
+    GroupColumn *column = &group->columns[index];
+    column->entries[group_next_slot(group, column)] =
+        map.keys.ptr ? map_column_add(column->map, map, &group->bytes) : 0;
+}
+
+void group_set(Group *group, size_t index, const Value *value) {
+    switch (group->columns[index].type) {
+    case TYPE_TEXT: group_set_text(group, index, value->present ? value->text : STR_NULL); break;
+    case TYPE_MAP: group_set_map(group, index, value->present ? value->map : (Map){0}); break;
+    default: group_set_number(group, index, *value);
+    }
+}
+
+/* Numbers have no dictionary: each is new unless it equals the one before. */
+static void encode_numbers(GroupColumn *column, Buf *data) {
+    uint64_t *out = (uint64_t *)(void *)buf_reserve(data, column->count * sizeof *out);
+    if (!out) return;
+    const uint64_t as_difference = column->type == TYPE_INTEGER ? UINT64_MAX : 0;
+    uint64_t previous = 0;
+    uint16_t distinct = 0;
+    for (size_t i = 0; i < column->count; i++) {
+        if (!column->entries[i]) continue;
+        uint64_t number = column->numbers[i];
+        out[distinct] = number - (previous & as_difference);
+        distinct = (uint16_t)(distinct + (!distinct || number != previous));
+        column->entries[i] = distinct;
+        previous = number;
+    }
+    data->len += distinct * sizeof *out;
+}
+
+/* Joins equal neighbours into runs, unless that would save too few codes to pay for itself. */
+static void encode_runs(const GroupColumn *column, Buf *runs, Buf *codes) {
+    uint16_t *run = (uint16_t *)(void *)buf_reserve(runs, column->count * sizeof *run);
+    uint16_t *code = (uint16_t *)(void *)buf_reserve(codes, column->count * sizeof *code);
+    if (!run || !code) return;
+    const uint16_t *entries = column->entries, *starts = column->starts;
+    size_t equal = 0, count = 0;
+    for (size_t i = 1; i < column->count; i++) equal += entries[i] == entries[i - 1];
+    bool join =
+        column->numbers || column->count < starts[column->count] || 2 * equal > column->count;
+    unsigned seen = 0;
+    for (size_t i = 0, next; i < column->count; i = next, count++) {
+        next = i + 1;
+        while (join && next < column->count && entries[next] == entries[i]) next++;
+        run[count] = (uint16_t)(starts[next] - starts[i]);
+        code[count] = code_of_entry(entries[i], &seen);
+    }
+    runs->len += count * sizeof *run;
+    codes->len += count * sizeof *code;
+}
+
+void group_encode(Group *group, size_t index, Buf streams[STREAM_COUNT]) {
+    GroupColumn *column = &group->columns[index];
+    column->starts[column->count] = (uint16_t)group->rows;
+    if (column->map)
+        map_column_encode(column->map, group->encoder, streams);
+    else if (column->numbers)
+        encode_numbers(column, &streams[STREAM_DATA]);
+    else
+        encode_texts(group->encoder, column->packed.data, column->offsets, column->count,
+                     column->entries, &streams[STREAM_LENGTHS], &streams[STREAM_DATA]);
+    encode_runs(column, &streams[STREAM_RUNS], &streams[STREAM_CODES]);
+}
+
+void group_restart(Group *group) {
+    /* Each column's last value carries over into the next group. */
+    for (size_t i = 0; i < group->column_count; i++) {
+        GroupColumn *column = &group->columns[i];
+        size_t last = column->count - 1;
+        column->entries[0] = column->numbers && column->entries[last];
+        if (column->numbers) column->numbers[0] = column->numbers[last];
+        if (column->offsets) {
+            column->packed.len -= column->offsets[last];
+            memmove(column->packed.data, column->packed.data + column->offsets[last],
+                    column->packed.len);
+            column->offsets[0] = 0;
+        }
+        column->count = 1;
+    }
+    group->rows = group->bytes = 0;
+}

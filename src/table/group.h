@@ -1,0 +1,67 @@
+/* group.h: collects rows column by column, then encodes them as encoding.h says.
+ *
+ * A value holds from the row at which it is set until the column is set again, so a row costs only
+ * the columns that change. Maps are the exception: set them on every row. Columns start as NULL. */
+#ifndef DAYBOOK_GROUP_H
+#define DAYBOOK_GROUP_H
+#include "base/packed.h"
+#include "table/encoding.h"
+
+typedef struct {
+    ColumnType type;
+    size_t count;      /* of the values set in this group */
+    uint16_t *starts;  /* the row at which each was set */
+    uint16_t *entries; /* 0 for NULL; once encoded, the number of the distinct value, from 1 */
+    uint64_t *numbers; /* for integers and doubles */
+    uint32_t *offsets; /* for texts: into `packed` */
+    Buf packed;
+    struct MapColumn *map;
+} GroupColumn;
+
+typedef struct {
+    size_t rows, bytes;
+    size_t column_count;
+    GroupColumn *columns;
+    struct TextEncoder *encoder;
+} Group;
+
+MUST_USE bool group_create(Group *group, const Schema *schema, Error *err);
+void group_free(Group *group);
+
+static inline size_t group_next_slot(const Group *group, GroupColumn *column) {
+    if (UNLIKELY(column->starts[column->count - 1] == group->rows)) return column->count - 1;
+    column->starts[column->count] = (uint16_t)group->rows;
+    return column->count++;
+}
+
+/* The text must be padded. */
+static inline void group_set_padded(Group *group, size_t index, Str text) {
+    GroupColumn *column = &group->columns[index];
+    char *to = buf_reserve(&column->packed, text.len + PACKED_OVERHEAD);
+    if (UNLIKELY(!to)) return;
+    column->offsets[group_next_slot(group, column)] = (uint32_t)column->packed.len;
+    column->packed.len = (size_t)(pack_padded(to, text) - column->packed.data);
+    group->bytes += text.len;
+}
+
+static inline void group_set_number(Group *group, size_t index, Value value) {
+    GroupColumn *column = &group->columns[index];
+    size_t slot = group_next_slot(group, column);
+    column->entries[slot] = value.present;
+    column->numbers[slot] = value.present ? (uint64_t)value.integer : 0;
+}
+
+void group_set_text(Group *group, size_t index, Str text);
+/* NULL keys make a NULL map. Of a repeated key, the last value counts. */
+void group_set_map(Group *group, size_t index, Map map);
+void group_set(Group *group, size_t index, const Value *value);
+
+/* Ends the row. True when the group is full, and must be encoded before the next row. */
+static inline bool group_end_row(Group *group) {
+    return ++group->rows == GROUP_ROWS || group->bytes > 6 * MIB;
+}
+
+/* Appends one column to its streams. Encode every column, then call group_restart. */
+void group_encode(Group *group, size_t index, Buf streams[STREAM_COUNT]);
+void group_restart(Group *group);
+#endif

@@ -1,0 +1,25 @@
+/* map_column.h: the part of a group that takes maps apart by key, so that like values lie together.
+ */
+#ifndef DAYBOOK_MAP_COLUMN_H
+#define DAYBOOK_MAP_COLUMN_H
+#include "table/map.h"
+#include "table/text_encoder.h"
+
+/* A shape is a list of keys. `{0}` is ready. */
+typedef struct MapColumn {
+    Dict shapes, keys;
+    Buf shape_details; /* one for each of `shapes` */
+    Buf shape_keys;    /* uint32_t: each shape's keys, by number */
+    Buf row_shapes;    /* uint32_t: the shape of each map */
+    Buf values;        /* every map's packed values */
+    unsigned entry_count;
+    MapScratch scratch;
+    Buf key_ends, offsets; /* for encoding */
+} MapColumn;
+
+/* Adds one row's map. Gives the entry of its list of keys, and adds its weight to `*bytes`. */
+uint16_t map_column_add(MapColumn *column, Map map, size_t *bytes);
+/* Appends the lists of keys and the values to the streams, and empties the column. */
+void map_column_encode(MapColumn *column, TextEncoder *encoder, Buf streams[STREAM_COUNT]);
+void map_column_free(MapColumn *column);
+#endif

@@ -1,0 +1,26 @@
+#include "table/schema.h"
+
+#include "base/packed.h"
+
+static const char *const type_names[TYPE_COUNT] = {"text", "int", "double", "map"};
+
+const char *type_name(ColumnType type) { return type_names[type]; }
+
+bool type_parse(Str name, ColumnType *type) {
+    for (*type = 0; *type < TYPE_COUNT; ++*type)
+        if (str_same_name(name, str_of(type_names[*type]))) return true;
+    return false;
+}
+
+int schema_find(const Schema *schema, const char *column) {
+    for (size_t i = 0; i < schema->column_count; i++)
+        if (strcmp(schema->columns[i].name, column) == 0) return (int)i;
+    return NO_COLUMN;
+}
+
+Str value_bytes(const Value *value, ColumnType type) {
+    if (!value->present) return STR_NULL;
+    return type == TYPE_TEXT  ? value->text
+           : type == TYPE_MAP ? value->map.values
+                              : BYTES_OF(value->integer);
+}

@@ -1,0 +1,60 @@
+/* schema.h: a table's declaration, and the values that its columns hold. */
+#ifndef DAYBOOK_SCHEMA_H
+#define DAYBOOK_SCHEMA_H
+#include "base/hash.h"
+
+typedef enum { TYPE_TEXT, TYPE_INTEGER, TYPE_DOUBLE, TYPE_MAP, TYPE_COUNT } ColumnType;
+
+typedef struct {
+    const char *name;
+    ColumnType type;
+    const char *description;
+} Column;
+
+enum { NO_KEY = -1, NO_COLUMN = -1 };
+
+typedef struct {
+    const char *name; /* layer.table */
+    const char *description;
+    const Column *columns; /* without dt, which is the partition's name and is not stored */
+    size_t column_count;
+    size_t hidden_count; /* the last so many are stored for daybook's own use, and never shown */
+    int key;    /* the column whose hash orders the rows. With NO_KEY, all are in bucket 0 */
+    bool dated; /* one partition a day, and a last column dt */
+    const char *view_of; /* for a view, the table whose columns of the same names it shows */
+} Schema;
+
+/* Ends each key in a map's list of keys. It cannot occur in UTF-8. */
+#define MAP_KEY_END '\xFF'
+
+typedef struct {
+    Str keys;   /* each followed by MAP_KEY_END */
+    Str values; /* packed, one for each key */
+} Map;
+
+/* `(Value){0}` is NULL. */
+typedef struct {
+    bool present;
+    union {
+        Str text;
+        int64_t integer;
+        double real;
+        Map map;
+    };
+} Value;
+
+static inline Value text_value(Str text) { return (Value){text.ptr != NULL, .text = text}; }
+static inline Value integer_value(int64_t integer) { return (Value){true, .integer = integer}; }
+static inline Value double_value(double real) { return (Value){true, .real = real}; }
+
+const char *type_name(ColumnType type);
+bool type_parse(Str name, ColumnType *type);
+/* The column's position, or NO_COLUMN. */
+int schema_find(const Schema *schema, const char *column);
+static inline size_t schema_shown(const Schema *schema) {
+    return schema->column_count - schema->hidden_count;
+}
+
+/* The bytes that stand for a value in hashes: a number's eight, a map's values. */
+Str value_bytes(const Value *value, ColumnType type);
+#endif
