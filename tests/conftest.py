@@ -1,7 +1,18 @@
 """Fixtures of the end-to-end tests. $DAYBOOK_BUILD names the build folder under test."""
 
+import os
+
 import pytest
-from harness import Daybook
+from harness import SANITIZED, Daybook, sanitizer_options
+
+
+def pytest_configure():
+    os.environ.update(sanitizer_options(leaks=True))
+
+
+def pytest_runtest_setup(item):
+    if SANITIZED and item.get_closest_marker("unsanitized"):
+        pytest.skip("cannot run under the sanitizers")
 
 
 @pytest.fixture

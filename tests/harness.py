@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -10,6 +11,23 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("DAYBOOK_BUILD", ROOT / "build")).resolve()
 PROGRAM = BUILD / "daybook"
+SANITIZED = "DAYBOOK_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
+SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|: runtime error: ")
+
+
+def sanitizer_options(leaks):
+    """The environment in which a sanitizer's exit status cannot pass for daybook's own."""
+    return {
+        "ASAN_OPTIONS": f"exitcode=86:allocator_may_return_null=1:detect_leaks={int(leaks)}",
+        "UBSAN_OPTIONS": "exitcode=86:print_stacktrace=1",
+    }
+
+
+def mpirun(ranks):
+    """The words that start a program on local ranks, as a user would."""
+    no_leak_check = "ASAN_OPTIONS=" + sanitizer_options(leaks=False)["ASAN_OPTIONS"]
+    options = "--allow-run-as-root --oversubscribe --quiet --mca mpi_yield_when_idle 1"
+    return ["mpirun", *options.split(), "-x", no_leak_check, "-np", str(ranks)]
 
 
 def shared(name):
@@ -33,7 +51,7 @@ class Daybook:
 
     def run(self, *arguments, ranks=1, settings=None, status=0, env=None, **options):
         """Runs one command and checks its exit status. ranks=None leaves the choice to daybook."""
-        command = [PROGRAM, "-w", self.warehouse, *arguments]
+        command = [*options.pop("launcher", []), PROGRAM, "-w", self.warehouse, *arguments]
         if ranks:
             command += ["--ranks", ranks]
         for key, value in (settings or {}).items():
@@ -45,10 +63,13 @@ class Daybook:
             capture_output=True,
             encoding="utf-8",
             errors="surrogateescape",
-            env=os.environ | (env or {}),
+            # Open MPI leaks, from modules that are unloaded before they could be named.
+            env=os.environ | sanitizer_options(leaks=ranks == 1) | (env or {}),
             timeout=options.pop("timeout", 300),
             **options,
         )
+        # mpirun gives only the first rank's status, so a later one's report could go unseen.
+        assert not SANITIZER_REPORT.search(result.stderr), result.stderr
         assert result.returncode == status, result.stderr
         return result
 
