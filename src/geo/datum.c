@@ -1,0 +1,78 @@
+#include "geo/datum.h"
+
+#include <string.h>
+
+static const char *const names[DATUM_COUNT] = {"wgs84", "gcj02", "bd09"};
+
+Datum datum_named(const char *name) {
+    Datum datum = DATUM_BD09;
+    while (datum != DATUM_WGS84 && strcmp(names[datum], name) != 0) datum--;
+    return datum;
+}
+
+const char *datum_name(Datum datum) { return names[datum]; }
+
+bool is_around_china(Position at) {
+    return at.longitude > 73.66 && at.longitude < 135.05 && at.latitude > 3.86 &&
+           at.latitude < 53.55;
+}
+
+/* A sine wave that repeats every `period` degrees. */
+static inline double wave(double degrees, double period) {
+    return angle_of(degrees * (360 / period)).sine;
+}
+
+/* A shift in metres, turned into degrees on the Krasovsky ellipsoid. */
+static Position gcj02_shift(Position at) {
+    const double radius = 6378245, eccentricity_squared = 0.00669342162296594323;
+    double x = at.longitude - 105, y = at.latitude - 35, root = sqrt(fabs(x));
+    double ripple = 20 * wave(x, 1.0 / 3) + 20 * wave(x, 1);
+    double waves_north =
+        ripple + 20 * wave(y, 2) + 40 * wave(y, 6) + 160 * wave(y, 24) + 320 * wave(y, 60);
+    double waves_east =
+        ripple + 20 * wave(x, 2) + 40 * wave(x, 6) + 150 * wave(x, 24) + 300 * wave(x, 60);
+    double north =
+        -100 + 2 * x + 3 * y + 0.2 * y * y + 0.1 * x * y + 0.2 * root + waves_north * (2.0 / 3);
+    double east = 300 + x + 2 * y + 0.1 * x * x + 0.1 * x * y + 0.1 * root + waves_east * (2.0 / 3);
+
+    Angle latitude = angle_of(at.latitude);
+    double flattened = 1 - eccentricity_squared * latitude.sine * latitude.sine;
+    double per_metre = sqrt(flattened) * (1 / (radius * RADIANS_PER_DEGREE));
+    return (Position){north * per_metre * flattened * (1 / (1 - eccentricity_squared)),
+                      east * per_metre / latitude.cosine};
+}
+
+/* A slight stretch and turn about (0, 0), then a fixed step. */
+static Position bd09_shift(Position at) {
+    double x = at.longitude, y = at.latitude, length = sqrt(x * x + y * y);
+    double stretch = 1 + (length > 0 ? 0.00002 * angle_of(3000 * y).sine / length : 0);
+    double turn = 0.000003 * angle_of(3000 * x).cosine, cosine = 1 - turn * turn / 2;
+    return (Position){stretch * (y * cosine + x * turn) + 0.006 - y,
+                      stretch * (x * cosine - y * turn) + 0.0065 - x};
+}
+
+/* Neither shift has a closed inverse. Both change so slowly that each round gains about two digits.
+ */
+static Position undo(Position shift_at(Position), Position shifted) {
+    Position guess = shifted;
+    for (int round = 0; round < 12; round++) {
+        Position shift = shift_at(guess), last = guess;
+        guess = (Position){shifted.latitude - shift.latitude, shifted.longitude - shift.longitude};
+        if (fabs(guess.latitude - last.latitude) + fabs(guess.longitude - last.longitude) < 5e-10)
+            break;
+    }
+    return guess;
+}
+
+Position wgs84_to_gcj02(Position at) {
+    Position shift = is_around_china(at) ? gcj02_shift(at) : (Position){0, 0};
+    return (Position){at.latitude + shift.latitude, at.longitude + shift.longitude};
+}
+
+Position to_wgs84(Position at, Datum from) {
+    if (from == DATUM_BD09) {
+        at = undo(bd09_shift, at);
+        at = (Position){fmax(at.latitude, -90), fmax(at.longitude, -180)};
+    }
+    return from != DATUM_WGS84 && is_around_china(at) ? undo(gcj02_shift, at) : at;
+}

@@ -1,0 +1,18 @@
+/* datum.h: the shifted coordinates of Chinese maps. GCJ-02 bends WGS-84 inside a box around China,
+ * and BD-09 bends GCJ-02 everywhere. Positions given to these functions must be in range. */
+#ifndef DAYBOOK_DATUM_H
+#define DAYBOOK_DATUM_H
+#include "geo/position.h"
+
+typedef enum { DATUM_WGS84, DATUM_GCJ02, DATUM_BD09, DATUM_COUNT } Datum;
+
+/* By the value of a geo.*_datum setting. */
+Datum datum_named(const char *name);
+const char *datum_name(Datum datum);
+
+/* Whether the position is in the box that GCJ-02 shifts. */
+bool is_around_china(Position at);
+Position wgs84_to_gcj02(Position at);
+/* Undoes the shifts, to about 1e-11 degrees. The result is in range. */
+Position to_wgs84(Position at, Datum from);
+#endif
