@@ -1,0 +1,163 @@
+/* daybook export: a table's rows as JSON lines or CSV. */
+#include "export/export.h"
+
+#include "base/console.h"
+#include "base/number.h"
+#include "catalog/catalog.h"
+#include "cli/command.h"
+#include "comm/comm.h"
+
+#include <strings.h>
+
+#define EXAMPLE "daybook export dwd.event_log_detail --dt 2022-11-08 --out events.csv"
+#define AVAILABLE "Export to a file with --format csv or --format jsonl."
+/* Of one core. */
+#define CELLS_PER_SECOND 60e6
+
+static const char *const format_names[] = {[EXPORT_JSONL] = "jsonl", [EXPORT_CSV] = "csv"};
+
+static bool choose_format(const Invocation *call, Export *export, Error *err) {
+    const char *given = option_value(call, "format"), *dot = strrchr(path_name(export->out), '.');
+    const char *name = given ? given : dot ? dot + 1 : "";
+    if (strcasecmp(name, "ndjson") == 0) name = "jsonl";
+    for (export->format = 0; export->format < COUNT_OF(format_names); export->format++)
+        if (strcasecmp(name, format_names[export->format]) == 0) return true;
+    if (strcasecmp(name, "parquet") == 0)
+        return FAIL_USAGE(err, AVAILABLE, "this release cannot export Parquet");
+    if (given) return FAIL_USAGE(err, AVAILABLE, "--format cannot be \"%s\"", given);
+    return FAIL_USAGE(err, "Add --format csv or --format jsonl.",
+                      "the name \"%s\" does not tell which format to write", export->out);
+}
+
+static bool read_options(const Invocation *call, Export *export, Error *err) {
+    export->out = option_value(call, "out");
+    export->raw = option_value(call, "raw");
+    export->excel = option_value(call, "excel");
+    if (!export->out)
+        return FAIL_USAGE(err, "For example: " EXAMPLE,
+                          "export needs --out: a file, or - for standard output");
+    /* A URL may hold a password, so it is not repeated. */
+    if (str_starts_with(str_of(export->out), STR("mysql://")))
+        return FAIL_USAGE(err, AVAILABLE, "this release cannot export to MySQL");
+    if (strstr(export->out, "://")) return FAIL_USAGE(err, AVAILABLE, "--out cannot be a URL");
+    if (!choose_format(call, export, err)) return false;
+    if (export->format != EXPORT_CSV && (export->raw || export->excel))
+        return FAIL_USAGE(err, "Leave it out, or use --format csv.", "--%s is only for CSV",
+                          export->raw ? "raw" : "excel");
+    if (call->json && (strcmp(export->out, "-") == 0 || strcmp(export->out, "/dev/stdout") == 0))
+        return FAIL_USAGE(err, "Give --out a file. For the rows as JSON, use --format jsonl.",
+                          "--json and the rows cannot both go to standard output");
+    return true;
+}
+
+static bool plan(Invocation *call, Export *export, Error *err) {
+    *export = (Export){.warehouse = &call->warehouse};
+    const Schema *table = catalog_find(call->arguments[0], err);
+    if (!table || !read_options(call, export, err) ||
+        !warehouse_open(&call->warehouse, WAREHOUSE_MUST_EXIST, err))
+        return false;
+    /* Ranks that started on either side of midnight must still agree on yesterday. */
+    option_days(call, &call->warehouse.zone, &call->dt, &call->to);
+    comm_broadcast(&call->dt, sizeof call->dt);
+    comm_broadcast(&call->to, sizeof call->to);
+    return comm_agree(
+        selection_make(&export->selection, &call->warehouse, table, call->dt, call->to, err), err);
+}
+
+static bool refuse_missing(Invocation *call, const Schema *table, const char *days, Error *err) {
+    const Schema *stored = catalog_stored(table);
+    if (!table->dated)
+        return FAIL(err,
+                    stored == &area_table ? "Load it with `daybook load areas PATH`."
+                                          : "It is made by the first `daybook run`.",
+                    "%s does not exist yet", table->name);
+    DayList list = {0};
+    for (Entry entry = {.day = DAY_NONE};
+         entry = warehouse_after(&call->warehouse, stored->name, entry.day), entry_exists(&entry);)
+        day_list_add(&list, entry.day, entry.day);
+    const char *existing = day_list_finish(&list, &call->arena);
+    error_set(err, ERROR_FAILED, NULL, "%s has nothing for %s%s; it has %s", table->name, days,
+              option_value(call, "dt") ? "" : " (yesterday)", *existing ? existing : "no days yet");
+    error_hint(err, "%s `daybook %s --dt %s`.",
+               *existing ? "Name one of those with --dt, or add the day with" : "Add the day with",
+               table_is_raw(table) ? "load app PATH" : "run", day_text(call->dt).text);
+    return false;
+}
+
+static bool check_days(Invocation *call, const Selection *selection, Error *err) {
+    const Entry *entries = BUF_ITEMS(&selection->entries, Entry);
+    const size_t count = BUF_COUNT(&selection->entries, Entry);
+    DayList missing = {0};
+    Day next = call->dt;
+    for (size_t i = 0; selection->table->dated && i < count; next = entries[i++].day + 1)
+        day_list_add(&missing, next, entries[i].day - 1);
+    if (selection->table->dated) day_list_add(&missing, next, call->to);
+    const char *days = day_list_finish(&missing, &call->arena);
+    if (!count) return refuse_missing(call, selection->table, days, err);
+    if (*days) console_warn("skipped days that %s lacks: %s", selection->table->name, days);
+    if (!selection->table->dated && option_value(call, "dt"))
+        console_note("%s has no dt, so all of it is exported", selection->table->name);
+    return true;
+}
+
+static void report(Invocation *call, const Export *export, double seconds) {
+    const Selection *selection = &export->selection;
+    cJSON *result = cJSON_CreateObject();
+    cJSON_AddStringToObject(result, "table", selection->table->name);
+    cJSON *days = cJSON_AddArrayToObject(result, "days");
+    DayList list = {0};
+    for (size_t i = 0; selection->table->dated && i < BUF_COUNT(&selection->entries, Entry); i++) {
+        Day day = BUF_ITEMS(&selection->entries, Entry)[i].day;
+        document_put(days, NULL, cJSON_CreateString(day_text(day).text));
+        day_list_add(&list, day, day);
+    }
+    cJSON_AddStringToObject(result, "format", format_names[export->format]);
+    document_set_text(result, "out", str_of(export->out));
+    document_set_count(result, "rows", export->rows);
+    document_set_count(result, "bytes", export->bytes);
+    cJSON_AddNumberToObject(result, "seconds", (double)(int64_t)(seconds * 1000) / 1000);
+    if (call->json) document_print(result);
+    cJSON_Delete(result);
+
+    const char *exported = day_list_finish(&list, &call->arena);
+    console_note("Exported %s row%s of %s%s%s to %s (%s in %.1f s)", count_text(export->rows).text,
+                 export->rows == 1 ? "" : "s", selection->table->name, *exported ? " for " : "",
+                 exported, strcmp(export->out, "-") == 0 ? "standard output" : export->out,
+                 size_text(export->bytes).text, seconds);
+}
+
+static double estimate_seconds(Invocation *call) {
+    Export export;
+    double cells = 0;
+    if (plan(call, &export, &(Error){0}) && export_text_is_shared(&export))
+        cells = (double)(export.selection.rows * BUF_COUNT(&export.selection.columns, Column));
+    selection_free(&export.selection);
+    return cells / CELLS_PER_SECOND;
+}
+
+static bool run(Invocation *call, Error *err) {
+    Export export;
+    double started = clock_seconds();
+    bool ok = plan(call, &export, err) && check_days(call, &export.selection, err) &&
+              export_text(&export, err);
+    if (ok && comm_is_root()) report(call, &export, clock_seconds() - started);
+    selection_free(&export.selection);
+    return ok;
+}
+
+const Command export_command = {
+    .name = "export",
+    .arguments = "TABLE",
+    .fewest_arguments = 1,
+    .most_arguments = 1,
+    .summary = "Write a table's rows as CSV or JSON lines",
+    .example = EXAMPLE,
+    .options =
+        OPTIONS(OPTION_DT("the day to export; default yesterday"), OPTION_TO,
+                {"out", "PATH", "the file to write, or - for standard output", 0},
+                {"format", "FORMAT", "csv or jsonl; default by the ending of PATH", 0},
+                {"raw", NULL, "in CSV, put no ' before text that a spreadsheet would run", 0},
+                {"excel", NULL, "start CSV with a byte-order mark, as Excel needs", 0}),
+    .estimate_seconds = estimate_seconds,
+    .run = run,
+};

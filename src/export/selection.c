@@ -1,0 +1,84 @@
+#include "export/selection.h"
+
+#include "catalog/catalog.h"
+
+static const Column dt_column = {"dt", TYPE_TEXT, "the day, as YYYY-MM-DD"};
+
+bool table_is_raw(const Schema *table) { return catalog_stored(table) == &app_log_table; }
+
+static void add_further_columns(Selection *selection, const Schema *stored) {
+    for (size_t i = 0; i < schema_shown(stored); i++) {
+        const Column *column = &stored->columns[i];
+        const Schema known = {.columns = BUF_ITEMS(&selection->columns, Column),
+                              .column_count = BUF_COUNT(&selection->columns, Column)};
+        if (schema_find(&known, column->name) != NO_COLUMN) continue;
+        const char *name = arena_copy(&selection->arena, str_of(column->name)).ptr;
+        if (name) BUF_PUSH(&selection->columns, Column, name, column->type, "from app.extra");
+    }
+}
+
+static bool add_partition(Selection *selection, const Warehouse *warehouse, const Entry *entry,
+                          Error *err) {
+    Partition partition;
+    const Schema *table = selection->table;
+    bool ok = partition_open(&partition, warehouse, entry, err);
+    buf_append(&selection->entries, entry, sizeof *entry);
+    selection->rows += document_count(partition.manifest, table_is_raw(table) ? "lines" : "rows");
+    if (ok && schema_shown(table) == schema_shown(catalog_stored(table)))
+        add_further_columns(selection, &partition.schema);
+    partition_close(&partition);
+    return ok;
+}
+
+bool selection_make(Selection *selection, const Warehouse *warehouse, const Schema *table,
+                    Day first, Day last, Error *err) {
+    *selection = (Selection){.table = table};
+    buf_append(&selection->columns, table->columns, schema_shown(table) * sizeof(Column));
+    const char *stored = catalog_stored(table)->name;
+    for (size_t i = 0; i < BUF_COUNT(&warehouse->entries, Entry); i++) {
+        const Entry *entry = &BUF_ITEMS(&warehouse->entries, Entry)[i];
+        if (strcmp(entry->table, stored) != 0) continue;
+        if (table->dated && (entry->day < first || entry->day > last)) continue;
+        if (!add_partition(selection, warehouse, entry, err)) return false;
+    }
+    if (table->dated) buf_append(&selection->columns, &dt_column, sizeof dt_column);
+    return memory_check(err);
+}
+
+void selection_free(Selection *selection) {
+    buf_free(&selection->entries);
+    buf_free(&selection->columns);
+    arena_free(&selection->arena);
+}
+
+typedef struct {
+    Day first, last;
+} DayRange;
+
+void day_list_add(DayList *list, Day first, Day last) {
+    if (first > last) return;
+    DayRange *ranges = BUF_ITEMS(&list->ranges, DayRange);
+    size_t count = BUF_COUNT(&list->ranges, DayRange);
+    if (count && ranges[count - 1].last + 1 == first)
+        ranges[count - 1].last = last;
+    else
+        BUF_PUSH(&list->ranges, DayRange, first, last);
+    list->count += (uint64_t)(last - first) + 1;
+}
+
+const char *day_list_finish(DayList *list, Arena *arena) {
+    enum { MOST_SHOWN = 8 };
+    Buf text = {0};
+    const DayRange *ranges = BUF_ITEMS(&list->ranges, DayRange);
+    size_t count = BUF_COUNT(&list->ranges, DayRange);
+    if (count > MOST_SHOWN) buf_printf(&text, "...");
+    for (size_t i = count - min_size(count, MOST_SHOWN); i < count; i++) {
+        buf_printf(&text, "%s%s", text.len ? ", " : "", day_text(ranges[i].first).text);
+        if (ranges[i].last > ranges[i].first)
+            buf_printf(&text, " to %s", day_text(ranges[i].last).text);
+    }
+    const char *copy = arena_copy(arena, buf_str(&text)).ptr;
+    buf_free(&text);
+    buf_free(&list->ranges);
+    return copy ? copy : "";
+}

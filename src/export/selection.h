@@ -1,0 +1,31 @@
+/* selection.h: the partitions and columns that a table's name and a range of days stand for. */
+#ifndef DAYBOOK_SELECTION_H
+#define DAYBOOK_SELECTION_H
+#include "store/partition.h"
+
+typedef struct {
+    const Schema *table; /* as named, which may be a view */
+    Buf entries;         /* Entry: the partitions that exist, by day */
+    Buf columns;         /* Column: the declared ones, the days' further ones, then dt */
+    uint64_t rows;       /* of raw logs, the lines, whether or not they parse */
+    Arena arena;
+} Selection;
+
+/* Reads the manifests. Finding no partition is no failure. The days do not matter to a table that
+ * has no dt. Not collective. Free it even after a failure. */
+MUST_USE bool selection_make(Selection *selection, const Warehouse *warehouse, const Schema *table,
+                             Day first, Day last, Error *err);
+void selection_free(Selection *selection);
+
+/* Whether the rows are parsed from raw logs rather than stored. */
+bool table_is_raw(const Schema *table);
+
+/* Collects days, in order, as "2022-11-01 to 2022-11-05, 2022-11-08". `{0}` is empty. */
+typedef struct {
+    Buf ranges;
+    uint64_t count;
+} DayList;
+void day_list_add(DayList *list, Day first, Day last);
+/* Of a long list, gives only the latest ranges. Frees the list. */
+const char *day_list_finish(DayList *list, Arena *arena);
+#endif
