@@ -30,7 +30,8 @@ Position geohash_centre(uint64_t geohash, unsigned length) {
     unsigned bits = LETTER_BITS * length;
     GridPoint point = {0, 0};
     for (uint64_t rest = geohash << (64 - bits), i = 0; i < 32; i++, rest <<= 2)
-        point = (GridPoint){point.x << 1 | (rest >> 63 & 1), point.y << 1 | (rest >> 62 & 1)};
+        point = (GridPoint){point.x << 1 | (uint32_t)(rest >> 63),
+                            point.y << 1 | (uint32_t)(rest >> 62 & 1)};
     return grid_centre(point, (bits + 1) / 2, bits / 2);
 }
 
