@@ -1,26 +1,60 @@
-/* input.h: the files that one build or load reads. Not collective: rank 0 lists, feed.h shares. */
+/* input.h: the files that one build or load reads. Rank 0 lists them, then shares the list. */
 #ifndef DAYBOOK_INPUT_H
 #define DAYBOOK_INPUT_H
 #include "base/arena.h"
-#include "base/buf.h"
+#include "base/dict.h"
+#include "base/hash.h"
+
+typedef enum {
+    INPUT_PLAIN,
+    INPUT_COMPRESSED, /* can be read only from its start */
+    INPUT_PIPE,       /* likewise, only once, and only by rank 0 */
+    INPUT_STORED,     /* a log in ODS: its text is that of its pieces */
+} InputKind;
+
+/* Whole gzip members, somewhere in a file. */
+typedef struct {
+    const char *path;
+    uint64_t offset, size;
+    uint64_t text_bytes; /* whatever the members hold past this is not the log's */
+    uint64_t checksum;   /* hash64 of the compressed bytes */
+} Piece;
 
 typedef struct {
     const char *name; /* as shown to users, and in ods.rejected */
     const char *path; /* absolute */
-    uint64_t size;
+    uint64_t size;    /* when it was listed. What is appended later is not read */
     int64_t modified; /* nanoseconds since 1970 */
+    InputKind kind;
+    uint64_t text_bytes;  /* exact for plain and stored files, otherwise a guess */
+    unsigned decode_cost; /* as in codec.h */
+    const Piece *pieces;
+    size_t piece_count;
 } InputFile;
 
 /* `Input input = {0}` is empty. */
 typedef struct {
     Arena arena;
-    Buf files; /* InputFile */
+    Buf files;        /* InputFile */
+    bool takes_pipes; /* and "-". Set it only if each file will be read just once */
+    Dict seen;        /* the device and inode of each file and folder */
 } Input;
+
+static inline size_t input_count(const Input *input) { return BUF_COUNT(&input->files, InputFile); }
+static inline InputFile *input_file(const Input *input, size_t index) {
+    return &BUF_ITEMS(&input->files, InputFile)[index];
+}
 
 /* Adds a file, or every file below a folder but the hidden and temporary ones, in byte order.
  * A file that is there already, by any name, is not added again. */
 MUST_USE bool input_add_path(Input *input, const char *path, Error *err);
+/* Adds a copy of `file` and of all that it points to. */
+void input_add_file(Input *input, const InputFile *file);
+/* Describes a log in ODS, borrowing its name and pieces. */
+InputFile input_stored_file(const char *name, const Piece *pieces, size_t count);
 /* Roughly how many bytes of text the files hold, decompressed. */
 uint64_t input_text_bytes(const Input *input);
+/* Collective. Fills every rank's empty `copy` with rank 0's `input`. */
+MUST_USE bool input_share(const Input *input, Input *copy, Error *err);
 void input_free(Input *input);
 #endif

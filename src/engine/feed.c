@@ -1,0 +1,200 @@
+#include "engine/feed.h"
+
+#include "base/utf8.h"
+#include "comm/comm.h"
+#include "input/share.h"
+
+#include <stdlib.h>
+
+#define FILE_START (64 * KIB)
+/* Room past the limit for a byte-order mark and a line end, in any encoding. */
+#define LINE_EXTRAS 12
+
+struct Feed {
+    Input input;
+    const char *encoding;
+    Share share;
+    Buf lines; /* uint64_t for each split: its lines, and later the lines before it in its file */
+
+    size_t split;
+    bool starts_file;
+    Str unconverted; /* what is left of the last run */
+    Buf line;        /* one that came in parts */
+    Buf converted;
+};
+
+static const Split *split_at(const Feed *feed, size_t split) {
+    return &BUF_ITEMS(&feed->share.splits, Split)[split];
+}
+
+static const InputFile *file_of(const Feed *feed, size_t split) {
+    return input_file(&feed->input, split_at(feed, split)->file);
+}
+
+static bool prepare(Feed *feed, const char *encoding, const char *label, Error *err) {
+    feed->encoding = arena_copy(&feed->input.arena, str_of(encoding)).ptr;
+    if (!share_open(&feed->share, &feed->input, encoding, label, err)) return false;
+    return buf_zeroed(&feed->lines, BUF_COUNT(&feed->share.splits, Split), sizeof(uint64_t)) ||
+           FAIL_MEMORY(err);
+}
+
+bool feed_open(Feed **out, const Input *input, const char *encoding, const char *label,
+               Error *err) {
+    Feed *feed = memory_new(1, sizeof *feed);
+    if (!comm_agree(feed || FAIL_MEMORY(err), err) || !feed ||
+        !input_share(input, &feed->input, err) ||
+        !comm_agree(prepare(feed, encoding, label, err), err)) {
+        feed_close(feed);
+        return false;
+    }
+    *out = feed;
+    return true;
+}
+
+/* The next run of this rank's splits. */
+static bool next_run(Feed *feed, Run *run, Error *err) {
+    Share *share = &feed->share;
+    for (;;) {
+        if (!share_next_run(share, run, err)) return false;
+        if (run->kind != RUN_END || !share_next_split(share)) return true;
+        feed->split = (size_t)(share->split - split_at(feed, 0));
+        feed->starts_file = share->split->from == 0;
+        if (!share_start_split(share, err)) return false;
+    }
+}
+
+static void set_block(LineBlock *block, BlockKind kind, Str text) {
+    block->kind = kind;
+    block->text = kind == BLOCK_TOO_LONG ? (Str){text.ptr, LONG_LINE_KEPT} : text;
+}
+
+/* Converts the lines up to one that is not in the encoding, or else hands that one over. */
+static void convert_lines(Feed *feed, LineBlock *block) {
+    Charset *charset = &feed->share.reader.charset;
+    Str text = feed->unconverted;
+    feed->converted.len = 0;
+    size_t valid = charset_convert(charset, text, &feed->converted);
+    size_t len = charset_whole_lines(charset, (Str){text.ptr, valid});
+    if (len) {
+        Str converted = buf_str(&feed->converted);
+        const char *last = memrchr(converted.ptr, '\n', converted.len);
+        set_block(block, BLOCK_LINES, str_between(converted.ptr, last ? last + 1 : converted.ptr));
+    } else {
+        len = charset_first_line(charset, text);
+        set_block(block, BLOCK_UNDECODABLE, charset_strip_line_end(charset, (Str){text.ptr, len}));
+    }
+    feed->unconverted = (Str){text.ptr + len, text.len - len};
+}
+
+static Str without_mark(Str text) {
+    size_t mark = str_starts_with(text, STR(UTF8_BOM)) ? STR(UTF8_BOM).len : 0;
+    return (Str){text.ptr + mark, text.len - mark};
+}
+
+static bool is_blank_part(Feed *feed, Str part) {
+    feed->converted.len = 0;
+    return charset_convert(&feed->share.reader.charset, part, &feed->converted) == part.len &&
+           str_is_blank(without_mark(buf_str(&feed->converted)));
+}
+
+/* Reads the rest of a line that comes in parts, keeping no more of it than the limit allows. */
+static bool gather_line(Feed *feed, Run run, bool *is_whole, bool *is_blank, Error *err) {
+    feed->line.len = 0;
+    *is_whole = *is_blank = true;
+    for (;;) {
+        *is_blank = *is_blank && is_blank_part(feed, run.bytes);
+        *is_whole = *is_whole && feed->line.len + run.bytes.len <= LINE_LIMIT + LINE_EXTRAS;
+        if (*is_whole) buf_append_str(&feed->line, run.bytes);
+        if (run.kind != RUN_PART) return memory_check(err);
+        if (!next_run(feed, &run, err)) return false;
+    }
+}
+
+static bool read_lone_line(Feed *feed, Run first, LineBlock *block, Error *err) {
+    Charset *charset = &feed->share.reader.charset;
+    bool is_whole, is_blank;
+    if (!gather_line(feed, first, &is_whole, &is_blank, err)) return false;
+    Str bytes = charset_strip_line_end(charset, buf_str(&feed->line));
+    Buf *line = &feed->line;
+    if (charset->converts) {
+        line = &feed->converted;
+        line->len = 0;
+        if (!is_whole) {
+            charset_convert_loosely(charset, (Str){bytes.ptr, 4 * LONG_LINE_KEPT}, line);
+        } else if (charset_convert(charset, buf_str(&feed->line), line) < feed->line.len) {
+            set_block(block, BLOCK_UNDECODABLE, bytes);
+            return true;
+        }
+    }
+    if (!str_ends_with(buf_str(line), STR("\n"))) buf_append_char(line, '\n');
+    Str text = buf_str(line);
+    size_t line_end = str_ends_with(text, STR("\r\n")) ? 2 : 1;
+    if (is_whole && without_mark(text).len <= LINE_LIMIT + line_end)
+        set_block(block, BLOCK_LINES, text);
+    else if (is_blank)
+        set_block(block, BLOCK_LINES, (Str){text.ptr + text.len - 1, 1});
+    else
+        set_block(block, BLOCK_TOO_LONG, text);
+    return true;
+}
+
+bool feed_next(Feed *feed, LineBlock *block, Error *err) {
+    Run run = {RUN_LINES, feed->unconverted, 0};
+    if (!run.bytes.len && !next_run(feed, &run, err)) return false;
+    *block = (LineBlock){BLOCK_END, STR(""), feed->split, feed->starts_file};
+    feed->starts_file = false;
+    if (run.kind == RUN_LINES && !feed->share.reader.charset.converts) {
+        set_block(block, BLOCK_LINES, run.bytes);
+    } else if (run.kind == RUN_LINES) {
+        feed->unconverted = run.bytes;
+        convert_lines(feed, block);
+    } else if (run.kind != RUN_END) {
+        if (!read_lone_line(feed, run, block, err)) return false;
+    } else { /* The memory is of more use to the work that follows. */
+        buf_free(&feed->line);
+        buf_free(&feed->converted);
+    }
+    return memory_check(err);
+}
+
+uint64_t feed_count_lines(Feed *feed, size_t split, uint64_t lines) {
+    uint64_t *count = &BUF_ITEMS(&feed->lines, uint64_t)[split];
+    *count += lines;
+    return *count - lines;
+}
+
+void feed_number_lines(Feed *feed) {
+    uint64_t *lines = BUF_ITEMS(&feed->lines, uint64_t), before = 0;
+    comm_sum(lines, BUF_COUNT(&feed->lines, uint64_t));
+    for (size_t i = 0; i < BUF_COUNT(&feed->lines, uint64_t); i++) {
+        uint64_t own = lines[i];
+        if (split_at(feed, i)->from == 0) before = 0;
+        lines[i] = before;
+        before += own;
+    }
+}
+
+uint64_t feed_first_line(const Feed *feed, size_t split) {
+    return BUF_ITEMS(&feed->lines, uint64_t)[split] + 1;
+}
+
+const char *feed_file_name(const Feed *feed, size_t split) { return file_of(feed, split)->name; }
+
+bool feed_file_start(const Feed *feed, size_t split, Buf *start, Error *err) {
+    LineReader reader;
+    bool ok = lines_open(&reader, feed->encoding, err) &&
+              lines_start(&reader, file_of(feed, split), 0, TO_THE_END, err) &&
+              lines_peek(&reader, FILE_START, start, err);
+    lines_close(&reader);
+    return ok;
+}
+
+void feed_close(Feed *feed) {
+    if (!feed) return;
+    input_free(&feed->input);
+    share_close(&feed->share);
+    buf_free(&feed->lines);
+    buf_free(&feed->line);
+    buf_free(&feed->converted);
+    free(feed);
+}

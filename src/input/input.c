@@ -1,0 +1,198 @@
+#include "input/input.h"
+
+#include "base/packed.h"
+#include "comm/comm.h"
+#include "input/codec.h"
+
+#include <errno.h>
+
+/* How far logs usually shrink. */
+enum { USUAL_RATIO = 8 };
+
+void input_add_file(Input *input, const InputFile *file) {
+    InputFile copy = *file;
+    copy.name = arena_copy(&input->arena, str_of(file->name)).ptr;
+    copy.path = arena_copy(&input->arena, str_of(file->path)).ptr;
+    Piece *pieces = file->piece_count ? ARENA_NEW(&input->arena, Piece, file->piece_count) : NULL;
+    for (size_t i = 0; pieces && i < file->piece_count; i++) {
+        const char *path = file->pieces[i].path;
+        pieces[i] = file->pieces[i];
+        pieces[i].path = i && path == file->pieces[i - 1].path
+                             ? pieces[i - 1].path
+                             : arena_copy(&input->arena, str_of(path)).ptr;
+    }
+    copy.pieces = pieces;
+    if (memory_check(&(Error){0})) buf_append(&input->files, &copy, sizeof copy);
+}
+
+InputFile input_stored_file(const char *name, const Piece *pieces, size_t count) {
+    InputFile file = {.name = name,
+                      .path = count ? pieces->path : "",
+                      .kind = INPUT_STORED,
+                      .decode_cost = gzip_codec.cost,
+                      .pieces = pieces,
+                      .piece_count = count};
+    for (size_t i = 0; i < count; i++) {
+        file.size += pieces[i].size;
+        file.text_bytes += pieces[i].text_bytes;
+    }
+    return file;
+}
+
+static bool look_inside(InputFile *listed, Error *err) {
+    bool ok = false;
+    File file = {0};
+    char start[CODEC_SNIFF];
+    uint32_t declared = 0;
+    size_t got;
+    TRY(file_open(&file, listed->name, err) && file_read(&file, start, sizeof start, &got, err));
+    const Codec *codec = codec_of((Str){start, got}, listed->name);
+    /* gzip ends with the length of its last member, modulo 4 GiB. */
+    if (codec == &gzip_codec && listed->size > sizeof declared && listed->size < 128 * MIB)
+        TRY(file_read_at(&file, listed->size - sizeof declared, &declared, sizeof declared, &got,
+                         err));
+    listed->text_bytes = listed->size;
+    if (codec) {
+        listed->kind = INPUT_COMPRESSED;
+        listed->decode_cost = codec->cost;
+        bool believable = declared > 2 * listed->size && declared / 1024 < listed->size;
+        listed->text_bytes = believable ? declared : listed->size * USUAL_RATIO;
+    }
+    ok = true;
+done:
+    file_close(&file);
+    return ok;
+}
+
+static bool is_new(Input *input, const FileInfo *info) {
+    uint64_t identity[] = {info->device, info->inode};
+    uint32_t known = input->seen.count;
+    return dict_add(&input->seen, BYTES_OF(identity)) == known;
+}
+
+static bool add_pipe(Input *input, const char *name, const char *path, Error *err) {
+    if (!input->takes_pipes)
+        return FAIL(err,
+                    "Save it to a file first, or give it to `daybook load`, which takes pipes.",
+                    "%s%s%s is a pipe or a device, and cannot be read twice",
+                    name == path ? "\"" : "", name, name == path ? "\"" : "");
+    input_add_file(input, &(InputFile){.name = name, .path = path, .kind = INPUT_PIPE});
+    return true;
+}
+
+typedef struct {
+    Input *input;
+    const char *name, *path; /* as the user would write it, and absolute */
+} Place;
+
+static bool add_place(Place *place, const FileInfo *info, Error *err);
+
+/* Hadoop and Flume leave these beside their data. */
+static bool is_skipped(Str name) {
+    return *name.ptr == '.' || *name.ptr == '_' || str_ends_with(name, STR(".tmp")) ||
+           str_ends_with(name, STR(".crc")) || str_ends_with(name, STR(".index"));
+}
+
+static Path path_below(const char *folder, const char *name) {
+    return path_format("%s%s%s", folder, str_ends_with(str_of(folder), STR("/")) ? "" : "/", name);
+}
+
+static bool add_entry(void *context, const char *entry, Error *err) {
+    const Place *folder = context;
+    if (is_skipped(str_of(entry))) return true;
+    Path name = path_below(folder->name, entry), path = path_below(folder->path, entry);
+    FileInfo info;
+    if (!io_info(name.text, &info, err)) return false;
+    if (!info.exists) return FAIL_SYSTEM(err, ENOENT, "could not read \"%s\"", name.text);
+    /* A pipe or socket that lies in a folder holds no log, and opening it might wait for ever. */
+    if (!info.is_folder && !info.is_regular) return true;
+    return add_place(&(Place){folder->input, name.text, path.text}, &info, err);
+}
+
+static bool add_place(Place *place, const FileInfo *info, Error *err) {
+    if (!is_new(place->input, info)) return true;
+    if (info->is_folder) return io_list_folder(place->name, add_entry, place, err);
+    InputFile file = {
+        .name = place->name, .path = place->path, .size = info->size, .modified = info->modified};
+    if (!look_inside(&file, err)) return false;
+    input_add_file(place->input, &file);
+    return true;
+}
+
+static bool add_named(Input *input, const char *name, Error *err) {
+    FileInfo info = {0};
+    Path path;
+    if (strcmp(name, "-") == 0)
+        return !is_new(input, &info) || add_pipe(input, "standard input", name, err);
+    if (!io_info(name, &info, err)) return false;
+    if (info.exists && !info.is_folder && !info.is_regular)
+        return !is_new(input, &info) || add_pipe(input, name, name, err);
+    if (path_resolve(name, &path, err))
+        return add_place(&(Place){input, name, path.text}, &info, err);
+    if (str_starts_with(str_of(name), STR("/dev/fd/")))
+        error_hint(err, "Ranks do not inherit the shell's <(...). Use --ranks 1, or a pipe to -.");
+    return false;
+}
+
+bool input_add_path(Input *input, const char *path, Error *err) {
+    return add_named(input, path, err) && memory_check(err);
+}
+
+uint64_t input_text_bytes(const Input *input) {
+    uint64_t total = 0;
+    for (size_t i = 0; i < input_count(input); i++) total += input_file(input, i)->text_bytes;
+    return total;
+}
+
+static void pack_text(Buf *message, const char *text) {
+    pack(message, (Str){text, strlen(text) + 1});
+}
+
+static void pack_file(Buf *message, const InputFile *file) {
+    pack(message, BYTES_OF(*file));
+    pack_text(message, file->name);
+    pack_text(message, file->path);
+    pack(message, (Str){(const char *)file->pieces, file->piece_count * sizeof(Piece)});
+    for (size_t i = 0; i < file->piece_count; i++)
+        if (!i || file->pieces[i].path != file->pieces[i - 1].path)
+            pack_text(message, file->pieces[i].path);
+}
+
+static void unpack_file(const char **at, Input *input, Buf *scratch) {
+    InputFile file;
+    memcpy(&file, unpack(at).ptr, sizeof file);
+    file.name = unpack(at).ptr;
+    file.path = unpack(at).ptr;
+    scratch->len = 0;
+    buf_append_str(scratch, unpack(at));
+    Piece *pieces = BUF_ITEMS(scratch, Piece);
+    const char *senders = NULL, *ours = NULL; /* The sender's pointers tell where paths change. */
+    for (size_t i = 0; i < BUF_COUNT(scratch, Piece); i++) {
+        if (pieces[i].path != senders) ours = unpack(at).ptr;
+        senders = pieces[i].path;
+        pieces[i].path = ours;
+    }
+    file.pieces = pieces;
+    file.piece_count = BUF_COUNT(scratch, Piece);
+    input_add_file(input, &file);
+}
+
+bool input_share(const Input *input, Input *copy, Error *err) {
+    Buf message = {0}, scratch = {0};
+    for (size_t i = 0; comm_is_root() && i < input_count(input); i++)
+        pack_file(&message, input_file(input, i));
+    bool ok = comm_broadcast_buf(&message, err);
+    const Str all = buf_str(&message);
+    for (const char *at = all.ptr; ok && at < all.ptr + all.len && memory_check(err);)
+        unpack_file(&at, copy, &scratch);
+    buf_free(&message);
+    buf_free(&scratch);
+    return ok && comm_agree(true, err);
+}
+
+void input_free(Input *input) {
+    arena_free(&input->arena);
+    buf_free(&input->files);
+    dict_free(&input->seen);
+    *input = (Input){0};
+}

@@ -1,0 +1,47 @@
+/* lines.h: a file, or a range of one, as runs of whole lines with their bytes unchanged.
+ *
+ * The range [from, to) has the lines that start after byte `from` and no later than byte `to`, and
+ * the file's first line if `from` is 0. So ranges that meet share no line and miss none. */
+#ifndef DAYBOOK_LINES_H
+#define DAYBOOK_LINES_H
+#include "input/charset.h"
+#include "input/stream.h"
+
+#define TO_THE_END UINT64_MAX
+/* No run is longer. It leaves room in a core's own cache for whoever reads the run. */
+#define RUN_LIMIT (256 * KIB)
+
+typedef enum {
+    RUN_END,
+    RUN_LINES,     /* each with its line end */
+    RUN_PART,      /* of a line that is longer than a run; never any of its line end */
+    RUN_LAST_PART, /* the rest of that line; or a last line that has no line end */
+} RunKind;
+
+typedef struct {
+    RunKind kind;
+    Str bytes;       /* padded; valid until the next call */
+    uint64_t offset; /* in the file's text */
+} Run;
+
+/* `LineReader reader = {0}` is closed. */
+typedef struct {
+    Charset charset;
+    Stream *stream;
+    Buf buffer;
+    Str unread;
+    uint64_t offset, to; /* of `unread`; the range's end */
+    bool in_line, skipping, drained, done, failed;
+    Error failure; /* held back until the whole lines before it have been read */
+} LineReader;
+
+/* Close the reader even after a failure. It reads any number of files, one after another. */
+MUST_USE bool lines_open(LineReader *reader, const char *encoding, Error *err);
+MUST_USE bool lines_start(LineReader *reader, const InputFile *file, uint64_t from, uint64_t to,
+                          Error *err);
+MUST_USE bool lines_next(LineReader *reader, Run *run, Error *err);
+/* Straight after lines_start at 0: replaces `start` with up to `len` bytes of the file, converted
+ * to UTF-8 where they can be. They are still there to be read. */
+MUST_USE bool lines_peek(LineReader *reader, size_t len, Buf *start, Error *err);
+void lines_close(LineReader *reader);
+#endif
