@@ -37,6 +37,10 @@ void document_put(cJSON *parent, const char *key, cJSON *item) {
         cJSON_Delete(item);
 }
 
+void document_put_copy(cJSON *parent, const char *key, const cJSON *item) {
+    if (item) document_put(parent, key, cJSON_Duplicate(item, true));
+}
+
 void document_set_count(cJSON *object, const char *key, uint64_t count) {
     document_put(object, key, cJSON_CreateNumber((double)count));
 }

@@ -25,6 +25,9 @@ void document_put(cJSON *parent, const char *key, cJSON *item);
 /* Appends a new object to an array, and returns it. */
 cJSON *document_append_object(cJSON *array);
 
+/* A copy of `item`, which may be NULL, under `key`. */
+void document_put_copy(cJSON *parent, const char *key, const cJSON *item);
+
 /* Appends the tree as one line of text, with no line end. */
 void document_format(const cJSON *tree, Buf *out);
 /* Prints the tree on standard output, as one line. */
@@ -37,7 +40,5 @@ MUST_USE bool document_write_sealed(const char *path, const cJSON *object, Error
 MUST_USE bool document_read_sealed(const char *path, cJSON **object, Error *err);
 
 /* Fills `err` for a stored file that fails its checks, and is false. */
-#define FAIL_DAMAGED(err, path, why)                                                               \
-    FAIL(err, "Restore the file from a backup, or rebuild its day with `daybook run --force`.",    \
-         "\"%s\" is damaged: %s", path, why)
+#define FAIL_DAMAGED(err, path, why) (error_set(err, ERROR_DAMAGED, "Restore the file from a backup, or rebuild its day with `daybook run --force`.", "\"%s\" is damaged: %s", path, why), false)
 #endif

@@ -18,6 +18,7 @@
 typedef enum {
     ERROR_FAILED,   /* exit status 1 */
     ERROR_USAGE,    /* exit status 2 */
+    ERROR_DAMAGED,  /* a stored file fails its checks */
     ERROR_CONFLICT, /* another writer came first; the work can be done again */
 } ErrorKind;
 

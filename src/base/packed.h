@@ -74,4 +74,17 @@ static inline bool equal_padded(const char *a, const char *b, size_t len) {
         if (len <= 16 || !equal) return equal;
     }
 }
+
+/* For tables in memory, where a hash only has to be quick: whole words, and no branch on the
+ * length of a short text. */
+static inline uint64_t hash_padded(Str text) {
+    uint64_t hash = text.len * 0x9E3779B97F4A7C15, words[2];
+    for (;; text.ptr += 16, text.len -= 16) {
+        load_padded(words, text.ptr, text.len);
+        unsigned __int128 product = (unsigned __int128)(words[0] ^ 0xE7037ED1A0B428DB) *
+                                    (words[1] ^ hash ^ 0xA0761D6478BD642F);
+        hash = (uint64_t)(product >> 64) ^ (uint64_t)product;
+        if (text.len <= 16) return (hash ^ hash >> 32) * 0x9E3779B97F4A7C15;
+    }
+}
 #endif

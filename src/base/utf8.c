@@ -20,17 +20,6 @@ bool utf8_decode(Str s, uint32_t *code, size_t *len) {
     return true;
 }
 
-char *utf8_encode(char *to, uint32_t code) {
-    if (code < 0x80) {
-        *to++ = (char)code;
-        return to;
-    }
-    unsigned following = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    *to++ = (char)(0xFF80u >> following | code >> 6 * following);
-    while (following--) *to++ = (char)(0x80 | (code >> 6 * following & 0x3F));
-    return to;
-}
-
 size_t utf8_valid_length(Str s) {
     size_t at = 0;
     for (size_t len; at < s.len; at += len) {

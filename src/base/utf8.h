@@ -10,7 +10,13 @@
  * Where the bytes are invalid it gives false, U+FFFD and the length of the broken sequence. */
 bool utf8_decode(Str s, uint32_t *code, size_t *len);
 /* Writes at most four bytes, and returns their end. */
-char *utf8_encode(char *to, uint32_t code);
+static inline char *utf8_encode(char *to, uint32_t code) {
+    if (code >= 0x10000) *to++ = (char)(0xF0 | code >> 18);
+    if (code >= 0x800) *to++ = (char)((code >= 0x10000 ? 0x80 : 0xE0) | (code >> 12 & 0x3F));
+    if (code >= 0x80) *to++ = (char)((code >= 0x800 ? 0x80 : 0xC0) | (code >> 6 & 0x3F));
+    *to++ = (char)(code >= 0x80 ? 0x80 | (code & 0x3F) : code);
+    return to;
+}
 /* How many bytes from the start are valid: `s.len` if all are. */
 size_t utf8_valid_length(Str s);
 /* Appends `s` with U+FFFD in place of each broken sequence. */

@@ -40,6 +40,7 @@ static const Column rejected_columns[REJECTED_COLUMN_COUNT] = {
     [REJECTED_DETAIL] = {"detail", TYPE_TEXT, "what was wrong, and at which byte"},
     [REJECTED_LINE] = {"line", TYPE_TEXT, "the exact bytes; the first 4 KiB of one that is too long"},
     [REJECTED_CARRIED_TO] = {"carried_to", TYPE_INTEGER, "the day that takes the line, in days since 1970"},
+    [REJECTED_HEADER] = {"header", TYPE_TEXT, "for a CSV line that is carried: the row that gave its file's layout"},
 };
 
 static const Column area_columns[AREA_COLUMN_COUNT] = {
@@ -86,7 +87,7 @@ const Schema app_log_table = {"ods.app_event_log",
 const Schema rejected_table = {"ods.rejected",
                                "Each line that was not kept, and why",
                                COLUMNS(rejected_columns),
-                               .hidden_count = 1,
+                               .hidden_count = 2,
                                .key = REJECTED_FILE,
                                .dated = true};
 const Schema area_table = {"dim.area_geo", "The points that give a position its region",

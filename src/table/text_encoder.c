@@ -5,19 +5,6 @@
 /* Looking stops if, after so many texts, fewer than one in fifty was a repeat. */
 enum { TRIAL_TEXTS = 2048, REPEATS_WORTH_FINDING = TRIAL_TEXTS / 50 };
 
-/* Stored bytes do not depend on this hash, so it only has to be quick: whole words, no branch on
- * the length of a short text. */
-static inline uint64_t hash_padded(Str text) {
-    uint64_t hash = text.len * 0x9E3779B97F4A7C15, words[2];
-    for (;; text.ptr += 16, text.len -= 16) {
-        load_padded(words, text.ptr, text.len);
-        unsigned __int128 product = (unsigned __int128)(words[0] ^ 0xE7037ED1A0B428DB) *
-                                    (words[1] ^ hash ^ 0xA0761D6478BD642F);
-        hash = (uint64_t)(product >> 64) ^ (uint64_t)product;
-        if (text.len <= 16) return hash * 0x9E3779B97F4A7C15;
-    }
-}
-
 void encode_texts(TextEncoder *encoder, const char *packed, const uint32_t *offsets, size_t count,
                   uint16_t *entries, Buf *lengths, Buf *data) {
     unsigned bits = 2;

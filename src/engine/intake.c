@@ -1,0 +1,246 @@
+/* Rows wait here in small batches. Finding a row's head misses the cache twice, for the table and
+ * for the head, so each of those is prefetched for the whole batch before any row is stored. */
+#include "engine/intake.h"
+
+#include "base/packed.h"
+
+#include <stdlib.h>
+
+enum { BATCH_ROWS = 32, WAYS = 4, OFFSET_BITS = 44, LONGEST_SYMBOL = 1024 };
+#define OFFSET_MASK ((UINT64_C(1) << OFFSET_BITS) - 1)
+
+typedef struct {
+    size_t start;                                 /* of its packed fields, in `waiting_fields` */
+    uint32_t leading_len, shared_len, total_len; /* each from `start` */
+    uint32_t symbol;
+    int64_t time;
+    Hash128 tag;
+    uint64_t hash; /* of the leading fields */
+} WaitingRow;
+
+typedef struct {
+    Segment segment;
+    uint32_t closed_count;
+    uint64_t has_symbol[SYMBOL_LIMIT / 64];
+} Bin;
+
+typedef struct Intake {
+    WaitingRow waiting[BATCH_ROWS];
+    size_t waiting_count;
+    Buf waiting_fields;
+    /* Recent heads: the top of the hash, then the offset in the pool. A head that is forgotten is
+     * only stored again. */
+    uint64_t *heads;
+    size_t set_count;
+    Dict symbols;
+    size_t segment_limit;
+    Bin bins[];
+} Intake;
+
+static size_t bin_count(const Shuffle *shuffle) { return (size_t)1 << shuffle->plan.bin_bits; }
+static size_t table_size(const Intake *intake) { return intake->set_count * WAYS * sizeof(uint64_t); }
+
+bool intake_open(Shuffle *shuffle, Error *err) {
+    const ShufflePlan *plan = &shuffle->plan;
+    Intake *intake = shuffle->intake = memory_new(1, sizeof *intake + bin_count(shuffle) * sizeof(Bin));
+    if (!intake) return FAIL_MEMORY(err);
+    intake->segment_limit = min_size(plan->memory / 16, 8 * MIB);
+    intake->set_count = 64;
+    while (table_size(intake) * 100 < min_size(plan->expected_bytes, plan->memory)) intake->set_count *= 2;
+    intake->heads = memory_map(table_size(intake));
+    dict_add(&intake->symbols, STR("")); /* Number 0 means that the row holds the field itself. */
+    return memory_check(err);
+}
+
+void intake_free(Shuffle *shuffle) {
+    Intake *intake = shuffle->intake;
+    if (!intake) return;
+    for (size_t i = 0; i < bin_count(shuffle); i++) segment_release(&shuffle->store, &intake->bins[i].segment);
+    memory_unmap(intake->heads, table_size(intake));
+    buf_free(&intake->waiting_fields);
+    dict_free(&intake->symbols);
+    free(intake);
+    shuffle->intake = NULL;
+}
+
+static bool close_segment(Shuffle *shuffle, Bin *bin, Error *err) {
+    if (!bin->segment.row_count) return true;
+    if (!buf_reserve(&shuffle->store.closed, sizeof(Segment))) return FAIL_MEMORY(err);
+    bin->segment.bin = (uint32_t)(bin - shuffle->intake->bins);
+    buf_append(&shuffle->store.closed, &bin->segment, sizeof(Segment));
+    *bin = (Bin){.closed_count = bin->closed_count + 1};
+    return true;
+}
+
+static bool close_segments(Shuffle *shuffle, Error *err) {
+    for (size_t i = 0; i < bin_count(shuffle); i++)
+        if (!close_segment(shuffle, &shuffle->intake->bins[i], err)) return false;
+    return true;
+}
+
+static bool spill_everything(Shuffle *shuffle, Error *err) {
+    memset(shuffle->intake->heads, 0, table_size(shuffle->intake));
+    return close_segments(shuffle, err) && segment_store_spill(&shuffle->store, err);
+}
+
+static inline uint64_t *set_of(const Intake *intake, uint64_t hash) {
+    return intake->heads + (hash & (intake->set_count - 1)) * WAYS;
+}
+
+/* The head that probably has these leading fields. */
+static inline HeadRecord *likely_head(const Shuffle *shuffle, uint64_t hash) {
+    const uint64_t *set = set_of(shuffle->intake, hash);
+    for (size_t way = 0; way < WAYS; way++)
+        if (!((set[way] ^ hash) >> OFFSET_BITS) && set[way])
+            return (HeadRecord *)(shuffle->store.pool + (set[way] & OFFSET_MASK));
+    return NULL;
+}
+
+static inline Bin *bin_at(const Shuffle *shuffle, uint64_t place) {
+    return &shuffle->intake->bins[place >> (64 - shuffle->plan.bin_bits)];
+}
+
+static HeadRecord *add_head_record(Shuffle *shuffle, Bin *bin, HeadRecord record, Str bytes) {
+    Chain *chain = &bin->segment.chains[CHAIN_HEADS];
+    record.size = (uint32_t)(sizeof record + bytes.len);
+    char *to = chain_reserve(&shuffle->store, chain, record.size);
+    if (!to) return NULL;
+    memcpy(to, &record, sizeof record);
+    copy_padded(to + sizeof record, bytes.ptr, bytes.len);
+    chain_advance(chain, record.size);
+    return (HeadRecord *)to;
+}
+
+static HeadRecord *add_head(Shuffle *shuffle, const WaitingRow *row, const char *fields) {
+    const ShufflePlan *plan = &shuffle->plan;
+    const char *at = fields;
+    Str key = unpack(&at);
+    uint64_t place = plan->place ? plan->place(plan->context, key) : place_of(key);
+    Bin *bin = bin_at(shuffle, place);
+    HeadRecord record = {0, bin->segment.head_count++, place, row->time, bin->closed_count};
+    HeadRecord *head = add_head_record(shuffle, bin, record, (Str){fields, row->shared_len});
+    if (segment_store_pools(&shuffle->store, head)) {
+        uint64_t *set = set_of(shuffle->intake, row->hash);
+        memmove(set + 1, set, (WAYS - 1) * sizeof *set);
+        set[0] = (row->hash & ~OFFSET_MASK) | (uint64_t)((char *)head - shuffle->store.pool);
+    }
+    return head;
+}
+
+/* Copies the row's shared fields that are not as in the head, and marks them in `*differs`. */
+static char *copy_differences(const RowLayout *layout, const char *ours, const char *theirs, char *to,
+                              uint32_t *differs) {
+    for (size_t i = layout->leading; i < layout->shared; i++) {
+        const char *field = ours, *other = theirs;
+        unpack(&ours);
+        unpack(&theirs);
+        size_t len = (size_t)(ours - field);
+        if (len == (size_t)(theirs - other) && equal_padded(field, other, len)) continue;
+        *differs |= UINT32_C(1) << i;
+        copy_padded(to, field, len);
+        to += len;
+    }
+    return to;
+}
+
+static bool store_row(Shuffle *shuffle, const WaitingRow *row, Error *err) {
+    Intake *intake = shuffle->intake;
+    if (UNLIKELY(segment_store_is_full(&shuffle->store)) && !spill_everything(shuffle, err)) return false;
+    const char *fields = intake->waiting_fields.data + row->start;
+    HeadRecord *head = likely_head(shuffle, row->hash);
+    const size_t head_len = head ? head->size - sizeof *head : 0;
+    bool alike = head && head_len == row->shared_len && memcmp(head + 1, fields, head_len) == 0;
+    bool fits = alike || (head && head_len >= row->leading_len && memcmp(head + 1, fields, row->leading_len) == 0);
+    if (!fits || UNLIKELY(head->segment != bin_at(shuffle, head->place)->closed_count)) {
+        if (!(head = add_head(shuffle, row, fields))) return FAIL_MEMORY(err);
+        alike = true;
+    }
+    head->latest = row->time > head->latest ? row->time : head->latest;
+
+    Bin *bin = bin_at(shuffle, head->place);
+    uint64_t *has_symbol = &bin->has_symbol[row->symbol / 64], bit = UINT64_C(1) << row->symbol % 64;
+    if (UNLIKELY(!(*has_symbol & bit)) && row->symbol) {
+        *has_symbol |= bit;
+        if (!add_head_record(shuffle, bin, (HeadRecord){.number = IS_SYMBOL | row->symbol},
+                             dict_get(&intake->symbols, row->symbol)))
+            return FAIL_MEMORY(err);
+    }
+
+    Chain *chain = &bin->segment.chains[CHAIN_ROWS];
+    const size_t own_len = row->total_len - row->shared_len;
+    char *start = chain_reserve(&shuffle->store, chain, sizeof(RowRecord) + (alike ? own_len : row->total_len));
+    if (UNLIKELY(!start)) return FAIL_MEMORY(err);
+    char *to = start + sizeof(RowRecord);
+    uint32_t differs = 0;
+    if (!alike)
+        to = copy_differences(&shuffle->plan.layout, fields + row->leading_len,
+                              (const char *)(head + 1) + row->leading_len, to, &differs);
+    copy_padded(to, fields + row->shared_len, own_len);
+    const size_t size = (size_t)(to - start) + own_len;
+    *(RowRecord *)start = (RowRecord){(uint32_t)size, head->number << SYMBOL_BITS | row->symbol,
+                                      row->time, row->tag, differs};
+    /* By the time this bin gets its next row, that memory will have arrived. */
+    __builtin_prefetch(start + size + 64, 1);
+    __builtin_prefetch(start + size + 128, 1);
+    chain_advance(chain, size);
+    bin->segment.row_count++;
+    return LIKELY(segment_bytes(&bin->segment) < intake->segment_limit) || close_segment(shuffle, bin, err);
+}
+
+static bool store_waiting_rows(Shuffle *shuffle, Error *err) {
+    Intake *intake = shuffle->intake;
+    WaitingRow *const rows = intake->waiting, *const end = rows + intake->waiting_count;
+    for (WaitingRow *row = rows; row < end; row++) {
+        row->hash = hash_padded((Str){intake->waiting_fields.data + row->start, row->leading_len});
+        __builtin_prefetch(set_of(intake, row->hash));
+    }
+    for (WaitingRow *row = rows; row < end; row++) {
+        const char *head = (const char *)likely_head(shuffle, row->hash);
+        for (size_t at = 0; head && at < 256; at += 64) __builtin_prefetch(head + at, 1);
+    }
+    for (WaitingRow *row = rows; row < end; row++)
+        if (!store_row(shuffle, row, err)) return false;
+    intake->waiting_count = intake->waiting_fields.len = 0;
+    return true;
+}
+
+static inline uint32_t symbol_number(Dict *symbols, Str text) {
+    if (!text.ptr || text.len > LONGEST_SYMBOL) return 0;
+    uint32_t number = symbols->count < SYMBOL_LIMIT ? dict_add(symbols, text) : dict_find(symbols, text);
+    return number == DICT_NONE ? 0 : number;
+}
+
+static inline char *pack_fields(char *to, const Str *fields, size_t from, size_t end) {
+    for (size_t i = from; i < end; i++) to = pack_padded(to, fields[i]);
+    return to;
+}
+
+bool shuffle_add(Shuffle *shuffle, const Str *fields, int64_t time, Hash128 tag, Error *err) {
+    Intake *intake = shuffle->intake;
+    const RowLayout layout = shuffle->plan.layout;
+    size_t room = layout.count * PACKED_OVERHEAD;
+    for (size_t i = 0; i < layout.count; i++) room += fields[i].len;
+    char *const start = buf_reserve(&intake->waiting_fields, room);
+    if (UNLIKELY(!start || room > INT32_MAX)) return FAIL_MEMORY(err);
+
+    WaitingRow *row = &intake->waiting[intake->waiting_count++];
+    row->start = intake->waiting_fields.len;
+    row->time = time;
+    row->tag = tag;
+    char *to = pack_fields(start, fields, 0, layout.leading);
+    row->leading_len = (uint32_t)(to - start);
+    to = pack_fields(to, fields, layout.leading, layout.shared);
+    row->shared_len = (uint32_t)(to - start);
+    row->symbol = layout.symbol ? symbol_number(&intake->symbols, fields[layout.shared]) : 0;
+    to = pack_fields(to, fields, layout.shared + (row->symbol != 0), layout.count);
+    row->total_len = (uint32_t)(to - start);
+    intake->waiting_fields.len += row->total_len;
+    return LIKELY(intake->waiting_count < BATCH_ROWS && intake->waiting_fields.len < 64 * KIB) ||
+           store_waiting_rows(shuffle, err);
+}
+
+bool intake_finish(Shuffle *shuffle, Error *err) {
+    bool ok = !shuffle->intake || (store_waiting_rows(shuffle, err) && close_segments(shuffle, err));
+    intake_free(shuffle);
+    return ok;
+}

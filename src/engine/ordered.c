@@ -1,0 +1,83 @@
+#include "engine/ordered.h"
+
+#include "base/packed.h"
+#include "comm/comm.h"
+
+bool ordered_open(Ordered *reader, Shuffle *shuffle, ReadMode mode, Error *err) {
+    const ShufflePlan *plan = &shuffle->plan;
+    *reader = (Ordered){
+        .shuffle = shuffle,
+        .batch = {.layout = plan->layout, .heads_only = mode == READ_HEADS},
+        /* A batch numbers its rows in 32 bits, which this cap ensures. */
+        .merge = {plan->layout, min_size(plan->memory / 2, 4096 * MIB), {.folder = plan->scratch}},
+    };
+    if (mode == READ_HEADS) reader->merge.layout.count = plan->layout.shared;
+    return ordered_next(reader, err);
+}
+
+void ordered_close(Ordered *reader) {
+    batch_free(&reader->batch);
+    merge_clear(&reader->merge);
+    buf_free(&reader->last_key);
+}
+
+/* Loads as many of the current bin's segments as fit. `*more` says whether some are left. */
+static bool load_batch(Ordered *reader, bool *more, Error *err) {
+    SegmentStore *store = &reader->shuffle->store;
+    const Segment *first = BUF_ITEMS(&store->closed, Segment) + reader->next_segment;
+    const size_t left = BUF_COUNT(&store->closed, Segment) - reader->next_segment;
+    size_t count = 1, cost = batch_cost(&reader->batch, first);
+    while ((*more = count < left && first[count].bin == first->bin) &&
+           (cost += batch_cost(&reader->batch, &first[count])) <= reader->merge.memory)
+        count++;
+    reader->next_segment += count;
+    return comm_keep_going(err) && batch_load(&reader->batch, store, first, count, err);
+}
+
+static bool start_bin(Ordered *reader, Error *err) {
+    bool more;
+    if (reader->merging) merge_clear(&reader->merge);
+    if (!load_batch(reader, &more, err)) return false;
+    reader->merging = more;
+    while (reader->merging) {
+        for (const Row *row; (row = batch_next(&reader->batch));)
+            if (!merge_add(&reader->merge, row, err)) return false;
+        if (!merge_end_run(&reader->merge, err)) return false;
+        if (!more) {
+            batch_free(&reader->batch);
+            return merge_start(&reader->merge, err);
+        }
+        if (!load_batch(reader, &more, err)) return false;
+    }
+    return true;
+}
+
+static size_t compare_with_last_key(Ordered *reader, const Row *row) {
+    const size_t ordering = reader->batch.layout.ordering;
+    const char *at = reader->last_key.data, *kept = at;
+    size_t same = 0;
+    for (; reader->last_key.len && same < ordering && str_equal(unpack(&at), row->fields[same]); same++)
+        kept = at;
+    reader->last_key.len = same ? (size_t)(kept - reader->last_key.data) : 0;
+    for (size_t i = same; i < ordering; i++) pack(&reader->last_key, row->fields[i]);
+    return same;
+}
+
+bool ordered_next(Ordered *reader, Error *err) {
+    Row *row = NULL;
+    reader->row = NULL;
+    for (;;) {
+        if (LIKELY(!reader->merging))
+            row = batch_next(&reader->batch);
+        else if (!merge_next(&reader->merge, &row, err))
+            return false;
+        if (LIKELY(row)) break;
+        if (reader->next_segment == BUF_COUNT(&reader->shuffle->store.closed, Segment)) return true;
+        if (!start_bin(reader, err)) return false;
+    }
+    reader->row = row;
+    row->same = reader->batch.layout.ordering;
+    if (LIKELY(!(row->changed & fields_below(row->same)))) return true;
+    row->same = compare_with_last_key(reader, row);
+    return memory_check(err);
+}

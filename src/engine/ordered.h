@@ -1,0 +1,32 @@
+/* ordered.h: reads this rank's rows of an exchanged shuffle, in order. Not collective.
+ * A shuffle can be read any number of times. */
+#ifndef DAYBOOK_ORDERED_H
+#define DAYBOOK_ORDERED_H
+#include "engine/batch.h"
+#include "engine/merge.h"
+#include "engine/shuffle.h"
+
+typedef enum {
+    READ_ROWS,
+    /* Far quicker: one row for each head, with only the shared fields, and its rows' latest time.
+     * Every set of leading fields comes at least once. */
+    READ_HEADS,
+} ReadMode;
+
+typedef struct {
+    const Row *row; /* NULL at the end; valid until the next one */
+
+    Shuffle *shuffle;
+    size_t next_segment;
+    Batch batch;
+    Merge merge;
+    bool merging;
+    Buf last_key; /* the ordering fields of the last row, packed */
+} Ordered;
+
+/* Stands on the first row. */
+MUST_USE bool ordered_open(Ordered *reader, Shuffle *shuffle, ReadMode mode, Error *err);
+MUST_USE bool ordered_next(Ordered *reader, Error *err);
+/* Safe on `Ordered reader = {0}`. */
+void ordered_close(Ordered *reader);
+#endif

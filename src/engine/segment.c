@@ -1,0 +1,116 @@
+#include "engine/segment.h"
+
+#include <stdlib.h>
+
+bool segment_store_open(SegmentStore *store, size_t limit, size_t page_size, const char *scratch, Error *err) {
+    *store = (SegmentStore){.limit = limit, .pool_size = limit, .page_size = page_size, .spill.folder = scratch};
+    store->pool = memory_map(limit + PADDING);
+    return store->pool || FAIL_MEMORY(err);
+}
+
+void segment_store_close(SegmentStore *store) {
+    for (size_t i = 0; i < BUF_COUNT(&store->closed, Segment); i++)
+        segment_release(store, &BUF_ITEMS(&store->closed, Segment)[i]);
+    memory_unmap(store->pool, store->pool_size + PADDING);
+    buf_free(&store->closed);
+    buf_free(&store->flat);
+    spill_close(&store->spill);
+    *store = (SegmentStore){0};
+}
+
+static size_t footprint(size_t size) { return sizeof(Page) + size + PADDING; }
+
+Page *chain_grow(SegmentStore *store, Chain *chain, size_t len) {
+    const size_t usual = store->page_size - footprint(0), size = max_size(len, usual);
+    Page *page = store->free_pages;
+    if (size == usual && page) {
+        store->free_pages = page->next;
+    } else if (size == usual && store->pool_size - store->pool_used >= store->page_size) {
+        page = (Page *)(void *)(store->pool + store->pool_used);
+        store->pool_used += store->page_size;
+    } else if (!(page = memory_resize(NULL, size <= INT32_MAX ? footprint(size) : SIZE_MAX / 2))) {
+        return NULL;
+    }
+    store->held += footprint(size);
+    *page = (Page){.size = (uint32_t)size};
+    *(chain->last ? &chain->last->next : &chain->first) = page;
+    return chain->last = page;
+}
+
+void segment_release(SegmentStore *store, Segment *segment) {
+    for (Chain *chain = segment->chains; chain < segment->chains + CHAIN_COUNT; chain++) {
+        for (Page *page = chain->first, *next; page; page = next) {
+            next = page->next;
+            store->held -= footprint(page->size);
+            if (segment_store_pools(store, page)) {
+                page->next = store->free_pages;
+                store->free_pages = page;
+            } else {
+                free(page);
+            }
+        }
+        chain->first = chain->last = NULL;
+    }
+}
+
+static void flatten(const Chain *chain, Buf *out) {
+    for (const Page *page = chain->first; page; page = page->next) buf_append(out, page->bytes, page->used);
+}
+
+bool segment_store_spill(SegmentStore *store, Error *err) {
+    for (size_t i = 0; i < BUF_COUNT(&store->closed, Segment); i++) {
+        Segment *segment = &BUF_ITEMS(&store->closed, Segment)[i];
+        if (segment->spilled || !segment->row_count) continue;
+        for (Chain *chain = segment->chains; chain < segment->chains + CHAIN_COUNT; chain++) {
+            store->flat.len = 0;
+            flatten(chain, &store->flat);
+            if (!spill_write(&store->spill, buf_str(&store->flat), &chain->block, err)) return false;
+        }
+        segment_release(store, segment);
+        segment->spilled = true;
+    }
+    return true;
+}
+
+bool segment_send(SegmentStore *store, Segment *segment, Buf *message, Error *err) {
+    buf_append(message, segment, sizeof *segment);
+    for (Chain *chain = segment->chains; chain < segment->chains + CHAIN_COUNT; chain++) {
+        if (segment->spilled && !spill_read_stored(&store->spill, chain->block, message, err)) return false;
+        flatten(chain, message);
+    }
+    segment_release(store, segment);
+    segment->row_count = 0;
+    return true;
+}
+
+/* Copies as many whole records to each page as fit. */
+static bool fill_chain(SegmentStore *store, Chain *chain, Str records, Error *err) {
+    for (size_t at = 0, len; at < records.len; at += len) {
+        Page *page = chain_grow(store, chain, len = record_size(records.ptr + at));
+        if (!page) return FAIL_MEMORY(err);
+        while (at + len < records.len && len + record_size(records.ptr + at + len) <= page->size)
+            len += record_size(records.ptr + at + len);
+        memcpy(page->bytes, records.ptr + at, len);
+        page->used = (uint32_t)len;
+    }
+    return true;
+}
+
+bool segments_receive(SegmentStore *store, Str message, Error *err) {
+    for (const char *at = message.ptr; at < message.ptr + message.len;) {
+        if (segment_store_is_full(store) && !segment_store_spill(store, err)) return false;
+        Segment *segment = (Segment *)(void *)buf_reserve(&store->closed, sizeof *segment);
+        if (!segment) return FAIL_MEMORY(err);
+        memcpy(segment, at, sizeof *segment);
+        at += sizeof *segment;
+        store->closed.len += sizeof *segment;
+        for (size_t i = 0; i < CHAIN_COUNT; i++) segment->chains[i].first = segment->chains[i].last = NULL;
+        for (Chain *chain = segment->chains; chain < segment->chains + CHAIN_COUNT; chain++) {
+            if (!(segment->spilled ? spill_write_stored(&store->spill, at, &chain->block, err)
+                                   : fill_chain(store, chain, (Str){at, chain->block.len}, err)))
+                return false;
+            at += segment->spilled ? chain->block.stored : chain->block.len;
+        }
+    }
+    return true;
+}

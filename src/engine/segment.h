@@ -1,0 +1,99 @@
+/* segment.h: where a shuffle keeps its rows, in memory or spilled. For engine/ only.
+ *
+ * A segment holds rows of one bin (a range of buckets), and needs nothing outside itself, so it can
+ * be spilled or sent whole. It is two chains of records, each record starting with its size:
+ *
+ *   heads   a HeadRecord and the packed shared fields; or a symbol: the same, and its bytes
+ *   rows    a RowRecord, the packed shared fields that differ from its head, then the other fields */
+#ifndef DAYBOOK_SEGMENT_H
+#define DAYBOOK_SEGMENT_H
+#include "base/hash.h"
+#include "table/spill.h"
+
+enum { SYMBOL_BITS = 10, SYMBOL_LIMIT = 1 << SYMBOL_BITS };
+#define IS_SYMBOL UINT32_C(0x80000000)
+
+typedef struct __attribute__((packed, may_alias)) {
+    uint32_t size;
+    uint32_t number; /* of the head in its segment; or IS_SYMBOL and the symbol's number */
+    uint64_t place;
+    int64_t latest;   /* the greatest time among its rows */
+    uint32_t segment; /* while its segment is open: the bin's count of closed segments */
+} HeadRecord;
+
+typedef struct __attribute__((packed, may_alias)) {
+    uint32_t size;
+    uint32_t links; /* the head's number, then SYMBOL_BITS of symbol: 0 if that field is here */
+    int64_t time;
+    Hash128 tag;
+    uint32_t differs;
+} RowRecord;
+
+typedef struct Page {
+    struct Page *next;
+    uint32_t used, size;
+    char bytes[]; /* padded */
+} Page;
+
+typedef enum { CHAIN_HEADS, CHAIN_ROWS, CHAIN_COUNT } ChainKind;
+
+typedef struct {
+    Page *first, *last;
+    SpillBlock block; /* `len` is always the chain's; the rest is set once it is spilled */
+} Chain;
+
+typedef struct {
+    uint32_t bin;
+    uint32_t head_count, row_count;
+    bool spilled;
+    Chain chains[CHAIN_COUNT];
+} Segment;
+
+typedef struct {
+    char *pool; /* all the pages of the usual size */
+    size_t pool_size, pool_used, page_size;
+    Page *free_pages;
+    size_t limit, held; /* bytes in pages */
+    Buf closed;         /* Segment */
+    Spill spill;
+    Buf flat;
+} SegmentStore;
+
+MUST_USE bool segment_store_open(SegmentStore *store, size_t limit, size_t page_size,
+                                 const char *scratch, Error *err);
+void segment_store_close(SegmentStore *store);
+static inline bool segment_store_is_full(const SegmentStore *store) { return store->held > store->limit; }
+static inline bool segment_store_pools(const SegmentStore *store, const void *pointer) {
+    return (uintptr_t)pointer - (uintptr_t)store->pool < store->pool_size;
+}
+/* Moves every closed segment to the scratch file. */
+MUST_USE bool segment_store_spill(SegmentStore *store, Error *err);
+
+Page *chain_grow(SegmentStore *store, Chain *chain, size_t len);
+/* Room for a record of `len` bytes, or NULL. Follow it with chain_advance. */
+static inline char *chain_reserve(SegmentStore *store, Chain *chain, size_t len) {
+    Page *page = chain->last;
+    if (UNLIKELY(!page || page->size - page->used < len) && !(page = chain_grow(store, chain, len)))
+        return NULL;
+    return page->bytes + page->used;
+}
+static inline void chain_advance(Chain *chain, size_t len) {
+    chain->last->used += (uint32_t)len;
+    chain->block.len += (uint32_t)len;
+}
+static inline uint32_t record_size(const char *record) {
+    uint32_t size;
+    memcpy(&size, record, sizeof size);
+    return size;
+}
+
+static inline size_t segment_bytes(const Segment *segment) {
+    return (size_t)segment->chains[CHAIN_HEADS].block.len + segment->chains[CHAIN_ROWS].block.len;
+}
+/* Frees its pages. */
+void segment_release(SegmentStore *store, Segment *segment);
+/* Appends the segment to a message, and releases it. */
+MUST_USE bool segment_send(SegmentStore *store, Segment *segment, Buf *message, Error *err);
+/* Adds a message's segments to the closed ones. */
+MUST_USE bool segments_receive(SegmentStore *store, Str message, Error *err);
+#endif

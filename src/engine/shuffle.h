@@ -1,0 +1,45 @@
+/* shuffle.h: takes rows in any order on any rank, and brings each to the rank that owns its bucket.
+ * Rows that do not fit in its memory are spilled. ordered.h reads them back in order.
+ *
+ *   shuffle_create; shuffle_add; comm_agree; shuffle_deal; shuffle_exchange; read; shuffle_free */
+#ifndef DAYBOOK_SHUFFLE_H
+#define DAYBOOK_SHUFFLE_H
+#include "base/dict.h"
+#include "engine/row.h"
+#include "engine/segment.h"
+#include "table/bucket.h"
+#include "table/budget.h"
+
+typedef struct {
+    RowLayout layout;
+    unsigned bin_bits;       /* rows are sorted, and dealt, a bin of buckets at a time */
+    uint64_t expected_bytes; /* on this rank; a guess that sizes its tables */
+    size_t memory;           /* for rows; reading them back takes up to half as much again */
+    const char *scratch;
+    /* Optional: places rows by something other than the hash of their key. */
+    uint64_t (*place)(const void *context, Str key);
+    const void *context;
+} ShufflePlan;
+
+/* Bins small enough to sort in the cache, and enough of them to deal evenly. Alike on all ranks. */
+unsigned shuffle_bin_bits(uint64_t bytes_on_all_ranks);
+
+typedef struct {
+    ShufflePlan plan;
+    SegmentStore store; /* after the exchange, its closed segments are this rank's, in bin order */
+    struct Intake *intake;
+} Shuffle;
+
+MUST_USE bool shuffle_create(Shuffle *shuffle, const ShufflePlan *plan, Error *err);
+/* The fields must be padded. */
+MUST_USE bool shuffle_add(Shuffle *shuffle, const Str *fields, int64_t time, Hash128 tag, Error *err);
+/* Collective. Shares the buckets out so that all ranks get about as many of these rows. */
+MUST_USE bool shuffle_deal(Shuffle *shuffle, Owners *owners, Error *err);
+/* Collective. `owners` must come from a shuffle with no more bins than this one. */
+MUST_USE bool shuffle_exchange(Shuffle *shuffle, const Owners *owners, Error *err);
+/* The bytes and rows on this rank, once it has been dealt or exchanged. */
+uint64_t shuffle_bytes(const Shuffle *shuffle);
+uint64_t shuffle_rows(const Shuffle *shuffle);
+/* Safe on `Shuffle shuffle = {0}`. */
+void shuffle_free(Shuffle *shuffle);
+#endif

@@ -1,0 +1,279 @@
+/* The scanner's path through one line. It is compiled once for each set of vector primitives.
+ *
+ * A first pass finds the line's end and its quotation marks, and checks its UTF-8. The second walks
+ * the JSON, and jumps over each string by those marks. The LF stops the walk wherever it is, so
+ * nothing checks for the line's end. Each scan_ function returns the end of what it read, or NULL. */
+#include "base/utf8.h"
+#include "json/scan_state.h"
+#include "json/vector.h"
+#include "table/schema.h"
+
+#define NOT_INLINED __attribute__((noinline))
+#define INLINED inline __attribute__((always_inline))
+
+static inline uint64_t special_bytes(Chunk chunk) {
+    return test_bits(test_or(chunk_between(chunk, 0, 0x1F), chunk_equal(chunk, '\\')));
+}
+
+/* The next backslash or control character. There is one: the line's LF. */
+static const char *next_special(const char *at) {
+    uint64_t bits;
+    while (!(bits = special_bytes(chunk_load(at)))) at += CHUNK;
+    return at + __builtin_ctzll(bits);
+}
+
+static uint64_t without_escaped(uint64_t quotes, uint64_t suspects, const char *chunk, const char *line) {
+    for (; suspects; suspects &= suspects - 1) {
+        const char *quote = chunk + __builtin_ctzll(suspects), *run = quote;
+        while (run > line && run[-1] == '\\') run--;
+        if ((quote - run) % 2) quotes ^= suspects & -suspects;
+    }
+    return quotes;
+}
+
+/* Marks the bytes that are not plainly good UTF-8. It passes the usual two- and three-byte
+ * characters, and leaves every lead byte that limits what may follow it to the exact check. */
+static inline uint64_t doubtful_bytes(Chunk chunk, uint64_t *owed) {
+    uint64_t leads = test_bits(chunk_between(chunk, 0xC0, 0xFF));
+    uint64_t long_leads = test_bits(chunk_between(chunk, 0xE0, 0xFF));
+    uint64_t expected = leads << 1 | long_leads << 2 | *owed;
+    *owed = leads >> 63 | long_leads >> 62;
+    Test unusual = test_or(test_or(chunk_between(chunk, 0xC0, 0xC1), chunk_equal(chunk, 0xE0)),
+                           test_or(chunk_equal(chunk, 0xED), chunk_between(chunk, 0xF0, 0xFF)));
+    return (expected ^ test_bits(chunk_between(chunk, 0x80, 0xBF))) | test_bits(unusual);
+}
+
+/* The first pass. True if the line needs the exact check of its UTF-8. */
+static inline bool index_line(Scanner *scanner, const char *line) {
+    uint32_t *quotes = BUF_ITEMS(&scanner->quotes, uint32_t);
+    uint64_t owed = 0, doubts = 0, after_backslash = 0;
+    const char *special = NULL;
+    scanner->quote = quotes;
+    for (uint32_t offset = 0;; offset += CHUNK) {
+        const char *at = line + offset;
+        Chunk chunk = chunk_load(at);
+        uint64_t marks = test_bits(chunk_equal(chunk, '"')), doubtful = doubtful_bytes(chunk, &owed);
+        uint64_t specials = special_bytes(chunk), ends = 0;
+        if (specials | after_backslash) {
+            uint64_t backslashes = test_bits(chunk_equal(chunk, '\\'));
+            uint64_t suspects = (backslashes << 1 | after_backslash) & marks;
+            if (UNLIKELY(suspects)) marks = without_escaped(marks, suspects, at, line);
+            after_backslash = backslashes >> 63;
+            if (!special) special = at + __builtin_ctzll(specials);
+            ends = test_bits(chunk_equal(chunk, '\n'));
+        }
+        uint64_t in_line = ends ^ (ends - 1);
+        doubts |= doubtful & in_line;
+        quotes = write_positions(quotes, marks & in_line, offset);
+        if (ends) {
+            offset += (uint32_t)__builtin_ctzll(ends);
+            *quotes = offset; /* where a string that is never closed seems to end */
+            scanner->line = line;
+            scanner->line_end = line + offset;
+            scanner->special = special;
+            return doubts;
+        }
+    }
+}
+
+static inline const char *skip_space(const char *at) {
+    while ((unsigned char)*at <= ' ' && (*at == ' ' || *at == '\t' || *at == '\r')) at++;
+    return at;
+}
+
+/* For a string that may hold escapes or control characters, or may not be closed. */
+static NOT_INLINED Str decode_string(Scanner *scanner, Str content) {
+    const char *end = content.ptr + content.len;
+    if (end == scanner->line_end) {
+        scan_fail(scanner, end, "the line ends within a string");
+        return STR_NULL;
+    }
+    Str text = scanner_unescape(scanner, content);
+    scanner->text_end += text.len;
+    scanner->special = next_special(end);
+    return text;
+}
+
+static INLINED const char *scan_string(Scanner *scanner, const char *at, Str *value) {
+    const char *end = scanner->line + scanner->quote[1];
+    scanner->quote += 2;
+    *value = str_between(at + 1, end);
+    if (LIKELY(end < scanner->special)) return end + 1;
+    *value = decode_string(scanner, *value);
+    return value->ptr ? end + 1 : NULL;
+}
+
+/* One or more digits. */
+static INLINED const char *scan_digits(Scanner *scanner, const char *at) {
+    if (UNLIKELY(!is_digit(*at))) return scan_fail(scanner, at, "expected a digit");
+    uint64_t others;
+    while (!(others = ~test_bits(chunk_between(chunk_load(at), '0', '9')))) at += CHUNK;
+    return at + __builtin_ctzll(others);
+}
+
+static INLINED const char *scan_number(Scanner *scanner, const char *at) {
+    at += *at == '-';
+    at = *at == '0' ? at + 1 : scan_digits(scanner, at);
+    if (at && *at == '.') at = scan_digits(scanner, at + 1);
+    if (at && UNLIKELY((*at | 0x20) == 'e'))
+        at = scan_digits(scanner, at + 1 + (at[1] == '+' || at[1] == '-'));
+    return at;
+}
+
+/* A key and its colon. */
+static INLINED const char *scan_key(Scanner *scanner, const char *at, Str *key) {
+    if (UNLIKELY(*at != '"')) return scan_fail(scanner, at, "expected a key in double quotes");
+    if (!(at = scan_string(scanner, at, key))) return NULL;
+    if (UNLIKELY(*at != ':') && *(at = skip_space(at)) != ':')
+        return scan_fail(scanner, at, "expected a colon");
+    return skip_space(at + 1);
+}
+
+/* What follows an item: a comma and the space after it, or else the closing bracket. */
+static INLINED const char *scan_separator(Scanner *scanner, const char *at, char closing, bool *more) {
+    at = skip_space(at);
+    *more = *at == ',';
+    if (*more) return skip_space(at + 1);
+    if (LIKELY(*at == closing)) return at + 1;
+    return scan_fail(scanner, at, closing == '}' ? "expected a comma or }" : "expected a comma or ]");
+}
+
+static INLINED const char *scan_opening(Scanner *scanner, const char *at, char closing, int depth, bool *more) {
+    *more = false;
+    if (UNLIKELY(depth > NESTING_LIMIT)) return scan_fail(scanner, at, "nested more than 128 deep");
+    at = skip_space(at + 1);
+    *more = *at != closing;
+    return at + !*more;
+}
+
+static const char *scan_other(Scanner *scanner, const char *at, int depth);
+
+/* Any value, inside `depth` brackets. */
+static INLINED const char *scan_value(Scanner *scanner, const char *at, int depth, Str *value) {
+    if (LIKELY(*at == '"')) return scan_string(scanner, at, value);
+    const char *end = is_digit(*at) || *at == '-' ? scan_number(scanner, at) : scan_other(scanner, at, depth);
+    *value = !end || *at == 'n' ? STR_NULL : str_between(at, end);
+    return end;
+}
+
+static NOT_INLINED const char *scan_other(Scanner *scanner, const char *at, int depth) {
+    if (memcmp(at, "null", 4) == 0 || memcmp(at, "true", 4) == 0) return at + 4;
+    if (memcmp(at, "false", 5) == 0) return at + 5;
+    if (*at != '{' && *at != '[') return scan_fail(scanner, at, "expected a value");
+    const char closing = *at == '{' ? '}' : ']';
+    bool more;
+    Str ignored;
+    for (at = scan_opening(scanner, at, closing, depth + 1, &more); at && more;) {
+        if (closing == '}' && !(at = scan_key(scanner, at, &ignored))) return NULL;
+        if (!(at = scan_value(scanner, at, depth + 1, &ignored))) return NULL;
+        at = scan_separator(scanner, at, closing, &more);
+    }
+    return at;
+}
+
+static INLINED const char *scan_map(Scanner *scanner, const char *at, int depth, Str map[2]) {
+    char *keys = scanner->keys_end, *values = scanner->values_end;
+    bool more;
+    for (at = scan_opening(scanner, at, '}', depth + 1, &more); at && more;) {
+        Str key, value;
+        if (!(at = scan_key(scanner, at, &key))) return NULL;
+        if (!(at = scan_value(scanner, at, depth + 1, &value))) return NULL;
+        copy_padded(keys, key.ptr, key.len);
+        keys += key.len;
+        *keys++ = MAP_KEY_END;
+        values = pack_padded(values, value);
+        at = scan_separator(scanner, at, '}', &more);
+    }
+    map[0] = str_between(scanner->keys_end, keys);
+    map[1] = str_between(scanner->values_end, values);
+    scanner->keys_end = keys;
+    scanner->values_end = values;
+    return at;
+}
+
+/* Parses the text that no step predicted, and leaves the scanner where a step would have. */
+static NOT_INLINED Step *parse_step(Scanner *scanner, Member *parent, Step *previous, const char *from,
+                                    int depth) {
+    bool more;
+    Str key = STR_NULL;
+    const char *at = previous == &parent->start ? scan_opening(scanner, from, '}', depth, &more)
+                                                : scan_separator(scanner, from, '}', &more);
+    if (at && more) at = scan_key(scanner, at, &key);
+    return at ? scanner_learn(scanner, parent, previous, str_between(from, at), key) : NULL;
+}
+
+static const char *scan_object(Scanner *scanner, Member *parent, const char *at, int depth);
+
+/* The value of a key that is dropped, is a map, or is wanted in several ways, each of which reads it. */
+static NOT_INLINED const char *scan_member(Scanner *scanner, const Step *step, const char *at, int depth) {
+    Member *member = step->member;
+    const bool is_object = *at == '{';
+    const uint32_t *quote = scanner->quote;
+    const char *special = scanner->special, *end = NULL;
+    if (!member && step->dropped != NO_SLOT) {
+        scanner->dropped[step->dropped].count++;
+        scanner->dropped[step->dropped].objects += is_object;
+    }
+    if (member && member->map_slot != NO_SLOT) {
+        Str *map = &scanner->slots[member->map_slot];
+        map[0] = map[1] = STR_NULL;
+        if (is_object && !(end = scan_map(scanner, at, depth, map))) return NULL;
+    }
+    if (member && member->children) {
+        scanner_clear_children(scanner, member);
+        if (is_object) {
+            scanner->quote = quote;
+            scanner->special = special;
+            if (!(end = scan_object(scanner, member, at, depth + 1))) return NULL;
+        }
+    }
+    Str ignored;
+    bool wanted_as_text = member && member->text_slot != NO_SLOT;
+    if (end && !wanted_as_text) return end;
+    scanner->quote = quote;
+    scanner->special = special;
+    return scan_value(scanner, at, depth, wanted_as_text ? &scanner->slots[member->text_slot] : &ignored);
+}
+
+static const char *scan_object(Scanner *scanner, Member *parent, const char *at, int depth) {
+    Str *const slots = scanner->slots;
+    for (Step *previous = &parent->start, *step;; previous = step) {
+        step = previous->next;
+        while (LIKELY(step) && UNLIKELY(!short_equal(at, step->text, step->len))) step = step->sibling;
+        const bool predicted = step;
+        if (UNLIKELY(!step) && !(step = parse_step(scanner, parent, previous, at, depth))) return NULL;
+        at += step->len;
+        if (UNLIKELY(step->slot == NO_SLOT) && at[-1] == '}') return at;
+        if (LIKELY(predicted)) scanner->quote += 2;
+        at = skip_space(at);
+        at = LIKELY(step->slot != NO_SLOT) ? scan_value(scanner, at, depth, &slots[step->slot])
+                                           : scan_member(scanner, step, at, depth);
+        if (UNLIKELY(!at)) return NULL;
+    }
+}
+
+static LineStatus scan_text(Scanner *scanner, Str text, bool doubtful) {
+    if (UNLIKELY(doubtful)) {
+        size_t valid = utf8_valid_length(text);
+        scan_fail(scanner, text.ptr + valid, "not valid UTF-8");
+        if (valid < text.len) return LINE_BAD_ENCODING;
+    }
+    const char *at = skip_space(text.ptr);
+    if (UNLIKELY(*at != '{')) {
+        scan_fail(scanner, at, "expected the { of an object");
+        return str_is_blank(text) ? LINE_BLANK : LINE_MALFORMED;
+    }
+    at = scan_object(scanner, &scanner->root, at, 1);
+    if (at && UNLIKELY(*(at = skip_space(at)) != '\n')) at = scan_fail(scanner, at, "more follows the object");
+    return at ? LINE_VALID : LINE_MALFORMED;
+}
+
+const char *SCAN_LINE(Scanner *scanner, const char *at, ScannedLine *line) {
+    if (UNLIKELY(memcmp(at, UTF8_BOM, 3) == 0)) at += 3;
+    bool doubtful = index_line(scanner, at);
+    const char *end = scanner->line_end;
+    line->text = str_between(at, end - (end > at && end[-1] == '\r'));
+    line->hash = hash128(line->text);
+    line->status = scan_text(scanner, line->text, doubtful);
+    return end + 1;
+}

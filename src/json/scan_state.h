@@ -1,0 +1,76 @@
+/* scan_state.h: the scanner's insides, shared by the files of json/.
+ *
+ * Lines from one SDK repeat their keys, order and spacing. So the scanner remembers the text that
+ * led from one value to the next, such as `,"appId":`, and on the next line compares it whole
+ * instead of parsing it. These steps form a tree, in which each SDK has its own branch. Text that
+ * no step predicts is parsed and becomes a step, so a miss costs time and changes nothing. */
+#ifndef DAYBOOK_SCAN_STATE_H
+#define DAYBOOK_SCAN_STATE_H
+#include "base/arena.h"
+#include "base/dict.h"
+#include "json/scanner.h"
+
+enum { STEP_TEXT = 32, STEP_LIMIT = 4096, DROPPED_LIMIT = 1024, NO_SLOT = -1 };
+
+typedef struct Step {
+    char text[STEP_TEXT]; /* from the end of one value to the start of the next, or to the `}` */
+    uint32_t len;
+    int16_t slot;    /* where the value goes if that is all there is to do; else NO_SLOT */
+    int16_t dropped; /* for a key that no field takes: its counter, or NO_SLOT */
+    struct Member *member; /* NULL for such a key, and for the `}` */
+    struct Step *next;     /* the steps that have followed this one, */
+    struct Step *sibling;  /* as a list */
+} Step;
+
+/* A key that some field wants, or that leads to one. */
+typedef struct Member {
+    Str name;
+    int text_slot, map_slot;
+    bool seen;
+    struct Member *children, *sibling;
+    Step start;   /* before the `{` of its value */
+    Step unknown; /* after a step that could not be remembered */
+} Member;
+
+typedef const char *ScanLine(Scanner *scanner, const char *at, ScannedLine *line);
+ScanLine scan_line_portable, scan_line_avx2, scan_line_avx512, scan_line_neon;
+
+struct Scanner {
+    /* Within a line. */
+    const char *line, *line_end;
+    const uint32_t *quote; /* the offset of the next quotation mark that is not escaped */
+    const char *special;   /* no backslash or control character lies in a string before this */
+    char *text_end, *keys_end, *values_end; /* where the three Bufs below are filled up to */
+    const char *problem, *problem_at;
+
+    ScanLine *scan;
+    Str *slots; /* the fields, then the values of paths that are only one choice among several */
+    size_t slot_count;
+    Buf slot_memory;
+    Buf choices, copies; /* where each field can come from; those that are not its own slot */
+    Buf quotes, text, keys, values;
+    size_t passes; /* how often one byte can be read, when paths lie within each other */
+
+    Member root;
+    Step *steps;
+    size_t step_count;
+    Dict dropped_names;
+    DroppedKey dropped[DROPPED_LIMIT];
+    Arena arena;
+};
+
+/* Notes what is wrong with the line, and returns NULL. */
+static inline const char *scan_fail(Scanner *scanner, const char *at, const char *problem) {
+    scanner->problem = problem;
+    scanner->problem_at = at;
+    return NULL;
+}
+
+/* Makes the step that `text` takes from `previous`, in the object that is `parent`'s value.
+ * `key` is NULL for the closing brace. */
+Step *scanner_learn(Scanner *scanner, Member *parent, Step *previous, Str text, Str key);
+/* Sets every slot of the member's children to NULL: of a repeated key, only the last counts. */
+void scanner_clear_children(Scanner *scanner, const Member *member);
+/* Unescapes a string's content to `text_end`, which it leaves alone. NULL if it is not valid. */
+Str scanner_unescape(Scanner *scanner, Str content);
+#endif

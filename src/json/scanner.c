@@ -1,0 +1,167 @@
+/* Setting the scanner up, and what it does around each line. */
+#include "json/scan_state.h"
+
+#include <stdlib.h>
+
+enum { MOST_SLOTS = 4096, DEEPEST_PATH = 32 };
+
+/* One place that a field can come from. */
+typedef struct {
+    size_t field, slot;
+    FieldKind kind;
+    const Member *member;
+} Choice;
+
+static bool pick_primitives(Scanner *scanner, Error *err) {
+    const struct {
+        const char *name;
+        ScanLine *scan;
+        bool runs_here;
+    } sets[] = {
+#if defined(__x86_64__)
+        {"avx512", scan_line_avx512,
+         __builtin_cpu_supports("avx512vbmi2") && __builtin_cpu_supports("avx512vl")},
+        {"avx2", scan_line_avx2, __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")},
+#elif defined(__aarch64__)
+        {"neon", scan_line_neon, true},
+#endif
+        {"portable", scan_line_portable, true},
+    };
+    const char *asked = getenv("DAYBOOK_VECTOR");
+    for (size_t i = 0; i < COUNT_OF(sets) && !scanner->scan; i++)
+        if (sets[i].runs_here && (!asked || !*asked || strcmp(asked, sets[i].name) == 0))
+            scanner->scan = sets[i].scan;
+    return scanner->scan || FAIL_USAGE(err, "Unset it, or name one of avx512, avx2, neon and portable.",
+                                       "this processor cannot run DAYBOOK_VECTOR=%s", asked);
+}
+
+static bool add_slots(Scanner *scanner, size_t count, Error *err) {
+    scanner->slot_count += count;
+    if (scanner->slot_count > MOST_SLOTS)
+        return FAIL(err, "Map fewer of them.", "the settings name more than %d paths", MOST_SLOTS);
+    scanner->slots = buf_zeroed(&scanner->slot_memory, scanner->slot_count, sizeof(Str));
+    return scanner->slots || FAIL_MEMORY(err);
+}
+
+bool scanner_create(Scanner **out, size_t field_count, Error *err) {
+    Scanner *scanner = *out = memory_new(1, sizeof *scanner);
+    if (!scanner) return FAIL_MEMORY(err);
+    scanner->passes = 1;
+    scanner->root.text_slot = scanner->root.map_slot = NO_SLOT;
+    scanner->steps = ARENA_NEW(&scanner->arena, Step, STEP_LIMIT);
+    return add_slots(scanner, field_count, err) && memory_check(err) && pick_primitives(scanner, err);
+}
+
+void scanner_free(Scanner *scanner) {
+    if (!scanner) return;
+    Buf *buffers[] = {&scanner->slot_memory, &scanner->choices, &scanner->copies, &scanner->quotes,
+                      &scanner->text,        &scanner->keys,    &scanner->values};
+    for (size_t i = 0; i < COUNT_OF(buffers); i++) buf_free(buffers[i]);
+    dict_free(&scanner->dropped_names);
+    arena_free(&scanner->arena);
+    free(scanner);
+}
+
+static Member *child_named(Scanner *scanner, Member *parent, Str name) {
+    Member **link = &parent->children;
+    while (*link && !str_same_name((*link)->name, name)) link = &(*link)->sibling;
+    if (!*link && (*link = ARENA_NEW(&scanner->arena, Member, 1)))
+        **link = (Member){arena_copy(&scanner->arena, name), .text_slot = NO_SLOT, .map_slot = NO_SLOT};
+    return *link;
+}
+
+/* The only choice for a field is scanned straight into it; any other needs a slot of its own. */
+static bool add_choice(Scanner *scanner, Member *member, Choice choice, bool only, Error *err) {
+    if (!member) return FAIL_MEMORY(err);
+    int *slot = choice.kind == FIELD_MAP ? &member->map_slot : &member->text_slot;
+    if (*slot == NO_SLOT) {
+        *slot = (int)(only ? choice.field : scanner->slot_count);
+        if (!only && !add_slots(scanner, choice.kind == FIELD_MAP ? 2 : 1, err)) return false;
+    }
+    choice.slot = (size_t)*slot;
+    choice.member = member;
+    buf_append(&scanner->choices, &choice, sizeof choice);
+    if (choice.slot != choice.field) buf_append(&scanner->copies, &choice, sizeof choice);
+    return true;
+}
+
+static size_t passes_within(const Member *member) {
+    size_t most = 0;
+    for (const Member *child = member->children; child; child = child->sibling)
+        most = max_size(most, passes_within(child));
+    return most + (member->text_slot != NO_SLOT) + (member->map_slot != NO_SLOT);
+}
+
+bool scanner_want(Scanner *scanner, size_t field, FieldKind kind, Str paths, Error *err) {
+    const bool only = !memchr(paths.ptr, ',', paths.len) && !memchr(paths.ptr, '.', paths.len);
+    const Choice choice = {.field = field, .kind = kind};
+    for (Str path; str_split(&paths, ',', &path);) {
+        Member *member = &scanner->root;
+        int depth = 0;
+        path = str_trim(path);
+        for (Str rest = path, name; member && str_split(&rest, '.', &name); depth++)
+            member = child_named(scanner, member, name);
+        if (depth > DEEPEST_PATH)
+            return FAIL(err, NULL, "the path %.*s is more than %d keys deep", STR_ARG(path), DEEPEST_PATH);
+        if (!add_choice(scanner, member, choice, only, err)) return false;
+        /* Flattened logs write the whole path as one key. */
+        if (depth > 1 && !add_choice(scanner, child_named(scanner, &scanner->root, path), choice, false, err))
+            return false;
+    }
+    scanner->passes = passes_within(&scanner->root);
+    return memory_check(err);
+}
+
+bool scanner_start_block(Scanner *scanner, size_t len, Error *err) {
+    /* Packing a long value adds a few bytes to it. Memory that is never touched costs nothing. */
+    size_t room = (len + len / 32 + PADDING) * scanner->passes;
+    buf_reserve(&scanner->quotes, (len + 2 * (size_t)PADDING) * sizeof(uint32_t));
+    buf_reserve(&scanner->text, room);
+    buf_reserve(&scanner->keys, room);
+    buf_reserve(&scanner->values, room);
+    return memory_check(err);
+}
+
+static void forget_steps(Member *member) {
+    member->start.next = member->unknown.next = NULL;
+    for (Member *child = member->children; child; child = child->sibling) forget_steps(child);
+}
+
+const char *scanner_next(Scanner *scanner, const char *at, ScannedLine *line) {
+    Str *slots = line->fields = scanner->slots;
+    if (UNLIKELY(scanner->step_count == STEP_LIMIT)) {
+        forget_steps(&scanner->root);
+        scanner->step_count = 0;
+    }
+    memset(slots, 0, scanner->slot_count * sizeof *slots);
+    scanner->text_end = scanner->text.data;
+    scanner->keys_end = scanner->keys.data;
+    scanner->values_end = scanner->values.data;
+
+    const char *next = scanner->scan(scanner, at, line);
+
+    if (UNLIKELY(line->status != LINE_VALID)) {
+        line->problem_at = min_size((size_t)(scanner->problem_at - line->text.ptr), line->text.len);
+        line->problem = scanner->problem;
+    }
+    const Choice *copies = BUF_ITEMS(&scanner->copies, Choice);
+    for (size_t i = 0; i < BUF_COUNT(&scanner->copies, Choice); i++) {
+        if (slots[copies[i].field].ptr) continue;
+        slots[copies[i].field] = slots[copies[i].slot];
+        if (copies[i].kind == FIELD_MAP) slots[copies[i].field + 1] = slots[copies[i].slot + 1];
+    }
+    return next;
+}
+
+bool scanner_has_seen(const Scanner *scanner, size_t field) {
+    const Choice *choices = BUF_ITEMS(&scanner->choices, Choice);
+    for (size_t i = 0; i < BUF_COUNT(&scanner->choices, Choice); i++)
+        if (choices[i].field == field && choices[i].member->seen) return true;
+    return false;
+}
+
+const DroppedKey *scanner_dropped(const Scanner *scanner, size_t index, Str *name) {
+    if (index >= scanner->dropped_names.count) return NULL;
+    *name = dict_get(&scanner->dropped_names, (uint32_t)index);
+    return &scanner->dropped[index];
+}

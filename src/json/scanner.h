@@ -1,0 +1,53 @@
+/* scanner.h: checks a line of JSON by RFC 8259, and picks out the fields that were asked for.
+ *
+ *   scanner_create; scanner_want for each field; then for each block of lines,
+ *   scanner_start_block and scanner_next until it returns the block's end. */
+#ifndef DAYBOOK_SCANNER_H
+#define DAYBOOK_SCANNER_H
+#include "base/buf.h"
+#include "base/hash.h"
+
+enum { NESTING_LIMIT = 128 };
+
+typedef enum { LINE_VALID, LINE_BLANK, LINE_BAD_ENCODING, LINE_MALFORMED } LineStatus;
+
+/* Valid until the next line is scanned. All of its texts are padded. */
+typedef struct {
+    LineStatus status;
+    Str text;            /* without a byte-order mark or the line end */
+    Hash128 hash;        /* of `text`, if the line is valid */
+    Str *fields;         /* unescaped; NULL if missing or null. Other values are as written */
+    const char *problem; /* if it is not valid: what is wrong, */
+    size_t problem_at;   /* and at which byte of `text`, from 0 */
+} ScannedLine;
+
+typedef enum {
+    FIELD_TEXT,
+    FIELD_MAP, /* takes two fields, the keys and the values of a Map; NULL unless it is an object */
+} FieldKind;
+
+typedef struct Scanner Scanner;
+
+/* Uses the processor's best vector instructions, or those that $DAYBOOK_VECTOR names. */
+MUST_USE bool scanner_create(Scanner **out, size_t field_count, Error *err);
+/* `paths` is "key, nested.key, ...": the field takes the first that is present and not null.
+ * Keys match without regard to ASCII case, `_` or `-`. Call it once for each field. */
+MUST_USE bool scanner_want(Scanner *scanner, size_t field, FieldKind kind, Str paths, Error *err);
+void scanner_free(Scanner *scanner);
+
+/* Makes room for the lines of a block of `len` bytes. */
+MUST_USE bool scanner_start_block(Scanner *scanner, size_t len, Error *err);
+/* Scans the line at `at`, which ends in LF and is padded. Returns the start of the next one. */
+const char *scanner_next(Scanner *scanner, const char *at, ScannedLine *line);
+
+/* Whether any line has had one of the field's keys. */
+bool scanner_has_seen(const Scanner *scanner, size_t field);
+
+/* A top-level key that no field takes. Only the first thousand or so are counted. */
+typedef struct {
+    uint64_t count;
+    uint64_t objects; /* how often its value was an object */
+} DroppedKey;
+/* NULL past the last one. */
+const DroppedKey *scanner_dropped(const Scanner *scanner, size_t index, Str *name);
+#endif

@@ -1,0 +1,50 @@
+/* What the scanner remembers of earlier lines' keys: see scan_state.h. */
+#include "json/scan_state.h"
+
+enum { MOST_SIBLINGS = 8, LONGEST_DROPPED_NAME = 100 };
+
+static int16_t dropped_counter(Scanner *scanner, Str key) {
+    Dict *names = &scanner->dropped_names;
+    key.len = min_size(key.len, LONGEST_DROPPED_NAME);
+    uint32_t number = names->count < DROPPED_LIMIT ? dict_add(names, key) : dict_find(names, key);
+    return (int16_t)(number == DICT_NONE ? NO_SLOT : (int)number);
+}
+
+/* Where there are too many ways to go on, the newest takes the last one's place. */
+static void link_step(Step *previous, Step *step) {
+    Step **link = &previous->next;
+    for (int count = 1; *link && count < MOST_SIBLINGS; count++) link = &(*link)->sibling;
+    *link = step;
+}
+
+Step *scanner_learn(Scanner *scanner, Member *parent, Step *previous, Str text, Str key) {
+    Member *member = key.ptr ? parent->children : NULL;
+    while (member && !str_same_name(member->name, key)) member = member->sibling;
+
+    Step *step = &parent->unknown;
+    if (text.len <= STEP_TEXT && scanner->step_count < STEP_LIMIT) {
+        step = &scanner->steps[scanner->step_count++];
+        *step = (Step){0};
+        memcpy(step->text, text.ptr, text.len);
+        link_step(previous, step);
+    }
+    step->len = (uint32_t)text.len;
+    step->member = member;
+    step->slot = step->dropped = NO_SLOT;
+    if (member) {
+        member->seen = true;
+        if (member->map_slot == NO_SLOT && !member->children) step->slot = (int16_t)member->text_slot;
+    } else if (key.ptr && parent == &scanner->root) {
+        step->dropped = dropped_counter(scanner, key);
+    }
+    return step;
+}
+
+void scanner_clear_children(Scanner *scanner, const Member *member) {
+    for (const Member *child = member->children; child; child = child->sibling) {
+        if (child->text_slot != NO_SLOT) scanner->slots[child->text_slot] = STR_NULL;
+        if (child->map_slot != NO_SLOT)
+            scanner->slots[child->map_slot] = scanner->slots[child->map_slot + 1] = STR_NULL;
+        scanner_clear_children(scanner, child);
+    }
+}
