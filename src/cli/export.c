@@ -100,17 +100,11 @@ static bool check_days(Invocation *call, const Selection *selection, Error *err)
     return true;
 }
 
-static void report(Invocation *call, const Export *export, double seconds) {
-    const Selection *selection = &export->selection;
+static void report(const Invocation *call, Export *export, double seconds) {
+    Selection *selection = &export->selection;
     cJSON *result = cJSON_CreateObject();
     cJSON_AddStringToObject(result, "table", selection->table->name);
-    cJSON *days = cJSON_AddArrayToObject(result, "days");
-    DayList list = {0};
-    for (size_t i = 0; selection->table->dated && i < BUF_COUNT(&selection->entries, Entry); i++) {
-        Day day = BUF_ITEMS(&selection->entries, Entry)[i].day;
-        document_put(days, NULL, cJSON_CreateString(day_text(day).text));
-        day_list_add(&list, day, day);
-    }
+    document_put(result, "days", selection_days(selection));
     cJSON_AddStringToObject(result, "format", format_names[export->format]);
     document_set_text(result, "out", str_of(export->out));
     document_set_count(result, "rows", export->rows);
@@ -119,7 +113,7 @@ static void report(Invocation *call, const Export *export, double seconds) {
     if (call->json) document_print(result);
     cJSON_Delete(result);
 
-    const char *exported = day_list_finish(&list, &call->arena);
+    const char *exported = selection_days_text(selection);
     console_note("Exported %s row%s of %s%s%s to %s (%s in %.1f s)", count_text(export->rows).text,
                  export->rows == 1 ? "" : "s", selection->table->name, *exported ? " for " : "",
                  exported, strcmp(export->out, "-") == 0 ? "standard output" : export->out,

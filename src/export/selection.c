@@ -6,8 +6,12 @@ static const Column dt_column = {"dt", TYPE_TEXT, "the day, as YYYY-MM-DD"};
 
 bool table_is_raw(const Schema *table) { return catalog_stored(table) == &app_log_table; }
 
+static bool shows_further_columns(const Schema *table) {
+    return schema_shown(table) == schema_shown(catalog_stored(table));
+}
+
 static void add_further_columns(Selection *selection, const Schema *stored) {
-    for (size_t i = 0; i < schema_shown(stored); i++) {
+    for (size_t i = schema_shown(selection->table); i < schema_shown(stored); i++) {
         const Column *column = &stored->columns[i];
         const Schema known = {.columns = BUF_ITEMS(&selection->columns, Column),
                               .column_count = BUF_COUNT(&selection->columns, Column)};
@@ -24,8 +28,7 @@ static bool add_partition(Selection *selection, const Warehouse *warehouse, cons
     bool ok = partition_open(&partition, warehouse, entry, err);
     buf_append(&selection->entries, entry, sizeof *entry);
     selection->rows += document_count(partition.manifest, table_is_raw(table) ? "lines" : "rows");
-    if (ok && schema_shown(table) == schema_shown(catalog_stored(table)))
-        add_further_columns(selection, &partition.schema);
+    if (ok && shows_further_columns(table)) add_further_columns(selection, &partition.schema);
     partition_close(&partition);
     return ok;
 }
@@ -45,10 +48,43 @@ bool selection_make(Selection *selection, const Warehouse *warehouse, const Sche
     return memory_check(err);
 }
 
+bool selection_of_view(Selection *selection, const Selection *stored, const Schema *view,
+                       Error *err) {
+    *selection = (Selection){.table = view, .rows = stored->rows};
+    buf_append_str(&selection->entries, buf_str(&stored->entries));
+    if (shows_further_columns(view)) {
+        buf_append_str(&selection->columns, buf_str(&stored->columns));
+    } else {
+        buf_append(&selection->columns, view->columns, schema_shown(view) * sizeof(Column));
+        if (view->dated) buf_append(&selection->columns, &dt_column, sizeof dt_column);
+    }
+    return memory_check(err);
+}
+
 void selection_free(Selection *selection) {
     buf_free(&selection->entries);
     buf_free(&selection->columns);
     arena_free(&selection->arena);
+}
+
+static size_t day_count(const Selection *selection) {
+    return selection->table->dated ? BUF_COUNT(&selection->entries, Entry) : 0;
+}
+
+cJSON *selection_days(const Selection *selection) {
+    const Entry *entries = BUF_ITEMS(&selection->entries, Entry);
+    cJSON *days = cJSON_CreateArray();
+    for (size_t i = 0; i < day_count(selection); i++)
+        document_put(days, NULL, cJSON_CreateString(day_text(entries[i].day).text));
+    return days;
+}
+
+const char *selection_days_text(Selection *selection) {
+    const Entry *entries = BUF_ITEMS(&selection->entries, Entry);
+    DayList list = {0};
+    for (size_t i = 0; i < day_count(selection); i++)
+        day_list_add(&list, entries[i].day, entries[i].day);
+    return day_list_finish(&list, &selection->arena);
 }
 
 typedef struct {
@@ -63,7 +99,6 @@ void day_list_add(DayList *list, Day first, Day last) {
         ranges[count - 1].last = last;
     else
         BUF_PUSH(&list->ranges, DayRange, first, last);
-    list->count += (uint64_t)(last - first) + 1;
 }
 
 const char *day_list_finish(DayList *list, Arena *arena) {

@@ -15,7 +15,14 @@ typedef struct {
  * has no dt. Not collective. Free it even after a failure. */
 MUST_USE bool selection_make(Selection *selection, const Warehouse *warehouse, const Schema *table,
                              Day first, Day last, Error *err);
+/* The same partitions as `stored`, which must outlive `selection`, through one of its views. */
+MUST_USE bool selection_of_view(Selection *selection, const Selection *stored, const Schema *view,
+                                Error *err);
 void selection_free(Selection *selection);
+
+/* The days that exist: as a JSON array, and as text that lives as long as the selection. */
+cJSON *selection_days(const Selection *selection);
+const char *selection_days_text(Selection *selection);
 
 /* Whether the rows are parsed from raw logs rather than stored. */
 bool table_is_raw(const Schema *table);
@@ -23,7 +30,6 @@ bool table_is_raw(const Schema *table);
 /* Collects days, in order, as "2022-11-01 to 2022-11-05, 2022-11-08". `{0}` is empty. */
 typedef struct {
     Buf ranges;
-    uint64_t count;
 } DayList;
 void day_list_add(DayList *list, Day first, Day last);
 /* Of a long list, gives only the latest ranges. Frees the list. */

@@ -1,0 +1,128 @@
+/* daybook tables: what exists, with columns and descriptions. */
+#include "base/console.h"
+#include "base/number.h"
+#include "catalog/catalog.h"
+#include "cli/command.h"
+#include "export/selection.h"
+
+static void print_json(const Selection *selection) {
+    const Schema *table = selection->table;
+    cJSON *result = cJSON_CreateObject();
+    cJSON_AddStringToObject(result, "table", table->name);
+    cJSON_AddStringToObject(result, "description", table->description);
+    document_set_text(result, "view_of", str_of(table->view_of));
+    document_set_text(result, "key",
+                      str_of(table->key == NO_KEY ? NULL : table->columns[table->key].name));
+    cJSON_AddBoolToObject(result, "dated", table->dated);
+    cJSON_AddBoolToObject(result, "exists", selection->entries.len > 0);
+    document_put(result, "days", selection_days(selection));
+    document_set_count(result, table_is_raw(table) ? "lines" : "rows", selection->rows);
+    cJSON *list = cJSON_AddArrayToObject(result, "columns");
+    for (size_t i = 0; i < BUF_COUNT(&selection->columns, Column); i++) {
+        const Column *column = &BUF_ITEMS(&selection->columns, Column)[i];
+        cJSON *item = document_append_object(list);
+        document_set_text(item, "name", str_of(column->name));
+        cJSON_AddStringToObject(item, "type", type_name(column->type));
+        cJSON_AddStringToObject(item, "description", column->description);
+    }
+    document_print(result);
+    cJSON_Delete(result);
+}
+
+static void print_details(Selection *selection) {
+    const Schema *table = selection->table;
+    const char *days = selection_days_text(selection);
+    console_result("%s: %s", table->name, table->description);
+    if (table->view_of) console_result("View of: %s", table->view_of);
+    if (*days) console_result("Days: %s", days);
+    console_result("%s: %s", table_is_raw(table) ? "Lines" : "Rows",
+                   selection->entries.len ? count_text(selection->rows).text : "none yet");
+    console_result("%s", "");
+    Buf rows = {0};
+    buf_printf(&rows, "column\ttype\tdescription\n");
+    for (size_t i = 0; i < BUF_COUNT(&selection->columns, Column); i++) {
+        const Column *column = &BUF_ITEMS(&selection->columns, Column)[i];
+        console_escape(&rows, str_of(column->name));
+        buf_printf(&rows, "\t%s\t%s\n", type_name(column->type), column->description);
+    }
+    console_table(buf_str(&rows), 0);
+    buf_free(&rows);
+}
+
+static void add_to_list(const Selection *selection, Buf *rows) {
+    const size_t count = BUF_COUNT(&selection->entries, Entry);
+    buf_printf(rows, "%s\t%s\t", selection->table->name,
+               count ? count_text(selection->rows).text : "-");
+    if (count && selection->table->dated)
+        buf_printf(rows, "%s\t%s", count_text(count).text,
+                   day_text(BUF_ITEMS(&selection->entries, Entry)[count - 1].day).text);
+    else
+        buf_append_char(rows, '\t');
+    buf_printf(rows, "\t%s\n", selection->table->description);
+}
+
+static void print_list(const Selection *selections) {
+    Buf rows = {0};
+    buf_printf(&rows, "table\trows\tdays\tlatest\tdescription\n");
+    for (size_t i = 0; i < catalog_count; i++)
+        if (!catalog[i]->view_of) add_to_list(&selections[i], &rows);
+    console_table(buf_str(&rows), 1 << 1 | 1 << 2);
+    rows.len = 0;
+    buf_printf(&rows, "\nview\tof\tdescription\n");
+    for (size_t i = 0; i < catalog_count; i++)
+        if (catalog[i]->view_of)
+            buf_printf(&rows, "%s\t%s\t%s\n", catalog[i]->name, catalog[i]->view_of,
+                       catalog[i]->description);
+    console_table(buf_str(&rows), 0);
+    buf_free(&rows);
+}
+
+/* A view comes after its table in the catalog, which spares reading the manifests again. */
+static bool select_nth(Invocation *call, Selection *selections, size_t index, Error *err) {
+    for (size_t i = 0; i < index; i++)
+        if (catalog[i] == catalog_stored(catalog[index]))
+            return selection_of_view(&selections[index], &selections[i], catalog[index], err);
+    return selection_make(&selections[index], &call->warehouse, catalog[index], DAY_NONE, INT32_MAX,
+                          err);
+}
+
+static bool show_all(Invocation *call, Error *err) {
+    Selection *selections = ARENA_NEW(&call->arena, Selection, catalog_count);
+    if (!selections) return FAIL_MEMORY(err);
+    bool ok = true;
+    for (size_t i = 0; ok && i < catalog_count; i++) ok = select_nth(call, selections, i, err);
+    if (ok && !call->json) print_list(selections);
+    for (size_t i = 0; ok && call->json && i < catalog_count; i++) print_json(&selections[i]);
+    for (size_t i = 0; i < catalog_count; i++) selection_free(&selections[i]);
+    return ok;
+}
+
+static bool show_one(Invocation *call, Error *err) {
+    Selection selection = {0};
+    const Schema *table = catalog_find(call->arguments[0], err);
+    bool ok =
+        table && selection_make(&selection, &call->warehouse, table, DAY_NONE, INT32_MAX, err);
+    if (ok && call->json) print_json(&selection);
+    if (ok && !call->json) print_details(&selection);
+    selection_free(&selection);
+    return ok;
+}
+
+static bool run(Invocation *call, Error *err) {
+    if (!warehouse_open(&call->warehouse, WAREHOUSE_MAY_BE_NEW, err) ||
+        !(call->argument_count ? show_one(call, err) : show_all(call, err)))
+        return false;
+    if (!call->warehouse.commit_count)
+        console_note("There is no data at \"%s\" yet. `daybook demo` makes a warehouse to try.",
+                     call->warehouse.path);
+    return true;
+}
+
+const Command tables_command = {
+    .name = "tables",
+    .arguments = "[TABLE]",
+    .most_arguments = 1,
+    .summary = "List the tables, or show one table's days and columns",
+    .example = "daybook tables dwd.event_log_detail",
+    .run = run,
+};
