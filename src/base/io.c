@@ -81,6 +81,17 @@ bool file_create_scratch(File *file, const char *folder, Error *err) {
     return false;
 }
 
+bool file_create_nameless(File *file, const char *folder, Error *err) {
+    int fd = open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+    if (fd < 0) return FAIL_SYSTEM(err, errno, "could not make a file in \"%s\"", folder);
+    return adopt(file, fd, "create", path_format("/proc/%d/fd/%d", getpid(), fd).text, err);
+}
+
+bool file_give_name(File *file, const char *path, Error *err) {
+    return linkat(AT_FDCWD, file->path, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0 ||
+           FAIL_SYSTEM(err, errno, "could not create \"%s\"", path);
+}
+
 bool file_read_at(File *file, uint64_t offset, void *to, size_t len, size_t *got, Error *err) {
     for (*got = 0; *got < len;) {
         char *at = (char *)to + *got;
@@ -124,11 +135,22 @@ bool file_write(File *file, Str bytes, Error *err) {
     return file_write_at(file, AT_CURRENT_POSITION, bytes, err);
 }
 
+void file_reserve(File *file, uint64_t offset, uint64_t len) {
+    if (len) (void)fallocate(file->fd, 0, (off_t)offset, (off_t)len);
+}
+
 void file_start_sync(File *file) { sync_file_range(file->fd, 0, 0, SYNC_FILE_RANGE_WRITE); }
 
 bool file_sync(File *file, Error *err) {
     return fsync(file->fd) == 0 || FAIL_SYSTEM(err, errno, "could not sync \"%s\"", file->path);
 }
+
+bool file_flush(File *file, Error *err) {
+    return close(dup(file->fd)) == 0 ||
+           FAIL_SYSTEM(err, errno, "could not write to \"%s\"", file->path);
+}
+
+bool file_is_terminal(const File *file) { return isatty(file->fd); }
 
 void file_close(File *file) {
     if (file->path) close(file->fd);

@@ -33,6 +33,10 @@ MUST_USE bool file_create(File *file, const char *path, Error *err);
 MUST_USE bool file_open_to_write(File *file, const char *path, Error *err);
 /* A private file in `folder` with no name, which vanishes with the process. */
 MUST_USE bool file_create_scratch(File *file, const char *folder, Error *err);
+/* A new file in `folder` that vanishes unless file_give_name is called. While it is open, its
+ * `path` leads other processes of this host to it. Some file systems, NFS among them, refuse. */
+MUST_USE bool file_create_nameless(File *file, const char *folder, Error *err);
+MUST_USE bool file_give_name(File *file, const char *path, Error *err);
 /* Reads on from the last read. `*got` is less than `len` only at the end of the file. */
 MUST_USE bool file_read(File *file, void *to, size_t len, size_t *got, Error *err);
 MUST_USE bool file_read_at(File *file, uint64_t offset, void *to, size_t len, size_t *got,
@@ -41,9 +45,14 @@ MUST_USE bool file_read_at(File *file, uint64_t offset, void *to, size_t len, si
 MUST_USE bool file_read_exactly(File *file, uint64_t offset, void *to, size_t len, Error *err);
 MUST_USE bool file_write(File *file, Str bytes, Error *err);
 MUST_USE bool file_write_at(File *file, uint64_t offset, Str bytes, Error *err);
+/* Sets disk space aside if it can, which makes writing there quicker. */
+void file_reserve(File *file, uint64_t offset, uint64_t len);
 /* Starts writing to the disk without waiting, so that file_sync has less left to do. */
 void file_start_sync(File *file);
 MUST_USE bool file_sync(File *file, Error *err);
+/* Without waiting for a local disk, learns of failed writes that NFS has yet to report. */
+MUST_USE bool file_flush(File *file, Error *err);
+bool file_is_terminal(const File *file);
 void file_close(File *file);
 
 typedef struct {
