@@ -4,13 +4,21 @@ import csv
 import io
 import json
 import math
+import os
+import pty
 import random
 import re
+import resource
+import stat
 import struct
+import subprocess
+import time
+import tty
+from pathlib import Path
 
 import pytest
-from harness import Daybook
-from stored_rows import DETAIL, awkward_events, event, put
+from harness import PROGRAM, ROOT, Daybook
+from stored_rows import APP_COLUMNS, DETAIL, DETAIL_COLUMNS, awkward_events, event, put
 
 DAY = "2022-11-08"
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
@@ -40,6 +48,22 @@ def export(daybook, name, *options, table=DETAIL, **keywords):
     out = daybook.warehouse.parent / name
     daybook.run("export", table, "--dt", DAY, "--out", out, *options, **keywords)
     return out.read_bytes()
+
+
+def to_stdout(daybook, *options):
+    """The command that exports a day, for tests that need to choose its standard output."""
+    return [PROGRAM, "-w", daybook.warehouse, "export", DETAIL, "--dt", DAY, *options]
+
+
+def rejected(line):
+    return dict(source="app", file="f", line_number=1, reason="r", detail="", line=line, hidden=7)
+
+
+@pytest.fixture
+def small(daybook):
+    """A day of one row, and its JSON line."""
+    put(daybook, DETAIL, DAY, [event()])
+    return daybook, as_jsonl(dated([event()]))
 
 
 @pytest.fixture(scope="module")
@@ -87,3 +111,216 @@ def test_doubles_are_spelt_as_python_spells_them(daybook):
     put(daybook, "dwd.user_reg_info", None, rows, ["value:double"])
     lines = export(daybook, "doubles.csv", table="dwd.user_reg_info").decode().split()[1:]
     assert [line.split(",")[2] for line in lines] == [repr(value) for value in values]
+
+
+def test_csv_byte_for_byte(daybook):
+    accounts = [None, "", "a b", 'a"b', "a,b", "a\nb", "=1", "-1", "=,", "张"]
+    put(daybook, "dwd.user_reg_info", None, [], ["=x:text"])
+    assert export(daybook, "empty.csv", table="user_reg_info") == b"user_id,account,'=x\r\n"
+    put(daybook, "dwd.user_reg_info", None, [dict(a=-5, b="", c=c) for c in accounts], ["c:text"])
+    cells = ["", '""', "a b", '"a""b"', '"a,b"', '"a\nb"', "'=1", "-1", '"\'=,"', "张"]
+    expected = "\ufeffuser_id,account,c\r\n" + "".join(f'-5,"",{cell}\r\n' for cell in cells)
+    assert export(daybook, "a.CSV", "--excel", table="user_reg_info") == expected.encode()
+
+
+def test_invalid_bytes_are_mended_and_hidden_columns_stay_hidden(daybook):
+    rng = random.Random(4)
+    alphabet = b'a"\x00\x80\x90\xa0\xbf\xc0\xc2\xe0\xe4\xed\xf0\xf4\xff'
+    sizes = [rng.randrange(20) for _ in range(3000)] + [4095, 4096, 4097, 50_000, 400_000]
+    lines = [bytes(rng.choices(alphabet, k=size)) for size in sizes]
+    put(daybook, "ods.rejected", DAY, map(rejected, lines))
+    rows = dated([rejected(line.decode(errors="replace")) for line in lines])
+    shown = [{name: row[name] for name in row if name != "hidden"} for row in rows]
+    assert export(daybook, "rejected.jsonl", table="ods.rejected") == as_jsonl(shown)
+
+
+def test_texts_around_the_size_of_the_output_buffer(daybook):
+    rows = [event(ip="a" * size) for size in range(2**18 - 12, 2**18 + 2)]
+    rows += [event(account='"北' * 100_000, properties={"k" * 300_000: "\n" * 300_000})] * 2
+    rows += [event(city="steady" * 10_000)] * 40
+    put(daybook, DETAIL, DAY, rows)
+    assert export(daybook, "long.jsonl", ranks=2) == as_jsonl(dated(rows))
+
+
+@pytest.mark.skipif("asan" in os.popen(f"ldd {PROGRAM}").read(), reason="measures memory")
+def test_the_longest_line_fits_the_smallest_budget(daybook):
+    put(daybook, "ods.rejected", DAY, [rejected(bytes([n]) * 2**24) for n in (0, 1)])
+    options = ["--dt", DAY, "--format=jsonl", "--out=/dev/null", "--json"]
+    limit = resource.RLIMIT_DATA, (2**26, 2**26)
+    result = daybook.run(
+        "export", "rejected", *options, preexec_fn=lambda: resource.setrlimit(*limit)
+    )
+    assert json.loads(result.stdout)["bytes"] > 2 * 6 * 2**24
+
+
+def test_a_range_has_every_days_further_columns(daybook):
+    put(daybook, DETAIL, "2022-11-01", [event()])
+    put(daybook, DETAIL, "2022-11-02", [event(plan="gold")], ["plan:text"])
+    put(daybook, DETAIL, "2022-11-03", [])
+    put(daybook, DETAIL, "2022-11-06", [event(age=7, plan=1.5)], ["age:int", "plan:double"])
+    expected = [
+        event(plan=None, age=None, dt="2022-11-01"),
+        event(plan="gold", age=None, dt="2022-11-02"),
+        event(plan=1.5, age=7, dt="2022-11-06"),
+    ]
+    out = daybook.warehouse.parent / "range.ndjson"
+    for table, ranks in (DETAIL, 1), ("dwd.mall_applog_detail", 2):
+        days = ["--dt", "2022-11-01", "--to", "2022-11-07"]
+        result = daybook.run("export", table, *days, "--out", out, "--json", ranks=ranks)
+        assert out.read_bytes() == as_jsonl(expected)
+        assert "lacks: 2022-11-04 to 2022-11-05, 2022-11-07\n" in result.stderr
+        summary = json.loads(result.stdout)
+        assert (summary["rows"], summary["bytes"]) == (3, out.stat().st_size)
+        assert summary["days"] == ["2022-11-01", "2022-11-02", "2022-11-03", "2022-11-06"]
+    assert list(daybook.rows(DETAIL, "2022-11-01")[0]) == [*DETAIL_COLUMNS, "dt"]
+    assert list(daybook.rows("tmp.event_log_washed", "2022-11-02")[0]) == [*APP_COLUMNS, "dt"]
+
+    (listed,) = daybook.json("tables", "mall_applog_detail")
+    assert listed in daybook.json("tables")
+    assert (listed["rows"], listed["days"]) == (3, summary["days"])
+    assert [column["name"] for column in listed["columns"]] == list(expected[0])
+    assert "Days: 2022-11-01 to 2022-11-03, 2022-11-06\n" in daybook.run("tables", DETAIL).stdout
+    assert re.search(rf"^{DETAIL} +3 +4 +2022-11-06 ", daybook.run("tables").stdout, re.M)
+
+
+def test_the_default_day_is_yesterday_in_the_warehouses_zone(daybook):
+    def yesterday():
+        return time.strftime("%F", time.gmtime(time.time() + (8 - 24) * 3600))
+
+    before = yesterday()
+    put(daybook, DETAIL, before, [event()])
+    put(daybook, DETAIL, time.strftime("%F", time.gmtime(time.time() + 8 * 3600)), [event()])
+    assert [row["dt"] for row in daybook.rows(DETAIL)] in ([before], [yesterday()])
+
+
+@pytest.mark.parametrize(
+    "arguments, status, said",
+    [
+        ("event_log_detail --dt 2022-11-09 --out a.csv", 1, f"for 2022-11-09; it has {DAY}\n"),
+        ("event_log_detail --dt 2022-11-09 --out a.csv", 1, "`daybook run --dt 2022-11-09`"),
+        ("event_log_detail --out a.csv", 1, "(yesterday)"),
+        (f"app_event_log --dt {DAY} --out a.csv", 1, "daybook load app"),
+        ("area_geo --out a.csv", 1, "daybook load areas"),
+        ("dwd.event_log_detial --out a.csv", 2, f"Did you mean {DETAIL}?"),
+        ("area_geo --out a.csv -w elsewhere", 1, 'no warehouse at "elsewhere"'),
+        ("area_geo", 2, "needs --out"),
+        ("area_geo --out a.txt", 2, "Add --format"),
+        ("area_geo --out a --format xml", 2, 'cannot be "xml"'),
+        ("area_geo --out a.parquet", 2, "cannot export Parquet"),
+        ("area_geo --out mysql://u:secret@localhost/db", 2, "cannot export to MySQL\n"),
+        ("area_geo --out a.jsonl --excel", 2, "only for CSV"),
+        ("area_geo --out - --format csv --json", 2, "cannot both"),
+        (f"{DETAIL} --dt {DAY} --out warehouse --format csv", 1, "is a folder"),
+        (f"{DETAIL} --dt {DAY} --out no/a.csv", 1, '"no/a.csv": No such file'),
+    ],
+)
+def test_refusals(small, tmp_path, arguments, status, said):
+    daybook, _ = small
+    assert said in daybook.error("export", *arguments.split(), status=status, cwd=tmp_path)
+    assert os.listdir(tmp_path) == ["warehouse"]
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_failed_export_leaves_the_earlier_file(large, tmp_path, ranks):
+    daybook, _ = large
+    out = tmp_path / "rows.jsonl"
+    out.write_text("earlier")
+    # Past the first group, so that of two ranks only the second fails.
+    limit = resource.RLIMIT_FSIZE, (len(export(daybook, "whole.jsonl")) - 1000,) * 2
+    arguments = ["export", DETAIL, "--dt", DAY, "--out", out]
+    said = daybook.error(*arguments, ranks=ranks, preexec_fn=lambda: resource.setrlimit(*limit))
+    assert said.count(f'could not write to "{out}": File too large') == 1
+    assert os.listdir(tmp_path) == [out.name] and out.read_text() == "earlier"
+
+
+def test_a_killed_export_leaves_nothing(small, tmp_path):
+    daybook, _ = small
+    (stored,) = daybook.warehouse.rglob("*.h5")
+    stored.unlink()
+    os.mkfifo(stored)  # Opening it holds the export up, after it has written the header.
+    with subprocess.Popen(to_stdout(daybook, "--out", tmp_path / "a.csv")) as process:
+        counts = Path(f"/proc/{process.pid}/io")
+        while process.poll() is None and "wchar: 0\n" in counts.read_text():
+            time.sleep(0.01)
+        process.kill()
+    assert process.returncode == -9 and os.listdir(tmp_path) == ["warehouse"]
+
+
+def test_links_and_pipes_are_not_replaced(small, tmp_path):
+    daybook, line = small
+    (tmp_path / "real").write_text("a longer file, from earlier" * 100)
+    (tmp_path / "link.jsonl").symlink_to("real")
+    assert export(daybook, "link.jsonl") == line == (tmp_path / "real").read_bytes()
+
+    pipe = tmp_path / "pipe.jsonl"
+    os.mkfifo(pipe)
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        daybook.run("export", DETAIL, "--dt", DAY, "--out", pipe, "--profile", ranks=2)
+        assert reader.read() == line
+    assert stat.S_ISFIFO(pipe.stat().st_mode)
+
+
+@pytest.mark.parametrize("out", ["-", "/dev/stdout"])
+def test_standard_output(small, tmp_path, out):
+    daybook, line = small
+    command = to_stdout(daybook, "--format=jsonl", "--out", out)
+    (tmp_path / "log").write_bytes(b"earlier\n")
+    with open(tmp_path / "log", "ab") as log:
+        subprocess.run(command, stdout=log, check=True)
+    assert (tmp_path / "log").read_bytes() == b"earlier\n" + line
+    with open("/dev/full", "wb") as full:
+        result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE)
+    assert result.returncode == 1 and b"No space left" in result.stderr
+
+
+def test_standard_output_is_the_same_through_mpirun(daybook):
+    put(daybook, DETAIL, DAY, awkward_events(300, seed=5))
+    command = to_stdout(daybook, "--format=csv", "--out=-", "--ranks=2")
+    printed = subprocess.check_output(command, env=os.environ | {"ASAN_OPTIONS": "detect_leaks=0"})
+    assert printed == export(daybook, "a.csv")
+
+
+@pytest.mark.parametrize(
+    "format, shown", [("csv", r"\x1b[2J\x0a\x7f\x9b北"), ("jsonl", r"\u001b[2J\n\u007f\u009b北")]
+)
+def test_a_terminal_gets_no_control_characters(daybook, format, shown):
+    put(daybook, DETAIL, DAY, [event(account="\x1b[2J\n\x7f\x9b北")])
+    screen, terminal = pty.openpty()
+    tty.setraw(terminal)
+    subprocess.run(to_stdout(daybook, "--format", format, "--out=-"), stdout=terminal, check=True)
+    os.close(terminal)
+    text = ""
+    with open(screen, "rb", buffering=0) as reader:
+        while DAY not in text:
+            text += reader.read(4096).decode()
+    assert shown in text
+
+
+def test_the_page_of_tables_agrees_with_the_declarations(daybook):
+    page = (ROOT / "docs/tables.md").read_text()
+    sections = dict(re.findall(r"^## (\S+)\n(.*?)(?=^## |\Z)", page, re.M | re.S))
+    tables = {table["table"]: table for table in daybook.json("tables")}
+    assert not daybook.warehouse.exists()
+
+    def names(table):
+        return [column["name"] for column in table["columns"] if column["name"] != "dt"]
+
+    def cells(section):
+        return re.findall(r"^\| `(\S+)` \| (.*) \|$", section, re.M)
+
+    views = []
+    for name, table in tables.items():
+        if table["view_of"]:
+            shown = names(table)
+            assert shown == names(tables[table["view_of"]])[: len(shown)]
+            views.append((name, f"`{table['view_of']}` | `{shown[-1]}` | {table['description']}"))
+            continue
+        section = sections.pop(name)
+        key = f" Key: `{table['key']}`." if table["key"] else ""
+        assert section.startswith(f"\n{table['description']}.{key}\n")
+        columns = [(c["name"], f"{c['type']} | {c['description']}") for c in table["columns"]]
+        if name == "ods.app_event_log":
+            assert names(table) == APP_COLUMNS
+        else:
+            assert cells(section) == columns
+    assert cells(sections.pop("Views")) == views and not sections

@@ -2,21 +2,25 @@
 
 #include "comm/comm.h"
 
-#include <unistd.h>
+static bool is_same_file(const FileInfo *a, const FileInfo *b) {
+    return a->exists && b->exists && a->device == b->device && a->inode == b->inode;
+}
+
+/* What cannot be looked at counts as missing. */
+static FileInfo look_at(const char *path) {
+    FileInfo info;
+    return io_info(path, &info, &(Error){0}) ? info : (FileInfo){0};
+}
 
 /* /dev/stdout may lead to a regular file, which the shell has opened and perhaps appends to. */
 static bool is_standard_output(const char *path) {
-    FileInfo named, output;
-    Error ignored;
-    return strcmp(path, "-") == 0 ||
-           (io_info(path, &named, &ignored) && io_info("/dev/stdout", &output, &ignored) &&
-            named.exists && named.device == output.device && named.inode == output.inode);
+    FileInfo named = look_at(path), output = look_at("/dev/stdout");
+    return strcmp(path, "-") == 0 || is_same_file(&named, &output);
 }
 
 bool destination_is_stream(const char *path) {
-    FileInfo info;
-    return is_standard_output(path) || (io_info(path, &info, &(Error){0}) && info.exists &&
-                                        !info.is_regular && !info.is_folder);
+    FileInfo info = look_at(path);
+    return is_standard_output(path) || (info.exists && !info.is_regular && !info.is_folder);
 }
 
 static bool open_stream(Destination *destination, const char *path, Error *err) {
@@ -24,11 +28,19 @@ static bool open_stream(Destination *destination, const char *path, Error *err) 
     if (!file_open_to_write(&destination->file, is_output ? "-" : path, err)) return false;
     destination->is_stream = true;
     /* mpirun puts a terminal there, wherever the bytes end up. */
-    destination->is_terminal = isatty(destination->file.fd) && !(is_output && comm_was_launched());
+    destination->is_terminal =
+        file_is_terminal(&destination->file) && !(is_output && comm_was_launched());
     return true;
 }
 
-static bool create_aside(Destination *destination, const char *path, Error *err) {
+/* Passes `ok` on. A failure gets the name by which the user knows the file. */
+static bool naming_target(const Destination *destination, bool ok, Error *err) {
+    if (ok || !err->system_code) return ok;
+    return FAIL_SYSTEM(err, err->system_code, "could not write to \"%s\"",
+                       destination->target.text);
+}
+
+static bool choose_names(Destination *destination, const char *path, Error *err) {
     FileInfo info;
     if (!io_info(path, &info, err)) return false;
     if (info.is_folder || str_ends_with(str_of(path), STR("/")))
@@ -38,50 +50,77 @@ static bool create_aside(Destination *destination, const char *path, Error *err)
     if (info.exists && !path_resolve(path, &destination->target, err)) return false;
     destination->aside = path_format(
         "%s/.daybook-%s.tmp", path_parent(destination->target.text).text, unique_name().text);
-    return file_create(&destination->file, destination->aside.text, err);
+    return true;
 }
 
-/* The user knows the file by the name that they gave. */
-static bool blame_target(const Destination *destination, Error *err) {
-    return !err->system_code || !*destination->target.text
-               ? false
-               : FAIL_SYSTEM(err, err->system_code, "could not write to \"%s\"",
-                             destination->target.text);
+/* Collective. A file with no name leaves nothing behind even when the ranks are killed. */
+static bool try_nameless(Destination *destination) {
+    File *file = &destination->file;
+    Error ignored = {0};
+    struct {
+        Path path;
+        FileInfo info;
+    } made = {0};
+    if (comm_size() > comm_ranks_on_host()) return false;
+    if (comm_is_root() &&
+        file_create_nameless(file, path_parent(destination->target.text).text, &ignored)) {
+        made.path = path_format("%s", file->path);
+        made.info = look_at(file->path);
+    }
+    comm_broadcast(&made, sizeof made);
+    /* In another container, the same path would lead to some other process's file. */
+    FileInfo seen = look_at(made.path.text);
+    bool ok = is_same_file(&seen, &made.info) &&
+              (comm_is_root() || file_open_to_write(file, made.path.text, &ignored));
+    if (comm_agree(ok, &ignored)) return true;
+    file_close(file);
+    return false;
 }
 
 bool destination_open(Destination *destination, const char *path, Error *err) {
     *destination = (Destination){0};
     if (comm_size() == 1 && destination_is_stream(path)) return open_stream(destination, path, err);
-    if (!COMM_ON_ROOT(create_aside(destination, path, err) || blame_target(destination, err), err))
-        return false;
+    if (!COMM_ON_ROOT(choose_names(destination, path, err), err)) return false;
     comm_broadcast(&destination->target, sizeof destination->target);
     comm_broadcast(&destination->aside, sizeof destination->aside);
-    return comm_agree(comm_is_root() ||
-                          file_open_to_write(&destination->file, destination->aside.text, err) ||
-                          blame_target(destination, err),
-                      err);
+    destination->is_nameless = try_nameless(destination);
+    if (destination->is_nameless) return true;
+
+    File *file = &destination->file;
+    const char *aside = destination->aside.text;
+    if (!COMM_ON_ROOT(naming_target(destination, file_create(file, aside, err), err), err))
+        return false;
+    bool opened = comm_is_root() || file_open_to_write(file, aside, err);
+    return comm_agree(naming_target(destination, opened, err), err);
 }
 
 void destination_claim(Destination *destination, uint64_t bytes) {
-    uint64_t before = bytes;
+    uint64_t before = bytes, all = bytes;
     comm_sum_before(&before, 1);
-    comm_sum(&bytes, 1);
+    comm_sum(&all, 1);
     destination->position = destination->size + before;
-    destination->size += bytes;
+    destination->size += all;
+    if (!destination->is_stream) file_reserve(&destination->file, destination->position, bytes);
 }
 
 bool destination_write(Destination *destination, Str bytes, Error *err) {
     if (destination->is_stream) return file_write(&destination->file, bytes, err);
+    bool ok = file_write_at(&destination->file, destination->position, bytes, err);
     destination->position += bytes.len;
-    return file_write_at(&destination->file, destination->position - bytes.len, bytes, err) ||
-           blame_target(destination, err);
+    return naming_target(destination, ok, err);
+}
+
+static bool take_target_name(Destination *destination, Error *err) {
+    const char *aside = destination->aside.text;
+    bool ok = (!destination->is_nameless || file_give_name(&destination->file, aside, err)) &&
+              io_rename(aside, destination->target.text, err);
+    return naming_target(destination, ok, err);
 }
 
 bool destination_publish(Destination *destination, Error *err) {
-    if (destination->is_stream) return true;
-    file_close(&destination->file);
-    return comm_agree(true, err) &&
-           COMM_ON_ROOT(io_rename(destination->aside.text, destination->target.text, err), err);
+    if (destination->is_stream) return file_flush(&destination->file, err);
+    return comm_agree(naming_target(destination, file_flush(&destination->file, err), err), err) &&
+           COMM_ON_ROOT(take_target_name(destination, err), err);
 }
 
 void destination_close(Destination *destination) {

@@ -8,7 +8,7 @@
 
 typedef struct {
     File file;
-    bool is_stream, is_terminal;
+    bool is_stream, is_terminal, is_nameless;
     uint64_t size;     /* claimed by all ranks so far */
     uint64_t position; /* of this rank's next byte */
     Path target, aside;
