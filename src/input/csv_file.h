@@ -1,0 +1,44 @@
+/* csv_file.h: reads a user's table row by row, however a spreadsheet or a person has saved it.
+ *
+ *   text_file_open; csv_file_open; csv_file_next until `row` is NULL; close both
+ *
+ * The header is the first row that has the wanted columns, and sets the separator. What is above
+ * it (titles, Excel's `sep=`), empty rows and repeats of the header are passed over. Lines may end
+ * in LF, CRLF or CR. Cells are UTF-8, and are never trimmed or converted. To report a bad cell,
+ * fill `err` and call text_file_blame with `line`. */
+#ifndef DAYBOOK_CSV_FILE_H
+#define DAYBOOK_CSV_FILE_H
+#include "input/columns.h"
+#include "input/text_file.h"
+
+#include <csv.h>
+
+/* Of `,`, `;`, tab and `|`, the one that `row` has most often outside quotes; on a tie, the first
+ * of them. */
+char csv_separator_of(Str row);
+
+typedef struct {
+    /* The layout's columns, valid until the next row; NULL at the end. An optional column that the
+     * file lacks is NULL, and an empty cell is "". */
+    const Str *row;
+    uint64_t line; /* on which the row starts */
+    size_t layout; /* which of those given the header has */
+    ColumnChoice choice;
+
+    TextFile *text;
+    struct csv_parser parser;
+    uint64_t lines_read;
+    bool row_ended;
+    Buf bytes, cells; /* of the whole row; Str */
+    Buf header;       /* its `bytes` */
+    size_t width;     /* its cells, up to the last that has a name */
+    Str picked[MOST_WANTED_COLUMNS];
+} CsvFile;
+
+/* Finds a header that has one of the layouts. Close the file even after a failure. */
+MUST_USE bool csv_file_open(CsvFile *csv, TextFile *text, const Layout *layouts,
+                            size_t layout_count, Error *err);
+MUST_USE bool csv_file_next(CsvFile *csv, Error *err);
+/* Safe on `CsvFile csv = {0}`. */
+void csv_file_close(CsvFile *csv);
+#endif

@@ -1,0 +1,271 @@
+#include "input/sql_dump.h"
+
+#include "base/number.h"
+#include "input/columns.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#define FORM_HINT "daybook reads plain INSERT ... VALUES statements, as mysqldump writes them."
+
+/* Ends an item whose bytes began at `start`. */
+static void list_end_item(SqlList *list, size_t start, bool is_null) {
+    BUF_PUSH(&list->items, Str, is_null ? NULL : "", list->bytes.len - start);
+}
+
+static void list_add(SqlList *list, Str text) {
+    size_t start = list->bytes.len;
+    buf_append_str(&list->bytes, text);
+    list_end_item(list, start, false);
+}
+
+/* The bytes move as they grow, so the items are pointed at them last. */
+static const Str *list_items(SqlList *list, size_t *count) {
+    Str *items = BUF_ITEMS(&list->items, Str);
+    const char *at = buf_str(&list->bytes).ptr;
+    *count = BUF_COUNT(&list->items, Str);
+    for (size_t i = 0; i < *count; at += items[i++].len)
+        if (items[i].ptr) items[i].ptr = at;
+    return *count ? items : NULL;
+}
+
+static void list_clear(SqlList *list) { list->bytes.len = list->items.len = 0; }
+
+static void list_free(SqlList *list) {
+    buf_free(&list->bytes);
+    buf_free(&list->items);
+}
+
+/* `words` are separated by commas. */
+static bool at_word(const SqlLexer *lexer, const char *words) {
+    Str word = buf_str(&lexer->text);
+    return lexer->token == SQL_WORD && isalpha((unsigned char)*word.ptr) &&
+           name_is_among(word, words);
+}
+
+static bool at_symbol(const SqlLexer *lexer, char symbol) {
+    return lexer->token == SQL_SYMBOL && *buf_str(&lexer->text).ptr == symbol;
+}
+
+static bool at_name(const SqlLexer *lexer) {
+    return lexer->token == SQL_WORD || lexer->token == SQL_NAME || lexer->token == SQL_STRING;
+}
+
+static bool at_statement_end(const SqlLexer *lexer) {
+    return lexer->token == SQL_DELIMITER || lexer->token == SQL_END;
+}
+
+static bool pass_if(SqlLexer *lexer, bool is_there) {
+    if (is_there) sql_lexer_next(lexer);
+    return is_there;
+}
+
+static bool pass_word(SqlLexer *lexer, const char *words) {
+    return pass_if(lexer, at_word(lexer, words));
+}
+
+static bool pass_symbol(SqlLexer *lexer, char symbol) {
+    return pass_if(lexer, at_symbol(lexer, symbol));
+}
+
+static bool fail_expecting(SqlLexer *lexer, const char *expected) {
+    if (lexer->token == SQL_END)
+        return sql_lexer_fail(lexer, SQL_CUT_SHORT_HINT, "the file ends inside a statement");
+    return sql_lexer_fail(lexer, FORM_HINT, "expected %s, not \"%.60s\"", expected,
+                          lexer->token == SQL_DELIMITER ? lexer->delimiter
+                                                        : buf_text(&lexer->text));
+}
+
+/* Moves to the first token of the next statement; false at the end. */
+static bool next_statement(SqlLexer *lexer) {
+    while (!at_statement_end(lexer)) sql_lexer_next(lexer);
+    return pass_if(lexer, lexer->token == SQL_DELIMITER);
+}
+
+bool is_sql_dump(Str start) {
+    TextFile file = {.path = "", .ended = true};
+    SqlLexer lexer;
+    buf_append_str(&file.window, start);
+    sql_lexer_open(&lexer, &file);
+    lexer.err = &(Error){0};
+    bool is_dump = false;
+    while (!is_dump && next_statement(&lexer))
+        is_dump = pass_word(&lexer, "CREATE,DROP,INSERT,REPLACE") &&
+                  at_word(&lexer, "TABLE,DATABASE,INTO,IGNORE");
+    buf_free(&lexer.text);
+    buf_free(&file.window);
+    return is_dump;
+}
+
+static bool read_table_name(SqlDump *dump) {
+    SqlLexer *lexer = &dump->lexer;
+    do {
+        if (!at_name(lexer)) return fail_expecting(lexer, "a table's name");
+        dump->table_name.len = 0;
+        buf_append_str(&dump->table_name, buf_str(&lexer->text));
+        sql_lexer_next(lexer);
+    } while (pass_symbol(lexer, '.'));
+    dump->table = buf_str(&dump->table_name);
+    return true;
+}
+
+/* Stops on the comma or bracket that ends a column's definition. */
+static void pass_definition(SqlLexer *lexer) {
+    for (size_t depth = 0; !at_statement_end(lexer); sql_lexer_next(lexer)) {
+        if (!depth && (at_symbol(lexer, ',') || at_symbol(lexer, ')'))) return;
+        depth += at_symbol(lexer, '(');
+        depth -= at_symbol(lexer, ')');
+    }
+}
+
+static void read_create(SqlDump *dump) {
+    SqlLexer *lexer = &dump->lexer;
+    while (pass_word(lexer, "OR,REPLACE,TEMPORARY")) continue;
+    if (!pass_word(lexer, "TABLE")) return;
+    while (pass_word(lexer, "IF,NOT,EXISTS")) continue;
+    if (!read_table_name(dump) || !pass_symbol(lexer, '(')) return;
+    uint32_t number = dict_add(&dump->created, dump->table);
+    if (number == BUF_COUNT(&dump->created_tables, SqlList))
+        buf_append(&dump->created_tables, &(SqlList){{0}, {0}}, sizeof(SqlList));
+    if (number >= BUF_COUNT(&dump->created_tables, SqlList)) return;
+    SqlList *columns = &BUF_ITEMS(&dump->created_tables, SqlList)[number];
+    list_clear(columns);
+    do {
+        if (at_name(lexer) &&
+            !at_word(lexer, "PRIMARY,KEY,INDEX,UNIQUE,FULLTEXT,SPATIAL,CONSTRAINT,FOREIGN,CHECK"))
+            list_add(columns, buf_str(&lexer->text));
+        pass_definition(lexer);
+    } while (pass_symbol(lexer, ','));
+    if (!at_symbol(lexer, ')')) fail_expecting(lexer, "the end of the table's columns");
+}
+
+static bool read_insert_columns(SqlDump *dump) {
+    SqlLexer *lexer = &dump->lexer;
+    SqlList *names = &dump->names;
+    list_clear(names);
+    if (pass_symbol(lexer, '(')) {
+        do {
+            if (!at_name(lexer)) return fail_expecting(lexer, "a column's name");
+            list_add(names, buf_str(&lexer->text));
+            sql_lexer_next(lexer);
+        } while (pass_symbol(lexer, ','));
+        if (!pass_symbol(lexer, ')')) return fail_expecting(lexer, "a comma or a bracket");
+    } else {
+        uint32_t number = dict_find(&dump->created, dump->table);
+        if (number < BUF_COUNT(&dump->created_tables, SqlList))
+            names = &BUF_ITEMS(&dump->created_tables, SqlList)[number];
+    }
+    dump->columns = list_items(names, &dump->column_count);
+    return true;
+}
+
+/* True if it has stopped on the first of some wanted rows. */
+static bool read_insert(SqlDump *dump) {
+    SqlLexer *lexer = &dump->lexer;
+    while (pass_word(lexer, "LOW_PRIORITY,DELAYED,HIGH_PRIORITY,IGNORE,INTO")) continue;
+    if (!read_table_name(dump)) return false;
+    if (dump->only_table && !str_same_name(dump->table, str_of(dump->only_table))) return false;
+    return read_insert_columns(dump) &&
+           (pass_word(lexer, "VALUES,VALUE") || fail_expecting(lexer, "VALUES"));
+}
+
+static bool find_rows(SqlDump *dump) {
+    SqlLexer *lexer = &dump->lexer;
+    while (next_statement(lexer)) {
+        if (pass_word(lexer, "CREATE"))
+            read_create(dump);
+        else if (pass_word(lexer, "INSERT,REPLACE") && read_insert(dump))
+            return true;
+    }
+    return false;
+}
+
+static bool append_hex(Buf *out, const char *digits) {
+    size_t len = strlen(digits);
+    if (strspn(digits, "0123456789abcdefABCDEF") != len) return false;
+    for (size_t end = 2 - len % 2; end <= len; end += 2) {
+        const char pair[] = {end > 1 ? digits[end - 2] : '0', digits[end - 1], '\0'};
+        buf_append_char(out, (char)strtoul(pair, NULL, 16));
+    }
+    return true;
+}
+
+static bool append_bits(Buf *out, const char *digits) {
+    size_t len = strspn(digits, "01");
+    if (digits[len] || len > 64) return false;
+    buf_printf(out, "%llu", strtoull(digits, NULL, 2));
+    return true;
+}
+
+static bool append_number(Buf *out, SqlLexer *lexer) {
+    const char *word = buf_text(&lexer->text);
+    if (strncmp(word, "0x", 2) == 0) return append_hex(out, word + 2);
+    if (strncmp(word, "0b", 2) == 0) return append_bits(out, word + 2);
+    buf_append_str(out, buf_str(&lexer->text));
+    return parse_decimal(buf_str(&lexer->text), &(Decimal){0});
+}
+
+/* Stops on the literal's last token. */
+static bool append_literal(Buf *out, SqlLexer *lexer) {
+    if (pass_symbol(lexer, '-')) buf_append_char(out, '-');
+    bool names_encoding = lexer->token == SQL_WORD && *buf_text(&lexer->text) == '_';
+    pass_if(lexer, names_encoding || at_word(lexer, "N") || at_symbol(lexer, '+'));
+    if (lexer->token == SQL_STRING) return buf_append_str(out, buf_str(&lexer->text)), true;
+    if (pass_word(lexer, "X"))
+        return lexer->token == SQL_STRING && append_hex(out, buf_text(&lexer->text));
+    if (pass_word(lexer, "B"))
+        return lexer->token == SQL_STRING && append_bits(out, buf_text(&lexer->text));
+    if (at_word(lexer, "TRUE,FALSE")) return append_bits(out, at_word(lexer, "TRUE") ? "1" : "0");
+    return lexer->token == SQL_WORD && append_number(out, lexer);
+}
+
+static bool read_row(SqlDump *dump) {
+    SqlLexer *lexer = &dump->lexer;
+    SqlList *row = &dump->row;
+    dump->line = lexer->line;
+    list_clear(row);
+    if (!pass_symbol(lexer, '(')) return fail_expecting(lexer, "a row in brackets");
+    do {
+        size_t start = row->bytes.len;
+        bool is_null = at_word(lexer, "NULL");
+        if (!is_null && !append_literal(&row->bytes, lexer))
+            return fail_expecting(lexer, "a number, a string or NULL");
+        list_end_item(row, start, is_null);
+        sql_lexer_next(lexer);
+    } while (pass_symbol(lexer, ','));
+    if (!at_symbol(lexer, ')')) return fail_expecting(lexer, "a comma or a bracket");
+    dump->values = list_items(row, &dump->count);
+    if (dump->columns && dump->count != dump->column_count)
+        return sql_lexer_fail(lexer, "Dump the table again, with its column names (mysqldump -c).",
+                              "a row of %.*s has %zu values for %zu columns", STR_ARG(dump->table),
+                              dump->count, dump->column_count);
+    sql_lexer_next(lexer);
+    dump->in_rows = pass_symbol(lexer, ',');
+    /* ON DUPLICATE KEY, perhaps after AS and an alias, changes no value that a dump holds. */
+    return dump->in_rows || lexer->token == SQL_DELIMITER || at_word(lexer, "ON,AS") ||
+           fail_expecting(lexer, "a comma or the end of the statement");
+}
+
+void sql_dump_open(SqlDump *dump, TextFile *text, const char *only_table) {
+    *dump = (SqlDump){.only_table = only_table};
+    sql_lexer_open(&dump->lexer, text);
+}
+
+bool sql_dump_next(SqlDump *dump, Error *err) {
+    dump->lexer.err = err;
+    dump->values = NULL;
+    dump->starts_statement = !dump->in_rows;
+    if (dump->in_rows || find_rows(dump)) read_row(dump);
+    return memory_check(err) && !dump->lexer.failed;
+}
+
+void sql_dump_close(SqlDump *dump) {
+    for (size_t i = 0; i < BUF_COUNT(&dump->created_tables, SqlList); i++)
+        list_free(&BUF_ITEMS(&dump->created_tables, SqlList)[i]);
+    buf_free(&dump->created_tables);
+    dict_free(&dump->created);
+    list_free(&dump->names);
+    list_free(&dump->row);
+    buf_free(&dump->table_name);
+    buf_free(&dump->lexer.text);
+}

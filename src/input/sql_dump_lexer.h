@@ -1,0 +1,35 @@
+/* sql_dump_lexer.h: cuts a MySQL script into tokens and statements, as the mysql client does.
+ * For sql_dump.c only. */
+#ifndef DAYBOOK_SQL_DUMP_LEXER_H
+#define DAYBOOK_SQL_DUMP_LEXER_H
+#include "input/text_file.h"
+
+typedef enum {
+    SQL_DELIMITER, /* ends a statement */
+    SQL_END,       /* of the file; also what follows a failure */
+    SQL_WORD,      /* a keyword, a bare name or a number with no sign */
+    SQL_NAME,      /* in backquotes */
+    SQL_STRING,
+    SQL_SYMBOL,
+} SqlToken;
+
+typedef struct {
+    SqlToken token;
+    Buf text; /* of the token, without quotes and escapes */
+    uint64_t line;
+    Error *err;
+    bool failed; /* `err` is filled, and no more is read */
+
+    TextFile *file;
+    char delimiter[16];
+    bool in_versioned_comment;
+} SqlLexer;
+
+/* The lexer stands on a delimiter, before the first token. */
+void sql_lexer_open(SqlLexer *lexer, TextFile *file);
+/* Moves to the next token. Comments and DELIMITER lines are dealt with on the way. */
+void sql_lexer_next(SqlLexer *lexer);
+/* Reports a failure on the current line, unless there has been one already. Is false. */
+PRINTF_LIKE(3) bool sql_lexer_fail(SqlLexer *lexer, const char *hint, const char *format, ...);
+#define SQL_CUT_SHORT_HINT "The dump seems to be cut short. Make or copy it again."
+#endif
