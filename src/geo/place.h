@@ -8,6 +8,11 @@ typedef struct {
     Str province, city, district;
 } Place;
 
+/* What users' files call the three levels. */
+#define PROVINCE_NAMES "province,prov"
+#define CITY_NAMES "city"
+#define DISTRICT_NAMES "district,region"
+
 /* In place of a place's number. */
 #define NOWHERE DICT_NONE
 

@@ -1,0 +1,96 @@
+/* daybook load areas, load boundaries and load ip: the reference data that places events. */
+#include "base/console.h"
+#include "base/number.h"
+#include "catalog/catalog.h"
+#include "cli/command.h"
+#include "geo/area_file.h"
+
+/* Puts in the commit whatever of `data` the warehouse does not hold yet. */
+typedef bool Putter(void *data, Commit *commit, bool *changed, Error *err);
+
+typedef struct {
+    Warehouse *warehouse;
+    Putter *put;
+    void *data;
+    bool changed;
+} Load;
+
+static bool attempt(void *context, Error *err) {
+    Load *load = context;
+    Commit commit;
+    load->changed = false;
+    commit_begin(&commit, load->warehouse);
+    bool ok = load->put(load->data, &commit, &load->changed, err) &&
+              (!load->changed || commit_publish(&commit, err));
+    commit_end(&commit);
+    return ok;
+}
+
+static bool start(Invocation *call, Error *err) {
+    if (strstr(call->arguments[0], "://"))
+        return FAIL_USAGE(err, "Save the data as a file first; a MySQL table, with mysqldump.",
+                          "%s reads a file, not a URL", call->command->name);
+    return warehouse_open(&call->warehouse, WAREHOUSE_MAY_BE_NEW, err);
+}
+
+/* Publishes `data`, which `summary` describes for people and `result` for scripts. */
+static bool finish(Invocation *call, Putter *put, void *data, const char *summary, cJSON *result,
+                   Error *err) {
+    Load load = {&call->warehouse, put, data, false};
+    bool ok = memory_check(err) && commit_with_retries(attempt, &load, err);
+    cJSON_AddBoolToObject(result, "changed", load.changed);
+    if (ok) console_note("%s %s", load.changed ? "Loaded" : "Already loaded:", summary);
+    if (ok && call->json) document_print(result);
+    cJSON_Delete(result);
+    return ok;
+}
+
+static void count_left_out(cJSON *left_out, const char *key, uint64_t count, const char *why) {
+    document_set_count(left_out, key, count);
+    if (count) console_note("Left out %s %s", count_text(count).text, why);
+}
+
+static bool put_areas(void *data, Commit *commit, bool *changed, Error *err) {
+    const Buf *areas = data;
+    return area_table_put(BUF_ITEMS(areas, Area), BUF_COUNT(areas, Area), commit, changed, err);
+}
+
+static bool publish_areas(Invocation *call, AreaFile *file, Error *err) {
+    size_t count = BUF_COUNT(&file->areas, Area);
+    cJSON *result = cJSON_CreateObject();
+    document_set_text(result, "table", str_of(area_table.name));
+    document_set_count(result, "rows", count);
+    cJSON *datums = cJSON_AddObjectToObject(result, "datums");
+    const char *read_as = "";
+    for (Datum datum = 0; datum < DATUM_COUNT; datum++) {
+        if (!file->from_datum[datum]) continue;
+        document_set_count(datums, datum_name(datum), file->from_datum[datum]);
+        read_as = file->from_datum[datum] == count ? datum_name(datum) : "several datums";
+    }
+    cJSON *left_out = cJSON_AddObjectToObject(result, "left_out");
+    count_left_out(left_out, "no_position", file->without_position, "with no position");
+    count_left_out(left_out, "at_zero", file->at_zero, "at (0, 0)");
+    count_left_out(left_out, "no_parent", file->without_parent, "with no province above them");
+    const char *summary = arena_printf(&call->arena, "%s area points, read as %s, in %s",
+                                       count_text(count).text, read_as, area_table.name);
+    return finish(call, put_areas, &file->areas, summary, result, err);
+}
+
+static bool load_areas(Invocation *call, Error *err) {
+    AreaFile file = {0};
+    Datum datum = datum_named(settings_text(&call->settings, "geo.areas_datum"));
+    bool ok = start(call, err) && area_file_read(&file, call->arguments[0], datum, err) &&
+              publish_areas(call, &file, err);
+    area_file_free(&file);
+    return ok;
+}
+
+const Command load_areas_command = {
+    .name = "load areas",
+    .arguments = "PATH",
+    .fewest_arguments = 1,
+    .most_arguments = 1,
+    .summary = "Load area points, from a CSV file or from t_md_areas",
+    .example = "daybook load areas areas.csv --set geo.areas_datum=gcj02",
+    .run = load_areas,
+};
