@@ -35,8 +35,8 @@ static inline void pack(Buf *buf, Str value) {
 
 /* Reads the value at `*at`, and moves past it. The list is trusted: it never comes from a file. */
 static inline Str unpack(const char **at) {
+    uint32_t len = (unsigned char)**at;
     const char *from = *at + 1;
-    uint32_t len = (unsigned char)from[-1];
     if (UNLIKELY(len >= PACKED_NULL)) {
         *at = from;
         if (len == PACKED_NULL) return STR_NULL;
@@ -45,6 +45,18 @@ static inline Str unpack(const char **at) {
     }
     *at = from + len;
     return (Str){from, len};
+}
+
+/* Points each value at a padded copy in `copies`. If memory runs out, they become NULL. */
+static inline void pad_all(Str *values, size_t count, Buf *copies) {
+    size_t room = count * PACKED_OVERHEAD;
+    for (size_t i = 0; i < count; i++) room += values[i].len;
+    copies->len = 0;
+    const char *at = buf_reserve(copies, room);
+    for (size_t i = 0; i < count; i++) {
+        if (at) pack(copies, values[i]);
+        values[i] = at ? unpack(&at) : STR_NULL;
+    }
 }
 
 /* A number or a struct as one value. */

@@ -27,7 +27,8 @@ typedef struct {
 } Entry;
 
 size_t batch_cost(const Batch *batch, const Segment *segment) {
-    size_t bytes = batch->heads_only ? segment->chains[CHAIN_HEADS].block.len : segment_bytes(segment);
+    size_t bytes =
+        batch->heads_only ? segment->chains[CHAIN_HEADS].block.len : segment_bytes(segment);
     size_t entries = batch->heads_only ? segment->head_count : segment->row_count;
     return (segment->spilled ? bytes : 0) + entries * 2 * sizeof(Entry) +
            segment->head_count * (sizeof(Head) + sizeof(HeadKey) + 2 * sizeof(uint32_t));
@@ -53,12 +54,14 @@ static void list_heads(Listing *listing, Str records) {
     for (const char *at = records.ptr; at < records.ptr + records.len; at += record_size(at)) {
         const HeadRecord *record = (const HeadRecord *)at;
         if (record->number & IS_SYMBOL) {
-            listing->symbols[record->number ^ IS_SYMBOL] = (uint32_t)BUF_COUNT(&batch->symbols, Str);
+            listing->symbols[record->number ^ IS_SYMBOL] =
+                (uint32_t)BUF_COUNT(&batch->symbols, Str);
             BUF_PUSH(&batch->symbols, Str, at + sizeof *record, record->size - sizeof *record);
             continue;
         }
         if (batch->heads_only)
-            *listing->next_entry++ = (Entry){record->latest, NULL, (uint32_t)(listing->next_head - listing->heads), 0};
+            *listing->next_entry++ =
+                (Entry){record->latest, NULL, (uint32_t)(listing->next_head - listing->heads), 0};
         *listing->next_head++ = (Head){record, .row_count = batch->heads_only};
     }
 }
@@ -70,18 +73,21 @@ static void list_rows(Listing *listing, Str records) {
         __builtin_prefetch(at + 1024);
         uint32_t head = listing->first_head + (record->links >> SYMBOL_BITS);
         listing->heads[head].row_count++;
-        *entry++ = (Entry){record->time, record, head, listing->symbols[record->links % SYMBOL_LIMIT]};
+        *entry++ =
+            (Entry){record->time, record, head, listing->symbols[record->links % SYMBOL_LIMIT]};
     }
     listing->next_entry = entry;
 }
 
-static bool list_segment(Listing *listing, SegmentStore *store, const Segment *segment, Error *err) {
+static bool list_segment(Listing *listing, SegmentStore *store, const Segment *segment,
+                         Error *err) {
     Buf *loaded = &listing->batch->loaded;
     listing->first_head = (uint32_t)(listing->next_head - listing->heads);
     for (size_t kind = 0; kind < (listing->batch->heads_only ? 1 : CHAIN_COUNT); kind++) {
         const Chain *chain = &segment->chains[kind];
         void (*list)(Listing *, Str) = kind == CHAIN_HEADS ? list_heads : list_rows;
-        for (const Page *page = chain->first; page; page = page->next) list(listing, (Str){page->bytes, page->used});
+        for (const Page *page = chain->first; page; page = page->next)
+            list(listing, (Str){page->bytes, page->used});
         if (!segment->spilled) continue;
         if (!spill_read(&store->spill, chain->block, loaded->data + loaded->len, err)) return false;
         list(listing, (Str){loaded->data + loaded->len, chain->block.len});
@@ -120,11 +126,13 @@ static bool sort_heads(Batch *batch) {
     uint32_t *ends = buf_zeroed(&batch->cells, ((size_t)1 << bits) + 1, sizeof *ends);
     HeadKey *keys = buf_resize(&batch->head_order, count, sizeof *keys);
     if (!ends || !keys) return false;
-    for (size_t i = 0; i < count; i++) ends[(heads[i].record->place << common >> (64 - bits)) + 1]++;
+    for (size_t i = 0; i < count; i++)
+        ends[(heads[i].record->place << common >> (64 - bits)) + 1]++;
     for (size_t cell = 0; cell < (size_t)1 << bits; cell++) ends[cell + 1] += ends[cell];
     for (uint32_t i = 0; i < count; i++) {
         const HeadRecord *record = heads[i].record;
-        keys[ends[record->place << common >> (64 - bits)]++] = (HeadKey){record->place, (const char *)(record + 1), i};
+        keys[ends[record->place << common >> (64 - bits)]++] =
+            (HeadKey){record->place, (const char *)(record + 1), i};
     }
     for (size_t cell = 0, start = 0; start < count; start = ends[cell++])
         if (ends[cell] - start > 1) sort_cell(keys + start, ends[cell] - start, &batch->layout);
@@ -145,7 +153,8 @@ static void form_groups(Batch *batch) {
     for (size_t i = 0; i < BUF_COUNT(&batch->heads, Head); i++) {
         Head *head = &heads[keys[i].head];
         if (i && compare_heads(first, &keys[i], &batch->layout) != 0) first = &keys[i];
-        if (first != &keys[i]) head->differs = differing_fields(first->fields, keys[i].fields, batch->layout.shared);
+        if (first != &keys[i])
+            head->differs = differing_fields(first->fields, keys[i].fields, batch->layout.shared);
         head->first = first->head;
         head->end = rows;
         rows += head->row_count;
@@ -164,7 +173,8 @@ static void sort_entries(Entry *entries, size_t count, Entry *spare) {
             if (LIKELY(!comes_before(&entries[i], &entries[i - 1]))) continue;
             Entry entry = entries[i];
             size_t at = i;
-            for (; at && comes_before(&entry, &entries[at - 1]); at--) entries[at] = entries[at - 1];
+            for (; at && comes_before(&entry, &entries[at - 1]); at--)
+                entries[at] = entries[at - 1];
             entries[at] = entry;
         }
         return;
@@ -180,7 +190,8 @@ static void sort_entries(Entry *entries, size_t count, Entry *spare) {
 
 static void order_entries(Batch *batch) {
     Head *heads = BUF_ITEMS(&batch->heads, Head);
-    Entry *unsorted = BUF_ITEMS(&batch->unsorted, Entry), *entries = BUF_ITEMS(&batch->entries, Entry);
+    Entry *unsorted = BUF_ITEMS(&batch->unsorted, Entry),
+          *entries = BUF_ITEMS(&batch->entries, Entry);
     for (size_t i = 0; i < BUF_COUNT(&batch->entries, Entry); i++) {
         Entry entry = unsorted[i];
         const Head *head = &heads[entry.head];
@@ -196,7 +207,8 @@ static void order_entries(Batch *batch) {
     }
 }
 
-bool batch_load(Batch *batch, SegmentStore *store, const Segment *segments, size_t count, Error *err) {
+bool batch_load(Batch *batch, SegmentStore *store, const Segment *segments, size_t count,
+                Error *err) {
     size_t heads = 0, rows = 0, spilled = 0;
     for (size_t i = 0; i < count; i++) {
         heads += segments[i].head_count;
@@ -230,7 +242,8 @@ static uint32_t change_head(Batch *batch, const Head *head) {
     const Head *last = batch->head;
     batch->head = head;
     batch->row.place = head->record->place;
-    return last && last->first == head->first ? last->differs | head->differs : fields_below(batch->layout.shared);
+    return last && last->first == head->first ? last->differs | head->differs
+                                              : fields_below(batch->layout.shared);
 }
 
 Row *batch_next(Batch *batch) {
@@ -255,9 +268,11 @@ Row *batch_next(Batch *batch) {
 
     row->tag = record->tag;
     const char *at = (const char *)(record + 1);
-    for (uint32_t rest = differs; rest; rest &= rest - 1) row->fields[__builtin_ctz(rest)] = unpack(&at);
+    for (uint32_t rest = differs; rest; rest &= rest - 1)
+        row->fields[__builtin_ctz(rest)] = unpack(&at);
     size_t field = batch->layout.shared;
     if (entry->symbol) row->fields[field++] = BUF_ITEMS(&batch->symbols, Str)[entry->symbol];
-    for (const size_t count = batch->layout.count; field < count; field++) row->fields[field] = unpack(&at);
+    for (const size_t count = batch->layout.count; field < count; field++)
+        row->fields[field] = unpack(&at);
     return row;
 }

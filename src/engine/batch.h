@@ -21,7 +21,8 @@ typedef struct {
 
 /* The memory that ordering the segment takes. */
 size_t batch_cost(const Batch *batch, const Segment *segment);
-MUST_USE bool batch_load(Batch *batch, SegmentStore *store, const Segment *segments, size_t count, Error *err);
+MUST_USE bool batch_load(Batch *batch, SegmentStore *store, const Segment *segments, size_t count,
+                         Error *err);
 /* NULL at the end. Sets all of the row but `same`. */
 Row *batch_next(Batch *batch);
 void batch_free(Batch *batch);

@@ -5,7 +5,8 @@ enum { NOT_DEALT = -1 };
 
 static void give(Owners *owners, size_t bin, unsigned bin_bits, int rank) {
     size_t width = (size_t)BUCKET_COUNT >> bin_bits;
-    for (size_t bucket = bin * width; bucket < (bin + 1) * width; bucket++) owners->rank[bucket] = rank;
+    for (size_t bucket = bin * width; bucket < (bin + 1) * width; bucket++)
+        owners->rank[bucket] = rank;
 }
 
 static int owner_of(const Owners *owners, size_t bin, unsigned bin_bits) {
@@ -47,7 +48,8 @@ static uint64_t even_level(const uint64_t *loads, int ranks, uint64_t rest) {
     }
 }
 
-void deal_bins(const uint64_t *weights, unsigned bin_bits, uint64_t *loads, int ranks, Owners *owners) {
+void deal_bins(const uint64_t *weights, unsigned bin_bits, uint64_t *loads, int ranks,
+               Owners *owners) {
     const size_t bins = (size_t)1 << bin_bits;
     uint64_t total = 0;
     for (size_t bin = 0; bin < bins; bin++) {

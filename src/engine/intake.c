@@ -10,7 +10,7 @@ enum { BATCH_ROWS = 32, WAYS = 4, OFFSET_BITS = 44, LONGEST_SYMBOL = 1024 };
 #define OFFSET_MASK ((UINT64_C(1) << OFFSET_BITS) - 1)
 
 typedef struct {
-    size_t start;                                 /* of its packed fields, in `waiting_fields` */
+    size_t start;                                /* of its packed fields, in `waiting_fields` */
     uint32_t leading_len, shared_len, total_len; /* each from `start` */
     uint32_t symbol;
     int64_t time;
@@ -38,15 +38,19 @@ typedef struct Intake {
 } Intake;
 
 static size_t bin_count(const Shuffle *shuffle) { return (size_t)1 << shuffle->plan.bin_bits; }
-static size_t table_size(const Intake *intake) { return intake->set_count * WAYS * sizeof(uint64_t); }
+static size_t table_size(const Intake *intake) {
+    return intake->set_count * WAYS * sizeof(uint64_t);
+}
 
 bool intake_open(Shuffle *shuffle, Error *err) {
     const ShufflePlan *plan = &shuffle->plan;
-    Intake *intake = shuffle->intake = memory_new(1, sizeof *intake + bin_count(shuffle) * sizeof(Bin));
+    Intake *intake = shuffle->intake =
+        memory_new(1, sizeof *intake + bin_count(shuffle) * sizeof(Bin));
     if (!intake) return FAIL_MEMORY(err);
     intake->segment_limit = min_size(plan->memory / 16, 8 * MIB);
     intake->set_count = 64;
-    while (table_size(intake) * 100 < min_size(plan->expected_bytes, plan->memory)) intake->set_count *= 2;
+    while (table_size(intake) * 100 < min_size(plan->expected_bytes, plan->memory))
+        intake->set_count *= 2;
     intake->heads = memory_map(table_size(intake));
     dict_add(&intake->symbols, STR("")); /* Number 0 means that the row holds the field itself. */
     return memory_check(err);
@@ -55,7 +59,8 @@ bool intake_open(Shuffle *shuffle, Error *err) {
 void intake_free(Shuffle *shuffle) {
     Intake *intake = shuffle->intake;
     if (!intake) return;
-    for (size_t i = 0; i < bin_count(shuffle); i++) segment_release(&shuffle->store, &intake->bins[i].segment);
+    for (size_t i = 0; i < bin_count(shuffle); i++)
+        segment_release(&shuffle->store, &intake->bins[i].segment);
     memory_unmap(intake->heads, table_size(intake));
     buf_free(&intake->waiting_fields);
     dict_free(&intake->symbols);
@@ -128,8 +133,8 @@ static HeadRecord *add_head(Shuffle *shuffle, const WaitingRow *row, const char 
 }
 
 /* Copies the row's shared fields that are not as in the head, and marks them in `*differs`. */
-static char *copy_differences(const RowLayout *layout, const char *ours, const char *theirs, char *to,
-                              uint32_t *differs) {
+static char *copy_differences(const RowLayout *layout, const char *ours, const char *theirs,
+                              char *to, uint32_t *differs) {
     for (size_t i = layout->leading; i < layout->shared; i++) {
         const char *field = ours, *other = theirs;
         unpack(&ours);
@@ -145,12 +150,14 @@ static char *copy_differences(const RowLayout *layout, const char *ours, const c
 
 static bool store_row(Shuffle *shuffle, const WaitingRow *row, Error *err) {
     Intake *intake = shuffle->intake;
-    if (UNLIKELY(segment_store_is_full(&shuffle->store)) && !spill_everything(shuffle, err)) return false;
+    if (UNLIKELY(segment_store_is_full(&shuffle->store)) && !spill_everything(shuffle, err))
+        return false;
     const char *fields = intake->waiting_fields.data + row->start;
     HeadRecord *head = likely_head(shuffle, row->hash);
     const size_t head_len = head ? head->size - sizeof *head : 0;
     bool alike = head && head_len == row->shared_len && memcmp(head + 1, fields, head_len) == 0;
-    bool fits = alike || (head && head_len >= row->leading_len && memcmp(head + 1, fields, row->leading_len) == 0);
+    bool fits = alike || (head && head_len >= row->leading_len &&
+                          memcmp(head + 1, fields, row->leading_len) == 0);
     if (!fits || UNLIKELY(head->segment != bin_at(shuffle, head->place)->closed_count)) {
         if (!(head = add_head(shuffle, row, fields))) return FAIL_MEMORY(err);
         alike = true;
@@ -158,7 +165,8 @@ static bool store_row(Shuffle *shuffle, const WaitingRow *row, Error *err) {
     head->latest = row->time > head->latest ? row->time : head->latest;
 
     Bin *bin = bin_at(shuffle, head->place);
-    uint64_t *has_symbol = &bin->has_symbol[row->symbol / 64], bit = UINT64_C(1) << row->symbol % 64;
+    uint64_t *has_symbol = &bin->has_symbol[row->symbol / 64], bit = UINT64_C(1)
+                                                                     << row->symbol % 64;
     if (UNLIKELY(!(*has_symbol & bit)) && row->symbol) {
         *has_symbol |= bit;
         if (!add_head_record(shuffle, bin, (HeadRecord){.number = IS_SYMBOL | row->symbol},
@@ -168,7 +176,8 @@ static bool store_row(Shuffle *shuffle, const WaitingRow *row, Error *err) {
 
     Chain *chain = &bin->segment.chains[CHAIN_ROWS];
     const size_t own_len = row->total_len - row->shared_len;
-    char *start = chain_reserve(&shuffle->store, chain, sizeof(RowRecord) + (alike ? own_len : row->total_len));
+    char *start = chain_reserve(&shuffle->store, chain,
+                                sizeof(RowRecord) + (alike ? own_len : row->total_len));
     if (UNLIKELY(!start)) return FAIL_MEMORY(err);
     char *to = start + sizeof(RowRecord);
     uint32_t differs = 0;
@@ -184,7 +193,8 @@ static bool store_row(Shuffle *shuffle, const WaitingRow *row, Error *err) {
     __builtin_prefetch(start + size + 128, 1);
     chain_advance(chain, size);
     bin->segment.row_count++;
-    return LIKELY(segment_bytes(&bin->segment) < intake->segment_limit) || close_segment(shuffle, bin, err);
+    return LIKELY(segment_bytes(&bin->segment) < intake->segment_limit) ||
+           close_segment(shuffle, bin, err);
 }
 
 static bool store_waiting_rows(Shuffle *shuffle, Error *err) {
@@ -206,7 +216,8 @@ static bool store_waiting_rows(Shuffle *shuffle, Error *err) {
 
 static inline uint32_t symbol_number(Dict *symbols, Str text) {
     if (!text.ptr || text.len > LONGEST_SYMBOL) return 0;
-    uint32_t number = symbols->count < SYMBOL_LIMIT ? dict_add(symbols, text) : dict_find(symbols, text);
+    uint32_t number =
+        symbols->count < SYMBOL_LIMIT ? dict_add(symbols, text) : dict_find(symbols, text);
     return number == DICT_NONE ? 0 : number;
 }
 
@@ -240,7 +251,8 @@ bool shuffle_add(Shuffle *shuffle, const Str *fields, int64_t time, Hash128 tag,
 }
 
 bool intake_finish(Shuffle *shuffle, Error *err) {
-    bool ok = !shuffle->intake || (store_waiting_rows(shuffle, err) && close_segments(shuffle, err));
+    bool ok =
+        !shuffle->intake || (store_waiting_rows(shuffle, err) && close_segments(shuffle, err));
     intake_free(shuffle);
     return ok;
 }

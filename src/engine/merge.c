@@ -6,7 +6,8 @@
 
 #define BLOCK_BYTES (128 * KIB)
 
-/* A block is rows, each this and then its changed fields, packed. In the first, all have changed. */
+/* A block is rows, each this and then its changed fields, packed. In the first, all have changed.
+ */
 typedef struct __attribute__((packed, may_alias)) {
     uint64_t place;
     int64_t time;
@@ -84,7 +85,8 @@ static bool comes_before(const Merge *merge, const Row *a, const Row *b) {
 static void sift_down(Merge *merge, size_t at) {
     RunReader **heap = merge->heap;
     for (size_t child; (child = 2 * at + 1) < merge->heap_count; at = child) {
-        child += child + 1 < merge->heap_count && comes_before(merge, &heap[child + 1]->row, &heap[child]->row);
+        child += child + 1 < merge->heap_count &&
+                 comes_before(merge, &heap[child + 1]->row, &heap[child]->row);
         if (!comes_before(merge, &heap[child]->row, &heap[at]->row)) return;
         RunReader *lower = heap[at];
         heap[at] = heap[child];

@@ -25,7 +25,8 @@ void numbering_sample(Numbering *numbering, Str name) {
     uint64_t slot = numbering->sampled++;
     if (slot >= room) slot = hash64(BYTES_OF(slot)) % numbering->sampled;
     if (slot >= room) return;
-    Sample *samples = buf_resize(&numbering->samples, min_size(numbering->sampled, room), sizeof *samples);
+    Sample *samples =
+        buf_resize(&numbering->samples, min_size(numbering->sampled, room), sizeof *samples);
     if (samples) samples[slot] = sample_of(name);
 }
 
@@ -56,14 +57,17 @@ static uint64_t place_name(const void *context, Str name) {
 bool numbering_start(Numbering *numbering, ShufflePlan plan, Error *err) {
     Buf *samples = &numbering->samples;
     if (!comm_gather(samples, err)) return false;
-    if (comm_is_root() && samples->len) qsort(samples->data, BUF_COUNT(samples, Sample), sizeof(Sample), compare_samples);
+    if (comm_is_root() && samples->len)
+        qsort(samples->data, BUF_COUNT(samples, Sample), sizeof(Sample), compare_samples);
     plan.place = place_name;
     plan.context = numbering;
     buf_zeroed(&numbering->counts, (size_t)1 << plan.bin_bits, sizeof(uint64_t));
-    return comm_broadcast_buf(samples, err) && comm_agree(shuffle_create(&numbering->shuffle, &plan, err), err);
+    return comm_broadcast_buf(samples, err) &&
+           comm_agree(shuffle_create(&numbering->shuffle, &plan, err), err);
 }
 
-bool numbering_add(Numbering *numbering, const Str *fields, int64_t time, Hash128 tag, bool first, Error *err) {
+bool numbering_add(Numbering *numbering, const Str *fields, int64_t time, Hash128 tag, bool first,
+                   Error *err) {
     if (first) BUF_ITEMS(&numbering->counts, uint64_t)[bin_of(numbering, fields[0])]++;
     return shuffle_add(&numbering->shuffle, fields, time, tag, err);
 }
@@ -80,7 +84,8 @@ bool numbering_exchange(Numbering *numbering, const Owners *owners, Error *err) 
 }
 
 uint64_t numbering_next(Numbering *numbering, const Row *row) {
-    return BUF_ITEMS(&numbering->counts, uint64_t)[row->place >> (64 - numbering->shuffle.plan.bin_bits)]++;
+    return BUF_ITEMS(&numbering->counts,
+                     uint64_t)[row->place >> (64 - numbering->shuffle.plan.bin_bits)]++;
 }
 
 void numbering_free(Numbering *numbering) {

@@ -22,7 +22,8 @@ void numbering_sample(Numbering *numbering, Str name);
 /* Collective. The plan's key is the name; its `place` is set here. */
 MUST_USE bool numbering_start(Numbering *numbering, ShufflePlan plan, Error *err);
 /* `first` must be true for exactly one row of each name, over all ranks. */
-MUST_USE bool numbering_add(Numbering *numbering, const Str *fields, int64_t time, Hash128 tag, bool first, Error *err);
+MUST_USE bool numbering_add(Numbering *numbering, const Str *fields, int64_t time, Hash128 tag,
+                            bool first, Error *err);
 /* Collective. */
 MUST_USE bool numbering_exchange(Numbering *numbering, const Owners *owners, Error *err);
 /* The number, from 0, of the name in `row`. Call it once for each name, in order. */

@@ -2,8 +2,10 @@
 
 #include <stdlib.h>
 
-bool segment_store_open(SegmentStore *store, size_t limit, size_t page_size, const char *scratch, Error *err) {
-    *store = (SegmentStore){.limit = limit, .pool_size = limit, .page_size = page_size, .spill.folder = scratch};
+bool segment_store_open(SegmentStore *store, size_t limit, size_t page_size, const char *scratch,
+                        Error *err) {
+    *store = (SegmentStore){
+        .limit = limit, .pool_size = limit, .page_size = page_size, .spill.folder = scratch};
     store->pool = memory_map(limit + PADDING);
     return store->pool || FAIL_MEMORY(err);
 }
@@ -54,7 +56,8 @@ void segment_release(SegmentStore *store, Segment *segment) {
 }
 
 static void flatten(const Chain *chain, Buf *out) {
-    for (const Page *page = chain->first; page; page = page->next) buf_append(out, page->bytes, page->used);
+    for (const Page *page = chain->first; page; page = page->next)
+        buf_append(out, page->bytes, page->used);
 }
 
 bool segment_store_spill(SegmentStore *store, Error *err) {
@@ -64,7 +67,8 @@ bool segment_store_spill(SegmentStore *store, Error *err) {
         for (Chain *chain = segment->chains; chain < segment->chains + CHAIN_COUNT; chain++) {
             store->flat.len = 0;
             flatten(chain, &store->flat);
-            if (!spill_write(&store->spill, buf_str(&store->flat), &chain->block, err)) return false;
+            if (!spill_write(&store->spill, buf_str(&store->flat), &chain->block, err))
+                return false;
         }
         segment_release(store, segment);
         segment->spilled = true;
@@ -75,7 +79,8 @@ bool segment_store_spill(SegmentStore *store, Error *err) {
 bool segment_send(SegmentStore *store, Segment *segment, Buf *message, Error *err) {
     buf_append(message, segment, sizeof *segment);
     for (Chain *chain = segment->chains; chain < segment->chains + CHAIN_COUNT; chain++) {
-        if (segment->spilled && !spill_read_stored(&store->spill, chain->block, message, err)) return false;
+        if (segment->spilled && !spill_read_stored(&store->spill, chain->block, message, err))
+            return false;
         flatten(chain, message);
     }
     segment_release(store, segment);
@@ -104,7 +109,8 @@ bool segments_receive(SegmentStore *store, Str message, Error *err) {
         memcpy(segment, at, sizeof *segment);
         at += sizeof *segment;
         store->closed.len += sizeof *segment;
-        for (size_t i = 0; i < CHAIN_COUNT; i++) segment->chains[i].first = segment->chains[i].last = NULL;
+        for (size_t i = 0; i < CHAIN_COUNT; i++)
+            segment->chains[i].first = segment->chains[i].last = NULL;
         for (Chain *chain = segment->chains; chain < segment->chains + CHAIN_COUNT; chain++) {
             if (!(segment->spilled ? spill_write_stored(&store->spill, at, &chain->block, err)
                                    : fill_chain(store, chain, (Str){at, chain->block.len}, err)))

@@ -4,7 +4,8 @@
  * be spilled or sent whole. It is two chains of records, each record starting with its size:
  *
  *   heads   a HeadRecord and the packed shared fields; or a symbol: the same, and its bytes
- *   rows    a RowRecord, the packed shared fields that differ from its head, then the other fields */
+ *   rows    a RowRecord, the packed shared fields that differ from its head, then the other fields
+ */
 #ifndef DAYBOOK_SEGMENT_H
 #define DAYBOOK_SEGMENT_H
 #include "base/hash.h"
@@ -62,7 +63,9 @@ typedef struct {
 MUST_USE bool segment_store_open(SegmentStore *store, size_t limit, size_t page_size,
                                  const char *scratch, Error *err);
 void segment_store_close(SegmentStore *store);
-static inline bool segment_store_is_full(const SegmentStore *store) { return store->held > store->limit; }
+static inline bool segment_store_is_full(const SegmentStore *store) {
+    return store->held > store->limit;
+}
 static inline bool segment_store_pools(const SegmentStore *store, const void *pointer) {
     return (uintptr_t)pointer - (uintptr_t)store->pool < store->pool_size;
 }

@@ -11,7 +11,8 @@
 
 unsigned shuffle_bin_bits(uint64_t bytes_on_all_ranks) {
     unsigned bits = 4;
-    while (bits < BUCKET_BITS && (bytes_on_all_ranks >> bits > BIN_BYTES || 1 << bits < 16 * comm_size()))
+    while (bits < BUCKET_BITS &&
+           (bytes_on_all_ranks >> bits > BIN_BYTES || 1 << bits < 16 * comm_size()))
         bits++;
     return bits;
 }
@@ -19,10 +20,12 @@ unsigned shuffle_bin_bits(uint64_t bytes_on_all_ranks) {
 bool shuffle_create(Shuffle *shuffle, const ShufflePlan *plan, Error *err) {
     *shuffle = (Shuffle){.plan = *plan};
     /* Every bin has two pages that are partly empty; keep those a small share of the whole. */
-    size_t page_size = 512, bin_bytes = min_size(plan->expected_bytes, plan->memory) >> plan->bin_bits;
+    size_t page_size = 512,
+           bin_bytes = min_size(plan->expected_bytes, plan->memory) >> plan->bin_bits;
     while (page_size < 16 * KIB && 32 * page_size <= bin_bytes) page_size *= 2;
     size_t memory = max_size(plan->memory, 4 * page_size << plan->bin_bits);
-    return segment_store_open(&shuffle->store, memory, page_size, plan->scratch, err) && intake_open(shuffle, err);
+    return segment_store_open(&shuffle->store, memory, page_size, plan->scratch, err) &&
+           intake_open(shuffle, err);
 }
 
 void shuffle_free(Shuffle *shuffle) {
@@ -38,14 +41,16 @@ static Segment *segments_of(const Shuffle *shuffle, size_t *count) {
 uint64_t shuffle_bytes(const Shuffle *shuffle) {
     size_t count;
     uint64_t bytes = 0;
-    for (const Segment *segment = segments_of(shuffle, &count); count--; segment++) bytes += segment_bytes(segment);
+    for (const Segment *segment = segments_of(shuffle, &count); count--; segment++)
+        bytes += segment_bytes(segment);
     return bytes;
 }
 
 uint64_t shuffle_rows(const Shuffle *shuffle) {
     size_t count;
     uint64_t rows = 0;
-    for (const Segment *segment = segments_of(shuffle, &count); count--; segment++) rows += segment->row_count;
+    for (const Segment *segment = segments_of(shuffle, &count); count--; segment++)
+        rows += segment->row_count;
     return rows;
 }
 
@@ -75,13 +80,15 @@ static int owner_of(const Exchange *exchange, const Segment *segment) {
     return exchange->owners->rank[segment->bin << (BUCKET_BITS - exchange->shuffle->plan.bin_bits)];
 }
 
-/* In the order of sending, which starts with the next rank; then by bin. Sent segments come last. */
+/* In the order of sending, which starts with the next rank; then by bin. Sent segments come last.
+ */
 static int in_turn(const void *left, const void *right, void *context) {
     const Segment *segments[] = {left, right};
     uint64_t keys[2];
     for (size_t i = 0; i < 2; i++) {
         int turn = (owner_of(context, segments[i]) - comm_rank() - 1 + comm_size()) % comm_size();
-        keys[i] = segments[i]->row_count ? (uint64_t)turn << BUCKET_BITS | segments[i]->bin : UINT64_MAX;
+        keys[i] =
+            segments[i]->row_count ? (uint64_t)turn << BUCKET_BITS | segments[i]->bin : UINT64_MAX;
     }
     return (keys[0] > keys[1]) - (keys[0] < keys[1]);
 }

@@ -32,7 +32,8 @@ typedef struct {
 
 MUST_USE bool shuffle_create(Shuffle *shuffle, const ShufflePlan *plan, Error *err);
 /* The fields must be padded. */
-MUST_USE bool shuffle_add(Shuffle *shuffle, const Str *fields, int64_t time, Hash128 tag, Error *err);
+MUST_USE bool shuffle_add(Shuffle *shuffle, const Str *fields, int64_t time, Hash128 tag,
+                          Error *err);
 /* Collective. Shares the buckets out so that all ranks get about as many of these rows. */
 MUST_USE bool shuffle_deal(Shuffle *shuffle, Owners *owners, Error *err);
 /* Collective. `owners` must come from a shuffle with no more bins than this one. */

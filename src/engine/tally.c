@@ -7,7 +7,8 @@ uint64_t *tally_counters(Tally *tally, Str name, size_t limit) {
     const size_t size = tally->width * sizeof(uint64_t);
     const uint32_t known = tally->names.count;
     char *fresh = buf_reserve(&tally->counters, size);
-    uint32_t number = fresh && known < limit ? dict_add(&tally->names, name) : dict_find(&tally->names, name);
+    uint32_t number =
+        fresh && known < limit ? dict_add(&tally->names, name) : dict_find(&tally->names, name);
     if (number == DICT_NONE) return NULL;
     if (fresh && number == known) {
         memset(fresh, 0, size);

@@ -2,11 +2,12 @@
  *
  * A first pass finds the line's end and its quotation marks, and checks its UTF-8. The second walks
  * the JSON, and jumps over each string by those marks. The LF stops the walk wherever it is, so
- * nothing checks for the line's end. Each scan_ function returns the end of what it read, or NULL. */
+ * nothing checks for the line's end. Each scan_ function returns the end of what it read, or NULL.
+ */
 #include "base/utf8.h"
+#include "table/schema.h"
 #include "json/scan_state.h"
 #include "json/vector.h"
-#include "table/schema.h"
 
 #define NOT_INLINED __attribute__((noinline))
 #define INLINED inline __attribute__((always_inline))
@@ -22,7 +23,8 @@ static const char *next_special(const char *at) {
     return at + __builtin_ctzll(bits);
 }
 
-static uint64_t without_escaped(uint64_t quotes, uint64_t suspects, const char *chunk, const char *line) {
+static uint64_t without_escaped(uint64_t quotes, uint64_t suspects, const char *chunk,
+                                const char *line) {
     for (; suspects; suspects &= suspects - 1) {
         const char *quote = chunk + __builtin_ctzll(suspects), *run = quote;
         while (run > line && run[-1] == '\\') run--;
@@ -52,7 +54,8 @@ static inline bool index_line(Scanner *scanner, const char *line) {
     for (uint32_t offset = 0;; offset += CHUNK) {
         const char *at = line + offset;
         Chunk chunk = chunk_load(at);
-        uint64_t marks = test_bits(chunk_equal(chunk, '"')), doubtful = doubtful_bytes(chunk, &owed);
+        uint64_t marks = test_bits(chunk_equal(chunk, '"')),
+                 doubtful = doubtful_bytes(chunk, &owed);
         uint64_t specials = special_bytes(chunk), ends = 0;
         if (specials | after_backslash) {
             uint64_t backslashes = test_bits(chunk_equal(chunk, '\\'));
@@ -130,15 +133,18 @@ static INLINED const char *scan_key(Scanner *scanner, const char *at, Str *key) 
 }
 
 /* What follows an item: a comma and the space after it, or else the closing bracket. */
-static INLINED const char *scan_separator(Scanner *scanner, const char *at, char closing, bool *more) {
+static INLINED const char *scan_separator(Scanner *scanner, const char *at, char closing,
+                                          bool *more) {
     at = skip_space(at);
     *more = *at == ',';
     if (*more) return skip_space(at + 1);
     if (LIKELY(*at == closing)) return at + 1;
-    return scan_fail(scanner, at, closing == '}' ? "expected a comma or }" : "expected a comma or ]");
+    return scan_fail(scanner, at,
+                     closing == '}' ? "expected a comma or }" : "expected a comma or ]");
 }
 
-static INLINED const char *scan_opening(Scanner *scanner, const char *at, char closing, int depth, bool *more) {
+static INLINED const char *scan_opening(Scanner *scanner, const char *at, char closing, int depth,
+                                        bool *more) {
     *more = false;
     if (UNLIKELY(depth > NESTING_LIMIT)) return scan_fail(scanner, at, "nested more than 128 deep");
     at = skip_space(at + 1);
@@ -151,7 +157,8 @@ static const char *scan_other(Scanner *scanner, const char *at, int depth);
 /* Any value, inside `depth` brackets. */
 static INLINED const char *scan_value(Scanner *scanner, const char *at, int depth, Str *value) {
     if (LIKELY(*at == '"')) return scan_string(scanner, at, value);
-    const char *end = is_digit(*at) || *at == '-' ? scan_number(scanner, at) : scan_other(scanner, at, depth);
+    const char *end =
+        is_digit(*at) || *at == '-' ? scan_number(scanner, at) : scan_other(scanner, at, depth);
     *value = !end || *at == 'n' ? STR_NULL : str_between(at, end);
     return end;
 }
@@ -192,8 +199,8 @@ static INLINED const char *scan_map(Scanner *scanner, const char *at, int depth,
 }
 
 /* Parses the text that no step predicted, and leaves the scanner where a step would have. */
-static NOT_INLINED Step *parse_step(Scanner *scanner, Member *parent, Step *previous, const char *from,
-                                    int depth) {
+static NOT_INLINED Step *parse_step(Scanner *scanner, Member *parent, Step *previous,
+                                    const char *from, int depth) {
     bool more;
     Str key = STR_NULL;
     const char *at = previous == &parent->start ? scan_opening(scanner, from, '}', depth, &more)
@@ -204,8 +211,10 @@ static NOT_INLINED Step *parse_step(Scanner *scanner, Member *parent, Step *prev
 
 static const char *scan_object(Scanner *scanner, Member *parent, const char *at, int depth);
 
-/* The value of a key that is dropped, is a map, or is wanted in several ways, each of which reads it. */
-static NOT_INLINED const char *scan_member(Scanner *scanner, const Step *step, const char *at, int depth) {
+/* The value of a key that is dropped, is a map, or is wanted in several ways, each of which reads
+ * it. */
+static NOT_INLINED const char *scan_member(Scanner *scanner, const Step *step, const char *at,
+                                           int depth) {
     Member *member = step->member;
     const bool is_object = *at == '{';
     const uint32_t *quote = scanner->quote;
@@ -232,16 +241,19 @@ static NOT_INLINED const char *scan_member(Scanner *scanner, const Step *step, c
     if (end && !wanted_as_text) return end;
     scanner->quote = quote;
     scanner->special = special;
-    return scan_value(scanner, at, depth, wanted_as_text ? &scanner->slots[member->text_slot] : &ignored);
+    return scan_value(scanner, at, depth,
+                      wanted_as_text ? &scanner->slots[member->text_slot] : &ignored);
 }
 
 static const char *scan_object(Scanner *scanner, Member *parent, const char *at, int depth) {
     Str *const slots = scanner->slots;
     for (Step *previous = &parent->start, *step;; previous = step) {
         step = previous->next;
-        while (LIKELY(step) && UNLIKELY(!short_equal(at, step->text, step->len))) step = step->sibling;
+        while (LIKELY(step) && UNLIKELY(!short_equal(at, step->text, step->len)))
+            step = step->sibling;
         const bool predicted = step;
-        if (UNLIKELY(!step) && !(step = parse_step(scanner, parent, previous, at, depth))) return NULL;
+        if (UNLIKELY(!step) && !(step = parse_step(scanner, parent, previous, at, depth)))
+            return NULL;
         at += step->len;
         if (UNLIKELY(step->slot == NO_SLOT) && at[-1] == '}') return at;
         if (LIKELY(predicted)) scanner->quote += 2;
@@ -264,7 +276,8 @@ static LineStatus scan_text(Scanner *scanner, Str text, bool doubtful) {
         return str_is_blank(text) ? LINE_BLANK : LINE_MALFORMED;
     }
     at = scan_object(scanner, &scanner->root, at, 1);
-    if (at && UNLIKELY(*(at = skip_space(at)) != '\n')) at = scan_fail(scanner, at, "more follows the object");
+    if (at && UNLIKELY(*(at = skip_space(at)) != '\n'))
+        at = scan_fail(scanner, at, "more follows the object");
     return at ? LINE_VALID : LINE_MALFORMED;
 }
 

@@ -15,8 +15,8 @@ enum { STEP_TEXT = 32, STEP_LIMIT = 4096, DROPPED_LIMIT = 1024, NO_SLOT = -1 };
 typedef struct Step {
     char text[STEP_TEXT]; /* from the end of one value to the start of the next, or to the `}` */
     uint32_t len;
-    int16_t slot;    /* where the value goes if that is all there is to do; else NO_SLOT */
-    int16_t dropped; /* for a key that no field takes: its counter, or NO_SLOT */
+    int16_t slot;          /* where the value goes if that is all there is to do; else NO_SLOT */
+    int16_t dropped;       /* for a key that no field takes: its counter, or NO_SLOT */
     struct Member *member; /* NULL for such a key, and for the `}` */
     struct Step *next;     /* the steps that have followed this one, */
     struct Step *sibling;  /* as a list */

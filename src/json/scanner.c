@@ -31,8 +31,9 @@ static bool pick_primitives(Scanner *scanner, Error *err) {
     for (size_t i = 0; i < COUNT_OF(sets) && !scanner->scan; i++)
         if (sets[i].runs_here && (!asked || !*asked || strcmp(asked, sets[i].name) == 0))
             scanner->scan = sets[i].scan;
-    return scanner->scan || FAIL_USAGE(err, "Unset it, or name one of avx512, avx2, neon and portable.",
-                                       "this processor cannot run DAYBOOK_VECTOR=%s", asked);
+    return scanner->scan ||
+           FAIL_USAGE(err, "Unset it, or name one of avx512, avx2, neon and portable.",
+                      "this processor cannot run DAYBOOK_VECTOR=%s", asked);
 }
 
 static bool add_slots(Scanner *scanner, size_t count, Error *err) {
@@ -49,7 +50,8 @@ bool scanner_create(Scanner **out, size_t field_count, Error *err) {
     scanner->passes = 1;
     scanner->root.text_slot = scanner->root.map_slot = NO_SLOT;
     scanner->steps = ARENA_NEW(&scanner->arena, Step, STEP_LIMIT);
-    return add_slots(scanner, field_count, err) && memory_check(err) && pick_primitives(scanner, err);
+    return add_slots(scanner, field_count, err) && memory_check(err) &&
+           pick_primitives(scanner, err);
 }
 
 void scanner_free(Scanner *scanner) {
@@ -66,7 +68,8 @@ static Member *child_named(Scanner *scanner, Member *parent, Str name) {
     Member **link = &parent->children;
     while (*link && !str_same_name((*link)->name, name)) link = &(*link)->sibling;
     if (!*link && (*link = ARENA_NEW(&scanner->arena, Member, 1)))
-        **link = (Member){arena_copy(&scanner->arena, name), .text_slot = NO_SLOT, .map_slot = NO_SLOT};
+        **link =
+            (Member){arena_copy(&scanner->arena, name), .text_slot = NO_SLOT, .map_slot = NO_SLOT};
     return *link;
 }
 
@@ -102,10 +105,12 @@ bool scanner_want(Scanner *scanner, size_t field, FieldKind kind, Str paths, Err
         for (Str rest = path, name; member && str_split(&rest, '.', &name); depth++)
             member = child_named(scanner, member, name);
         if (depth > DEEPEST_PATH)
-            return FAIL(err, NULL, "the path %.*s is more than %d keys deep", STR_ARG(path), DEEPEST_PATH);
+            return FAIL(err, NULL, "the path %.*s is more than %d keys deep", STR_ARG(path),
+                        DEEPEST_PATH);
         if (!add_choice(scanner, member, choice, only, err)) return false;
         /* Flattened logs write the whole path as one key. */
-        if (depth > 1 && !add_choice(scanner, child_named(scanner, &scanner->root, path), choice, false, err))
+        if (depth > 1 &&
+            !add_choice(scanner, child_named(scanner, &scanner->root, path), choice, false, err))
             return false;
     }
     scanner->passes = passes_within(&scanner->root);

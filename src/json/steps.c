@@ -33,7 +33,8 @@ Step *scanner_learn(Scanner *scanner, Member *parent, Step *previous, Str text, 
     step->slot = step->dropped = NO_SLOT;
     if (member) {
         member->seen = true;
-        if (member->map_slot == NO_SLOT && !member->children) step->slot = (int16_t)member->text_slot;
+        if (member->map_slot == NO_SLOT && !member->children)
+            step->slot = (int16_t)member->text_slot;
     } else if (key.ptr && parent == &scanner->root) {
         step->dropped = dropped_counter(scanner, key);
     }

@@ -7,8 +7,8 @@
 static uint32_t four_hex_digits(const char *at) {
     /* Each digit's value plus one, so that any other byte is zero. */
     static const unsigned char values[256] = {
-        ['0'] = 1,  2,  3,  4,  5,  6,  7, 8, 9, 10,
-        ['A'] = 11, 12, 13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16};
+        ['0'] = 1, 2,  3,  4,  5,  6,          7,  8,  9,  10, ['A'] = 11,
+        12,        13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16};
     const unsigned char *digits = (const unsigned char *)at;
     uint32_t a = values[digits[0]] - 1u, b = values[digits[1]] - 1u;
     uint32_t c = values[digits[2]] - 1u, d = values[digits[3]] - 1u;

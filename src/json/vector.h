@@ -31,7 +31,8 @@ typedef struct {
     __m256i low, high;
 } Chunk, Test;
 static inline Chunk chunk_load(const char *at) {
-    return (Chunk){_mm256_loadu_si256((const void *)at), _mm256_loadu_si256((const void *)(at + 32))};
+    return (Chunk){_mm256_loadu_si256((const void *)at),
+                   _mm256_loadu_si256((const void *)(at + 32))};
 }
 static inline Test chunk_equal(Chunk chunk, unsigned char byte) {
     __m256i wanted = _mm256_set1_epi8((char)byte);
@@ -100,7 +101,8 @@ static inline uint64_t test_bits(Test test) {
 /* Whether the first `len` bytes, at most 32, are the same. */
 static inline bool short_equal(const char *a, const char *b, uint32_t len) {
 #if defined(VECTOR_AVX512) || defined(VECTOR_AVX2)
-    __m256i same = _mm256_cmpeq_epi8(_mm256_loadu_si256((const void *)a), _mm256_loadu_si256((const void *)b));
+    __m256i same =
+        _mm256_cmpeq_epi8(_mm256_loadu_si256((const void *)a), _mm256_loadu_si256((const void *)b));
     return !_bzhi_u32(~(uint32_t)_mm256_movemask_epi8(same), len);
 #else
     return equal_padded(a, b, len);
@@ -114,7 +116,8 @@ static inline uint32_t *write_positions(uint32_t *to, uint64_t bits, uint32_t ba
     const __m512i counting = _mm512_set_epi64(
         0x3F3E3D3C3B3A3938, 0x3736353433323130, 0x2F2E2D2C2B2A2928, 0x2726252423222120,
         0x1F1E1D1C1B1A1918, 0x1716151413121110, 0x0F0E0D0C0B0A0908, 0x0706050403020100);
-    __m512i positions = _mm512_maskz_compress_epi8(bits, counting), bases = _mm512_set1_epi32((int)base);
+    __m512i positions = _mm512_maskz_compress_epi8(bits, counting),
+            bases = _mm512_set1_epi32((int)base);
     /* Two sets of 16 are nearly always enough, so this loop is predictable. */
     do {
         for (size_t i = 0; i < 2; i++, to += 16) {

@@ -1,9 +1,271 @@
 #include "plan/app_day.h"
 
+#include "base/number.h"
 #include "catalog/catalog.h"
+#include "events/app_build.h"
+#include "events/id_table.h"
+#include "geo/locator.h"
+#include "plan/external.h"
+#include "store/raw.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#define SAY(text, ...) snprintf(text, sizeof(text), __VA_ARGS__)
+
+/* The parts of a fingerprint, and what it means when one differs. */
+typedef enum {
+    PART_LOGS,
+    PART_CARRIED,
+    PART_SETTINGS,
+    PART_REFERENCES,
+    PART_IDENTITY,
+    PART_JOB,
+    PART_COUNT
+} Part;
+static const struct {
+    const char *name, *change;
+} parts[PART_COUNT] = {
+    {"logs", "its logs have changed"},
+    {"carried", "the lines carried in from other days have changed"},
+    {"settings", "the settings have changed"},
+    {"references", "the reference data for regions has changed"},
+    {"identity", "earlier days' identity tables have changed"},
+    {"job", "this release builds it differently"},
+};
+
+const char *day_state_name(DayState state) {
+    static const char *const names[] = {"missing", "missing", "stale", "fresh", "frozen"};
+    return names[state];
+}
+
+void day_plan_free(DayPlan *plan) {
+    cJSON_Delete(plan->counts);
+    cJSON_Delete(plan->recipe);
+    input_free(&plan->input);
+    *plan = (DayPlan){0};
+}
+
+void planner_close(Planner *planner) {
+    for (size_t i = 0; i < COUNT_OF(planner->recent); i++) partition_close(&planner->recent[i]);
+    partition_close(&planner->temporary_ids);
+}
+
+/* The table's current manifest, or NULL. `kept` is read again only if it holds another. */
+static bool current_manifest(Planner *planner, Partition *kept, const Schema *table, Day day,
+                             const cJSON **manifest, Error *err) {
+    Entry entry = warehouse_find(planner->warehouse, table->name, day);
+    *manifest = NULL;
+    if (!entry_exists(&entry)) return true;
+    if (kept->entry.day != day || strcmp(kept->entry.id.text, entry.id.text) != 0) {
+        partition_close(kept);
+        if (!partition_open(kept, planner->warehouse, &entry, err))
+            return partition_close(kept), false;
+    }
+    *manifest = kept->manifest;
+    return true;
+}
+
+static bool day_manifest(Planner *planner, Day day, const cJSON **manifest, Error *err) {
+    return current_manifest(planner, &planner->recent[(uint32_t)day % COUNT_OF(planner->recent)],
+                            &detail_table, day, manifest, err);
+}
+
+/* One day being planned. */
+typedef struct {
+    Planner *planner;
+    const DayRequest *request;
+    DayPlan *plan;
+    cJSON *built; /* a copy of its manifest, or NULL */
+    Entry raw;
+    Hash128 hashes[PART_COUNT];
+} Planning;
+
+static bool find_carried_lines(Planning *planning, uint64_t *lines, Error *err) {
+    const Warehouse *warehouse = planning->planner->warehouse;
+    const Day day = planning->plan->day;
+    cJSON *recipe = planning->plan->recipe,
+          *sources = cJSON_AddArrayToObject(recipe, "carried_from");
+    int64_t reach = 0;
+    parse_integer(str_of(document_text(document_get(recipe, "settings"), "wash.carry_days")),
+                  &reach);
+    for (Day other = day - (Day)reach; other <= day + reach; other++) {
+        const cJSON *manifest = NULL;
+        if (other != day && !day_manifest(planning->planner, other, &manifest, err)) return false;
+        const cJSON *carry = document_get(document_get(manifest, "carries"), day_text(day).text);
+        if (!carry) continue;
+        Entry rejected = warehouse_find(warehouse, rejected_table.name, other);
+        document_put(sources, NULL, entry_to_document(&rejected));
+        hash_add(&planning->hashes[PART_CARRIED], document_hash(carry, "hash"));
+        *lines += document_count(carry, "lines");
+    }
+    return true;
+}
+
+static Hash128 hash_of_settings(const cJSON *settings) {
+    Hash128 sum = {0, 0};
+    const cJSON *item;
+    cJSON_ArrayForEach (item, settings)
+        hash_add(&sum, hash_then(hash128(str_of(item->string)), str_of(item->valuestring)));
+    return sum;
+}
+
+static Hash128 hash_of_references(const cJSON *references) {
+    Hash128 sum = {0, 0};
+    const cJSON *item;
+    cJSON_ArrayForEach (item, references)
+        hash_add(&sum,
+                 hash_then(document_hash(item, "content"), str_of(document_text(item, "table"))));
+    return sum;
+}
+
+/* Names the first setting of `these` that has another value in `those`. */
+static const char *differing_setting(const cJSON *these, const cJSON *those) {
+    const cJSON *item;
+    cJSON_ArrayForEach (item, these)
+        if (item->string &&
+            strcmp(document_text(these, item->string), document_text(those, item->string)) != 0)
+            return item->string;
+    return NULL;
+}
+
+/* A day keeps the settings and reference data that it was built with, unless it is named. */
+static void choose_settings(Planning *planning) {
+    const Warehouse *warehouse = planning->planner->warehouse;
+    DayPlan *plan = planning->plan;
+    cJSON *settings = settings_record(warehouse->settings),
+          *references = locator_references(warehouse);
+    const cJSON *old_settings = document_get(planning->built, "settings");
+    const cJSON *old_references = document_get(planning->built, "references");
+    const bool keeps = planning->built && !planning->request->named;
+    if (keeps) {
+        const char *key = differing_setting(old_settings, settings);
+        if (!key) key = differing_setting(settings, old_settings);
+        const char *value = document_text(old_settings, key ? key : "");
+        if (key)
+            SAY(plan->remark, "built with %.100s%s%.200s, unlike the settings now", key,
+                *value ? " = " : " unset", value);
+        else if (!hash_equal(hash_of_references(references), hash_of_references(old_references)))
+            SAY(plan->remark, "built with other reference data for regions than is loaded now");
+    }
+    document_put_copy(plan->recipe, "settings", keeps ? old_settings : settings);
+    document_put_copy(plan->recipe, "references", keeps ? old_references : references);
+    planning->hashes[PART_SETTINGS] = hash_of_settings(keeps ? old_settings : settings);
+    planning->hashes[PART_REFERENCES] = hash_of_references(keeps ? old_references : references);
+    cJSON_Delete(settings);
+    cJSON_Delete(references);
+}
+
+static bool hash_identity(Planning *planning, Error *err) {
+    Planner *planner = planning->planner;
+    const cJSON *ids;
+    if (!current_manifest(planner, &planner->temporary_ids, &tmpid_table, DAY_NONE, &ids, err))
+        return false;
+    const uint64_t late_ids = late_ids_before(ids, planning->plan->day), version = APP_JOB_VERSION;
+    planning->hashes[PART_IDENTITY] = HASH_THEN_VALUE(
+        warehouse_before(planner->warehouse, bind_table.name, planning->plan->day).content,
+        late_ids);
+    planning->hashes[PART_JOB] = (Hash128){version, 0};
+    return true;
+}
+
+/* Decides where the day's lines come from. Leaves the state as DAY_MISSING if there are any. */
+static bool choose_input(Planning *planning, Error *err) {
+    const DayRequest *request = planning->request;
+    DayPlan *plan = planning->plan;
+    const cJSON *old_tie = document_get(planning->built, "input");
+    const bool loaded = entry_exists(&planning->raw);
+    plan->state = DAY_MISSING;
+    if (request->path_count || (old_tie && !(request->force && loaded))) {
+        cJSON *tie = NULL;
+        const char *gone = NULL;
+        bool ok = request->path_count
+                      ? external_list(request->paths, request->path_count, &plan->input, &tie, err)
+                      : external_list_again(old_tie, &plan->input, &tie, &gone, err);
+        if (tie) document_put(plan->recipe, "input", tie);
+        planning->hashes[PART_LOGS] = external_fingerprint(&plan->input);
+        if (loaded)
+            SAY(plan->remark,
+                "built from --input; its logs in ODS are read only after run --force");
+        if (gone) SAY(plan->reason, "its input \"%.400s\" is gone", gone);
+        if (gone) plan->state = DAY_FROZEN;
+        return ok;
+    }
+    uint64_t carried = 0;
+    if (!find_carried_lines(planning, &carried, err)) return false;
+    planning->hashes[PART_LOGS] = planning->raw.content;
+    if (loaded) return true;
+    plan->state = planning->built ? DAY_FROZEN : DAY_NO_INPUT;
+    SAY(plan->reason, "%s", planning->built ? "its raw logs are gone" : "no logs are loaded");
+    if (carried && !planning->built)
+        SAY(plan->remark, "%s of other days' lines wait for it", count_text(carried).text);
+    return true;
+}
+
+static void compare_fingerprint(Planning *planning) {
+    DayPlan *plan = planning->plan;
+    const cJSON *old = document_get(planning->built, "fingerprint");
+    cJSON *fingerprint = cJSON_AddObjectToObject(plan->recipe, "fingerprint");
+    const char *change = planning->request->force ? "--force was given" : NULL;
+    for (Part part = 0; part < PART_COUNT; part++) {
+        document_set_hash(fingerprint, parts[part].name, planning->hashes[part]);
+        if (!change && !hash_equal(planning->hashes[part], document_hash(old, parts[part].name)))
+            change = parts[part].change;
+    }
+    plan->fingerprint = hash128(BYTES_OF(planning->hashes));
+    if (planning->built) plan->state = change ? DAY_STALE : DAY_FRESH;
+    if (!*plan->reason && change)
+        SAY(plan->reason, "%s", planning->built ? change : "it has not been built");
+}
+
+static bool list_raw_logs(Planning *planning, Error *err) {
+    Partition raw = {0};
+    bool ok = partition_open(&raw, planning->planner->warehouse, &planning->raw, err) &&
+              raw_add_to_input(&raw, &planning->plan->input, err);
+    partition_close(&raw);
+    return ok;
+}
+
+bool planner_plan(Planner *planner, Day day, const DayRequest *request, DayPlan *plan, Error *err) {
+    bool ok = false;
+    const cJSON *built;
+    Planning planning = {planner, request, plan,
+                         .raw = warehouse_find(planner->warehouse, app_log_table.name, day)};
+    *plan = (DayPlan){day, .recipe = cJSON_CreateObject()};
+    if (!day_manifest(planner, day, &built, err)) {
+        /* Rebuilding mends it, but the settings that it recorded are lost, so the user must ask. */
+        TRY(request->force && (err->kind == ERROR_DAMAGED || err->system_code == ENOENT));
+        SAY(plan->reason, "its manifest is damaged");
+    }
+    if (built) planning.built = cJSON_CreateObject();
+    static const char *const needed[] = {"settings", "references", "input", "fingerprint"};
+    for (size_t i = 0; i < COUNT_OF(needed); i++)
+        document_put_copy(planning.built, needed[i], document_get(built, needed[i]));
+    plan->counts = cJSON_Duplicate(document_get(built, "counts"), true);
+
+    choose_settings(&planning);
+    TRY(choose_input(&planning, err) && hash_identity(&planning, err));
+    if (plan->state == DAY_MISSING) compare_fingerprint(&planning);
+    TRY(!day_needs_building(plan) || document_get(plan->recipe, "input") ||
+        list_raw_logs(&planning, err));
+    ok = memory_check(err);
+done:
+    cJSON_Delete(planning.built);
+    return ok;
+}
+
+Day app_day_after(const Warehouse *warehouse, Day day) {
+    Day loaded = warehouse_after(warehouse, app_log_table.name, day).day;
+    Day built = warehouse_after(warehouse, detail_table.name, day).day;
+    return loaded == DAY_NONE || (built != DAY_NONE && built < loaded) ? built : loaded;
+}
 
 bool app_day_drop_tables(Commit *commit, Day day, Error *err) {
-    const Schema *const tables[] = {&detail_table, &rejected_table, &bind_table, &alias_table};
-    for (size_t i = 0; i < COUNT_OF(tables); i++) commit_drop(commit, tables[i]->name, day);
-    return memory_check(err);
+    Entry entry = warehouse_find(commit->warehouse, detail_table.name, day);
+    Partition built = {0};
+    bool ok = partition_open(&built, commit->warehouse, &entry, err);
+    for (size_t i = 0; ok && !document_get(built.manifest, "input") && i < APP_DAY_TABLE_COUNT; i++)
+        commit_drop(commit, app_day_tables[i]->name, day);
+    partition_close(&built);
+    return ok;
 }

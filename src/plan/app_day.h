@@ -1,8 +1,59 @@
-/* app_day.h: whether a day of app logs is up to date, and what that takes. */
+/* app_day.h: whether a day of app logs is up to date, and what building it takes. Not collective.
+ *
+ * A day's manifest holds a fingerprint of each thing that shaped its rows. The day is stale when
+ * one of them, worked out again from the warehouse as it is now, differs. */
 #ifndef DAYBOOK_APP_DAY_H
 #define DAYBOOK_APP_DAY_H
+#include "input/input.h"
 #include "store/commit.h"
+#include "store/partition.h"
 
+typedef enum {
+    DAY_NO_INPUT,
+    DAY_MISSING, /* it has input, but has not been built */
+    DAY_STALE,
+    DAY_FRESH,
+    DAY_FROZEN, /* built, and its input is gone */
+} DayState;
+
+const char *day_state_name(DayState state);
+
+typedef struct {
+    bool named; /* by --dt, so that it takes today's settings and reference data */
+    bool force;
+    const char *const *paths; /* of --input */
+    size_t path_count;
+} DayRequest;
+
+typedef struct {
+    Day day;
+    DayState state;
+    char reason[512];    /* why it is in that state; may be empty */
+    char remark[512];    /* what else the user should know; may be empty */
+    cJSON *counts;       /* of the build that stands, or NULL */
+    cJSON *recipe;       /* for app_build, if the day has input */
+    Hash128 fingerprint; /* of the recipe */
+    Input input;         /* listed if the day is missing or stale */
+} DayPlan;
+
+static inline bool day_needs_building(const DayPlan *plan) {
+    return plan->state == DAY_MISSING || plan->state == DAY_STALE;
+}
+
+/* Set `warehouse`. Planning a day reads its neighbours' manifests, so the last few are kept. */
+typedef struct {
+    const Warehouse *warehouse;
+    Partition recent[32], temporary_ids;
+} Planner;
+
+/* Free the plan even after a failure. */
+MUST_USE bool planner_plan(Planner *planner, Day day, const DayRequest *request, DayPlan *plan,
+                           Error *err);
+void day_plan_free(DayPlan *plan);
+void planner_close(Planner *planner);
+
+/* The first day after `day` that has logs or tables; DAY_NONE if there is none. */
+Day app_day_after(const Warehouse *warehouse, Day day);
 /* For a commit that withdraws the last of a day's raw logs: drops the tables built from them. */
 MUST_USE bool app_day_drop_tables(Commit *commit, Day day, Error *err);
 #endif

@@ -7,7 +7,9 @@ bool spill_write_stored(Spill *spill, const char *stored, SpillBlock *block, Err
     block->offset = spill->size;
     spill->size += block->stored;
     if (file_write_at(&spill->file, block->offset, (Str){stored, block->stored}, err)) return true;
-    error_hint(err, "Rows that do not fit in --memory go there. Free some space, or set warehouse.scratch.");
+    error_hint(
+        err,
+        "Rows that do not fit in --memory go there. Free some space, or set warehouse.scratch.");
     return false;
 }
 
@@ -30,7 +32,8 @@ bool spill_read_stored(Spill *spill, SpillBlock block, Buf *out, Error *err) {
 bool spill_read(Spill *spill, SpillBlock block, char *to, Error *err) {
     spill->compressed.len = 0;
     if (!spill_read_stored(spill, block, &spill->compressed, err)) return false;
-    return LZ4_decompress_safe(spill->compressed.data, to, (int)block.stored, (int)block.len) == (int)block.len ||
+    return LZ4_decompress_safe(spill->compressed.data, to, (int)block.stored, (int)block.len) ==
+               (int)block.len ||
            FAIL(err, "Check that disk, or set warehouse.scratch to another.",
                 "a scratch file in \"%s\" came back damaged", spill->folder);
 }

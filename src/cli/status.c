@@ -1,0 +1,139 @@
+/* daybook status: each day's state and counts; with --dt, its tables and files too. */
+#include "base/console.h"
+#include "base/number.h"
+#include "catalog/catalog.h"
+#include "cli/command.h"
+#include "events/app_build.h"
+#include "plan/app_day.h"
+
+#include <stdio.h>
+
+#define HEADINGS "dt\tstate\tlines\tkept\tduplicates\trejected\tdevices\tsessions\t\n"
+#define COUNT_COLUMNS 0xFCu
+
+static void add_day_row(const DayPlan *plan, Buf *rows) {
+    uint64_t rejected = 0;
+    const cJSON *reasons = document_get(plan->counts, "rejected"), *reason;
+    cJSON_ArrayForEach (reason, reasons) rejected += document_count(reasons, reason->string);
+    buf_printf(rows, "%s\t%s", day_text(plan->day).text, day_state_name(plan->state));
+    static const char *const keys[] = {"lines", "kept", "duplicates", NULL, "devices", "sessions"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        buf_printf(rows, "\t%s",
+                   plan->counts
+                       ? count_text(keys[i] ? document_count(plan->counts, keys[i]) : rejected).text
+                       : "-");
+    buf_append_char(rows, '\t');
+    console_escape(rows, str_of(plan->reason));
+    buf_printf(rows, "%s", *plan->reason && *plan->remark ? "; " : "");
+    console_escape(rows, str_of(plan->remark));
+    buf_append_char(rows, '\n');
+}
+
+/* Adds the table to the result's "tables", and the logs that it lists to "logs". */
+static bool describe_table(const Warehouse *warehouse, const Schema *table, const DayPlan *plan,
+                           cJSON *result, Error *err) {
+    Entry entry = warehouse_find(warehouse, table->name, plan->day);
+    Partition partition = {0};
+    bool ok = partition_open(&partition, warehouse, &entry, err), is_raw = table == &app_log_table;
+    const cJSON *manifest = partition.manifest, *log;
+    if (ok && (manifest || !is_raw)) {
+        cJSON *item = document_append_object(document_get(result, "tables"));
+        cJSON_AddStringToObject(item, "table", table->name);
+        cJSON_AddStringToObject(item, "state", is_raw ? "loaded" : day_state_name(plan->state));
+        document_set_count(item, "rows", document_count(manifest, is_raw ? "lines" : "rows"));
+        document_set_count(item, "bytes", document_count(manifest, "bytes"));
+        document_set_count(item, "files",
+                           (uint64_t)cJSON_GetArraySize(document_get(manifest, "files")));
+    }
+    cJSON_ArrayForEach (log, document_get(manifest, "logs")) {
+        cJSON *item = document_append_object(document_get(result, "logs"));
+        document_set_text(item, "name", str_of(document_text(log, "name")));
+        document_set_count(item, "lines", document_count(log, "lines"));
+    }
+    document_put_copy(result, "input", document_get(document_get(manifest, "input"), "paths"));
+    partition_close(&partition);
+    return ok;
+}
+
+static bool describe_day(const Warehouse *warehouse, const DayPlan *plan, cJSON *result,
+                         Error *err) {
+    cJSON_AddStringToObject(result, "dt", day_text(plan->day).text);
+    cJSON_AddStringToObject(result, "state", day_state_name(plan->state));
+    if (*plan->reason) document_set_text(result, "reason", str_of(plan->reason));
+    if (*plan->remark) document_set_text(result, "remark", str_of(plan->remark));
+    document_put_copy(result, "app", plan->counts);
+    cJSON_AddArrayToObject(result, "tables");
+    cJSON_AddArrayToObject(result, "logs");
+    bool ok = describe_table(warehouse, &app_log_table, plan, result, err);
+    for (size_t i = 0; ok && i < APP_DAY_TABLE_COUNT; i++)
+        ok = describe_table(warehouse, app_day_tables[i], plan, result, err);
+    return ok;
+}
+
+static void print_details(const cJSON *day) {
+    Buf rows = {0};
+    const cJSON *item;
+    buf_printf(&rows, "\ntable\tstate\trows\tsize\tfiles\n");
+    cJSON_ArrayForEach (item, document_get(day, "tables"))
+        buf_printf(&rows, "%s\t%s\t%s\t%s\t%s\n", document_text(item, "table"),
+                   document_text(item, "state"), count_text(document_count(item, "rows")).text,
+                   size_text(document_count(item, "bytes")).text,
+                   count_text(document_count(item, "files")).text);
+    console_table(buf_str(&rows), 0x1C);
+    buf_free(&rows);
+    if (cJSON_GetArraySize(document_get(day, "logs")) || document_get(day, "input"))
+        console_result("%s", "");
+    cJSON_ArrayForEach (item, document_get(day, "logs"))
+        console_result("loaded: %s (%s lines)", document_text(item, "name"),
+                       count_text(document_count(item, "lines")).text);
+    cJSON_ArrayForEach (item, document_get(day, "input"))
+        if (cJSON_IsString(item)) console_result("built from: %s", item->valuestring);
+}
+
+static Day next_day(const Invocation *call, Day day) {
+    if (call->dt == DAY_NONE) return app_day_after(&call->warehouse, day);
+    if (day == DAY_NONE) return call->dt;
+    return call->to != DAY_NONE && day < call->to ? day + 1 : DAY_NONE;
+}
+
+static bool run(Invocation *call, Error *err) {
+    if (!warehouse_open(&call->warehouse, WAREHOUSE_MUST_EXIST, err)) return false;
+    const bool one_day = call->dt != DAY_NONE && (call->to == DAY_NONE || call->to == call->dt);
+    Planner planner = {.warehouse = &call->warehouse};
+    Buf rows = {0};
+    cJSON *details = NULL;
+    bool ok = true, any_day = false, any_work = false;
+    buf_printf(&rows, HEADINGS);
+    for (Day day = DAY_NONE; ok && (day = next_day(call, day)) != DAY_NONE; any_day = true) {
+        DayPlan plan;
+        cJSON_Delete(details);
+        details = cJSON_CreateObject();
+        ok = planner_plan(&planner, day, &(DayRequest){0}, &plan, err) &&
+             (!(call->json || one_day) || describe_day(&call->warehouse, &plan, details, err));
+        if (ok && call->json) document_print(details);
+        add_day_row(&plan, &rows);
+        any_work |= day_needs_building(&plan);
+        day_plan_free(&plan);
+    }
+    if (ok && !call->json) {
+        if (any_day) console_table(buf_str(&rows), COUNT_COLUMNS);
+        if (one_day) print_details(details);
+        fflush(stdout);
+        if (!any_day) console_note("No logs yet. Load some with `daybook load app PATH`.");
+        if (any_work)
+            console_note("`daybook run` builds what is missing or stale, up to yesterday.");
+    }
+    cJSON_Delete(details);
+    buf_free(&rows);
+    planner_close(&planner);
+    return ok;
+}
+
+const Command status_command = {
+    .name = "status",
+    .arguments = "",
+    .summary = "Show which days are fresh, stale or missing, with their counts",
+    .example = "daybook status --dt 2022-11-08",
+    .options = OPTIONS(OPTION_DT("one day, with its tables and files"), OPTION_TO),
+    .run = run,
+};

@@ -1,0 +1,45 @@
+#include "engine/build.h"
+
+#include "comm/comm.h"
+
+void build_begin(Build *build, Warehouse *warehouse, Day day, uint64_t expected_bytes) {
+    comm_broadcast(&expected_bytes, sizeof expected_bytes);
+    *build = (Build){warehouse, day, .expected_bytes = expected_bytes,
+                     .bin_bits = shuffle_bin_bits(expected_bytes)};
+    commit_begin(&build->commit, warehouse);
+}
+
+ShufflePlan build_plan(const Build *build, RowLayout layout, ShuffleRole role) {
+    const Budget *budget = &build->warehouse->budget;
+    const uint64_t share = build->expected_bytes / (uint64_t)comm_size();
+    return (ShufflePlan){
+        .layout = layout,
+        .bin_bits = build->bin_bits,
+        .expected_bytes = role == SHUFFLE_MAIN ? share : share / 32,
+        .memory = budget->memory / 100 * (role == SHUFFLE_MAIN ? 33 : 3),
+        .scratch = budget->scratch,
+    };
+}
+
+bool build_shuffle(const Build *build, Shuffle *shuffle, RowLayout layout, ShuffleRole role,
+                   Error *err) {
+    ShufflePlan plan = build_plan(build, layout, role);
+    return shuffle_create(shuffle, &plan, err);
+}
+
+bool build_rows(Build *build, TableWriter *writer, const Schema *schema, TableFiller *fill,
+                void *context, Error *err) {
+    Day day = schema->dated ? build->day : DAY_NONE;
+    return comm_agree(table_writer_open(writer, &build->commit, schema, day, &build->owners, err) &&
+                          fill(context, writer, err) && table_writer_flush(writer, err),
+                      err);
+}
+
+bool build_table(Build *build, const Schema *schema, TableFiller *fill, void *context,
+                 const cJSON *details, Error *err) {
+    TableWriter writer = {0};
+    bool ok = build_rows(build, &writer, schema, fill, context, err) &&
+              table_writer_put(&writer, details, err);
+    table_writer_close(&writer);
+    return ok;
+}

@@ -1,0 +1,95 @@
+#include "events/app_fields.h"
+
+#include "base/number.h"
+
+#define FIELD_PREFIX "app.field."
+#define EXTRA_PREFIX "app.extra."
+enum { MOST_EXTRAS = 100 };
+_Static_assert(F_FIRST_EXTRA + MOST_EXTRAS < MOST_FIELDS, "a row holds every extra column");
+
+static const AppField field_of_column[APP_COLUMN_COUNT] = {
+    [APP_ACCOUNT] = F_ACCOUNT,
+    [APP_APPID] = F_APPID,
+    [APP_APPVERSION] = F_APPVERSION,
+    [APP_CARRIER] = F_CARRIER,
+    [APP_DEVICEID] = F_DEVICEID,
+    [APP_DEVICETYPE] = F_DEVICETYPE,
+    [APP_EVENTID] = F_EVENTID,
+    [APP_IP] = F_IP,
+    [APP_LATITUDE] = F_LATITUDE,
+    [APP_LONGITUDE] = F_LONGITUDE,
+    [APP_NETTYPE] = F_NETTYPE,
+    [APP_OSNAME] = F_OSNAME,
+    [APP_OSVERSION] = F_OSVERSION,
+    [APP_PROPERTIES] = F_PROPERTY_KEYS,
+    [APP_RELEASECHANNEL] = F_RELEASECHANNEL,
+    [APP_RESOLUTION] = F_RESOLUTION,
+    [APP_SESSIONID] = F_SESSIONID,
+};
+
+static bool add_extra(AppFields *fields, Column *columns, const Setting *setting, Error *err) {
+    const char *name = setting->key + strlen(EXTRA_PREFIX), *colon = strrchr(setting->value, ':');
+    if (schema_find(&fields->schema, name) != NO_COLUMN || strcmp(name, "dt") == 0)
+        return FAIL_USAGE(
+            err,
+            "Choose another name. To say where a usual column comes from, set app.field.COLUMN.",
+            "%s names a column that %s already has", setting->key, detail_table.name);
+    if (fields->source_count == APP_COLUMN_COUNT + MOST_EXTRAS)
+        return FAIL_USAGE(err, "Map an object to properties instead: app.field.properties.",
+                          "there can be at most %d app.extra columns", MOST_EXTRAS);
+    Column *column = &columns[fields->schema.column_count++];
+    *column = (Column){name, TYPE_TEXT, ""};
+    if (colon) type_parse(str_trim(str_of(colon + 1)), &column->type);
+    Str paths = colon ? str_between(setting->value, colon) : str_of(setting->value);
+    fields->sources[fields->source_count++] = (FieldSource){
+        name, arena_copy(&fields->arena, paths).ptr, fields->time_field++, setting->key};
+    return true;
+}
+
+bool app_fields_open(AppFields *fields, const Settings *settings, Error *err) {
+    *fields =
+        (AppFields){detail_table, .source_count = APP_COLUMN_COUNT, .time_field = F_FIRST_EXTRA};
+    Column *columns = ARENA_NEW(&fields->arena, Column, DETAIL_COLUMN_COUNT + MOST_EXTRAS);
+    fields->sources = ARENA_NEW(&fields->arena, FieldSource, APP_COLUMN_COUNT + MOST_EXTRAS);
+    if (!columns || !fields->sources) return FAIL_MEMORY(err);
+    fields->schema.columns =
+        memcpy(columns, detail_table.columns, DETAIL_COLUMN_COUNT * sizeof *columns);
+    for (size_t i = 0; i < APP_COLUMN_COUNT; i++)
+        fields->sources[i] =
+            (FieldSource){columns[i].name, columns[i].name, field_of_column[i], NULL};
+
+    fields->hash = hash128(str_of(settings_text(settings, "app.format")));
+    const Setting *given = BUF_ITEMS(&settings->given, Setting);
+    for (size_t i = 0; i < BUF_COUNT(&settings->given, Setting); i++) {
+        Str key = str_of(given[i].key);
+        if (str_starts_with(key, STR(FIELD_PREFIX))) {
+            FieldSource *source =
+                &fields->sources[schema_find(&detail_table, key.ptr + strlen(FIELD_PREFIX))];
+            source->paths = given[i].value;
+            source->setting = key.ptr;
+        } else if (!str_starts_with(key, STR(EXTRA_PREFIX))) {
+            continue;
+        } else if (!add_extra(fields, columns, &given[i], err)) {
+            return false;
+        }
+        fields->hash = hash_then(hash_then(fields->hash, key), str_of(given[i].value));
+    }
+    fields->sources[APP_TIMESTAMP].field = fields->time_field;
+    fields->layout = (RowLayout){.ordering = F_BLANK_SESSIONID,
+                                 .leading = F_APPID,
+                                 .shared = F_PROPERTY_KEYS,
+                                 .count = fields->time_field,
+                                 .symbol = true};
+    return memory_check(err);
+}
+
+void app_fields_close(AppFields *fields) { arena_free(&fields->arena); }
+
+Value value_from_text(Str text, ColumnType type) {
+    Value value = {0};
+    if (type == TYPE_TEXT) return text_value(text);
+    text = str_trim(text);
+    value.present =
+        type == TYPE_DOUBLE ? parse_double(text, &value.real) : parse_integer(text, &value.integer);
+    return value;
+}

@@ -1,0 +1,58 @@
+/* app_fields.h: the fields of an app event, in the order in which the engine wants them, and where
+ * the settings say that each comes from. */
+#ifndef DAYBOOK_APP_FIELDS_H
+#define DAYBOOK_APP_FIELDS_H
+#include "base/settings.h"
+#include "catalog/catalog.h"
+#include "engine/row.h"
+
+typedef enum {
+    /* These order the rows. */
+    F_DEVICEID,
+    F_SESSIONID, /* NULL if it was blank, so that such events are split by time alone */
+    /* With these, they are all that identity needs. */
+    F_BLANK_SESSIONID, /* as sent */
+    F_ACCOUNT,
+    /* These seldom change within a session. */
+    F_APPID,
+    F_APPVERSION,
+    F_CARRIER,
+    F_DEVICETYPE,
+    F_NETTYPE,
+    F_OSNAME,
+    F_OSVERSION,
+    F_RELEASECHANNEL,
+    F_RESOLUTION,
+    F_IP,
+    F_LATITUDE,
+    F_LONGITUDE,
+    /* These are each event's own. */
+    F_PROPERTY_KEYS,
+    F_PROPERTY_VALUES,
+    F_EVENTID,
+    F_FIRST_EXTRA /* After the extra columns comes the timestamp's text, which is not kept. */
+} AppField;
+
+typedef struct {
+    const char *column;
+    const char *paths; /* separated by commas */
+    size_t field;
+    const char *setting; /* NULL if the column comes from the key of its own name */
+} FieldSource;
+
+typedef struct {
+    Schema schema;        /* dwd.event_log_detail, with the extra columns */
+    FieldSource *sources; /* one for each column of the line, then one for each extra */
+    size_t source_count;
+    size_t time_field;
+    RowLayout layout;
+    Hash128 hash; /* of the settings that turn a line into columns */
+    Arena arena;
+} AppFields;
+
+MUST_USE bool app_fields_open(AppFields *fields, const Settings *settings, Error *err);
+void app_fields_close(AppFields *fields);
+
+/* A field's text as a value of a column that is not a map. What does not fit is NULL. */
+Value value_from_text(Str text, ColumnType type);
+#endif

@@ -1,0 +1,50 @@
+#include "events/app_parser.h"
+
+bool app_parser_open(AppParser *parser, const Settings *settings, Error *err) {
+    *parser = (AppParser){.wants_csv = settings_lists(settings, "app.format", "csv")};
+    const AppFields *fields = &parser->fields;
+    if (!app_fields_open(&parser->fields, settings, err) ||
+        !scanner_create(&parser->scanner, fields->time_field + 1, err))
+        return false;
+    for (const FieldSource *source = fields->sources;
+         source < fields->sources + fields->source_count; source++)
+        if (!scanner_want(parser->scanner, source->field,
+                          source->field == F_PROPERTY_KEYS ? FIELD_MAP : FIELD_TEXT,
+                          str_of(source->paths), err))
+            return false;
+    return true;
+}
+
+void app_parser_close(AppParser *parser) {
+    scanner_free(parser->scanner);
+    csv_lines_free(parser->csv);
+    app_fields_close(&parser->fields);
+    buf_free(&parser->file_start);
+}
+
+bool app_parser_start_text(AppParser *parser, Str csv_start, size_t len, Error *err) {
+    parser->reads_csv = csv_start.ptr;
+    parser->current_file = NULL;
+    if (!parser->reads_csv) return scanner_start_block(parser->scanner, len, err);
+    return (parser->csv || csv_lines_create(&parser->csv, &parser->fields, err)) &&
+           csv_lines_start_file(parser->csv, csv_start, err);
+}
+
+bool app_parser_start_block(AppParser *parser, const Feed *feed, const LineBlock *block,
+                            Error *err) {
+    if (!parser->wants_csv) return app_parser_start_text(parser, STR_NULL, block->text.len, err);
+    const char *file = feed_file_name(feed, block->split);
+    if (file == parser->current_file && !block->starts_file) return true;
+    if (!feed_file_start(feed, block->split, &parser->file_start, err)) return false;
+    if (!app_parser_start_text(parser, buf_str(&parser->file_start), 0, err)) {
+        error_context(err, "could not read \"%s\" as CSV", file);
+        return false;
+    }
+    parser->current_file = file;
+    return true;
+}
+
+bool app_parser_has_seen(const AppParser *parser, size_t field) {
+    return scanner_has_seen(parser->scanner, field) ||
+           (parser->csv && csv_lines_has_seen(parser->csv, field));
+}

@@ -1,0 +1,32 @@
+/* app_parser.h: an app log's lines as fields, in whichever format the settings name. */
+#ifndef DAYBOOK_APP_PARSER_H
+#define DAYBOOK_APP_PARSER_H
+#include "engine/feed.h"
+#include "events/csv_lines.h"
+
+typedef struct {
+    AppFields fields;
+    bool wants_csv;
+    bool reads_csv; /* the current file is being read as CSV */
+    Scanner *scanner;
+    CsvLines *csv;
+    const char *current_file;
+    Buf file_start;
+} AppParser;
+
+/* Close it even after a failure. */
+MUST_USE bool app_parser_open(AppParser *parser, const Settings *settings, Error *err);
+void app_parser_close(AppParser *parser);
+
+/* Before a block of lines from a feed. */
+MUST_USE bool app_parser_start_block(AppParser *parser, const Feed *feed, const LineBlock *block,
+                                     Error *err);
+/* Before `len` bytes of lines from elsewhere: CSV laid out as `csv_start` shows, or else JSON. */
+MUST_USE bool app_parser_start_text(AppParser *parser, Str csv_start, size_t len, Error *err);
+
+static inline const char *app_parser_next(AppParser *parser, const char *at, ScannedLine *line) {
+    return LIKELY(!parser->reads_csv) ? scanner_next(parser->scanner, at, line)
+                                      : csv_lines_next(parser->csv, at, line);
+}
+bool app_parser_has_seen(const AppParser *parser, size_t field);
+#endif

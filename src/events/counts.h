@@ -1,0 +1,39 @@
+/* counts.h: what became of each of a day's lines. */
+#ifndef DAYBOOK_COUNTS_H
+#define DAYBOOK_COUNTS_H
+#include "base/document.h"
+
+/* In the order in which they are tried. */
+typedef enum {
+    REASON_TOO_LONG,
+    REASON_BAD_ENCODING,
+    REASON_BAD_JSON,
+    REASON_BAD_CSV,
+    REASON_MISSING_DEVICEID,
+    REASON_MISSING_EVENTID,
+    REASON_MISSING_SESSIONID,
+    REASON_MISSING_PROPERTIES,
+    REASON_BAD_TIMESTAMP,
+    REASON_OUTSIDE_DAY,
+    REASON_COUNT,
+    REASON_NONE = REASON_COUNT
+} Reason;
+
+extern const char *const reason_names[REASON_COUNT];
+
+/* Nothing but counters, so that ranks can sum it as an array. */
+typedef struct {
+    uint64_t lines, carried_in, blank, rejected[REASON_COUNT];
+    uint64_t passed;      /* of the day's own lines */
+    uint64_t carried_out; /* of those rejected as outside_day */
+    uint64_t kept, duplicates, devices, sessions, located;
+} Counts;
+
+/* Collective. */
+void counts_sum(const Counts *own, Counts *all);
+uint64_t counts_rejected(const Counts *counts);
+/* Fails unless every line is accounted for. */
+MUST_USE bool counts_check(const Counts *counts, Error *err);
+/* As `run --json` prints them. */
+cJSON *counts_to_document(const Counts *counts);
+#endif

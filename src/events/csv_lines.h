@@ -1,0 +1,21 @@
+/* csv_lines.h: app events from CSV, one record a line. Gives the same fields as the JSON scanner.
+ */
+#ifndef DAYBOOK_CSV_LINES_H
+#define DAYBOOK_CSV_LINES_H
+#include "events/app_fields.h"
+#include "json/scanner.h"
+
+typedef struct CsvLines CsvLines;
+
+MUST_USE bool csv_lines_create(CsvLines **out, const AppFields *fields, Error *err);
+/* Learns a file's separator and columns from its start: the header is the first row that has the
+ * column for deviceid. Fails if there is none. */
+MUST_USE bool csv_lines_start_file(CsvLines *csv, Str start, Error *err);
+/* The row from which the layout was learnt. */
+Str csv_lines_header(const CsvLines *csv);
+/* As scanner_next. The header, the rows above it and empty rows are blank. */
+const char *csv_lines_next(CsvLines *csv, const char *at, ScannedLine *line);
+/* Whether any file has had a column for the field. */
+bool csv_lines_has_seen(const CsvLines *csv, size_t field);
+void csv_lines_free(CsvLines *csv);
+#endif

@@ -1,0 +1,173 @@
+#include "events/detail.h"
+
+#include "base/console.h"
+#include "base/number.h"
+#include "comm/comm.h"
+#include "events/guids.h"
+
+#include <math.h>
+
+#define BIT(field) (UINT32_C(1) << (field))
+#define POSITION_FIELDS (BIT(F_LATITUDE) | BIT(F_LONGITUDE))
+#define SESSION_FIELDS (BIT(F_SESSIONID) | BIT(F_BLANK_SESSIONID))
+/* Those that go to their column as they are. */
+#define PLAIN_FIELDS (fields_below(F_PROPERTY_KEYS) & ~(POSITION_FIELDS | SESSION_FIELDS))
+
+typedef struct {
+    DetailSources from;
+    TableWriter *writer;
+    Counts *counts;
+    Guids guids;
+    int64_t gap;
+    bool dedup;
+    size_t column_of[MOST_FIELDS];
+
+    /* Of the last event that was kept. */
+    int64_t time, guid;
+    Hash128 tag;
+    uint64_t session_number;
+    const Region *region;
+    double latitude, longitude;
+    Buf session_name;
+} Detail;
+
+static Value coordinate(Str text, double *degrees) {
+    Value value = value_from_text(text, TYPE_DOUBLE);
+    *degrees = value.present ? value.real : NAN;
+    return value;
+}
+
+static void start_session(Detail *detail, const Row *event) {
+    const Str sent = event->fields[F_SESSIONID];
+    char number[24] = "-";
+    detail->session_number = event->same > F_SESSIONID ? detail->session_number + 1 : 0;
+    detail->counts->sessions++;
+    detail->session_name.len = 0;
+    buf_append_str(&detail->session_name, sent.ptr ? sent : event->fields[F_DEVICEID]);
+    buf_append_str(
+        &detail->session_name,
+        str_between(number, format_integer(number + 1, (int64_t)detail->session_number)));
+    group_set_text(&detail->writer->group, DETAIL_NEWSESSIONID, buf_str(&detail->session_name));
+}
+
+static void place_event(Detail *detail, const Row *event, uint32_t changed) {
+    Group *group = &detail->writer->group;
+    if (changed & BIT(F_LATITUDE))
+        group_set_number(group, APP_LATITUDE,
+                         coordinate(event->fields[F_LATITUDE], &detail->latitude));
+    if (changed & BIT(F_LONGITUDE))
+        group_set_number(group, APP_LONGITUDE,
+                         coordinate(event->fields[F_LONGITUDE], &detail->longitude));
+    const Region *region = locator_place(detail->from.locator, detail->latitude, detail->longitude,
+                                         event->fields[F_IP]);
+    if (region == detail->region) return;
+    detail->region = region;
+    group_set_text(group, DETAIL_PROVINCE, region->province);
+    group_set_text(group, DETAIL_CITY, region->city);
+    group_set_text(group, DETAIL_DISTRICT, region->district);
+    group_set_text(group, DETAIL_GEO_SOURCE, region->source);
+}
+
+/* The columns that follow from the fields that a session's events share. */
+static bool set_shared_columns(Detail *detail, const Row *event, uint32_t changed, Error *err) {
+    Group *group = &detail->writer->group;
+    const Str *fields = event->fields;
+    if (!event->same) {
+        detail->counts->devices++;
+        if (!table_writer_enter_bucket(detail->writer, bucket_at(event->place), err) ||
+            !guids_enter_device(&detail->guids, event, err))
+            return false;
+    }
+    for (uint32_t rest = changed & PLAIN_FIELDS; rest; rest &= rest - 1)
+        group_set_padded(group, detail->column_of[__builtin_ctz(rest)],
+                         fields[__builtin_ctz(rest)]);
+    if (changed & SESSION_FIELDS)
+        group_set_padded(group, APP_SESSIONID,
+                         fields[fields[F_SESSIONID].ptr ? F_SESSIONID : F_BLANK_SESSIONID]);
+    if (changed & (POSITION_FIELDS | BIT(F_IP))) place_event(detail, event, changed);
+    if (!event->same || changed & BIT(F_ACCOUNT)) {
+        if (!guids_find(&detail->guids, fields[F_ACCOUNT], &detail->guid, err)) return false;
+        group_set_number(group, DETAIL_GUID, integer_value(detail->guid));
+    }
+    return true;
+}
+
+static inline void set_own_columns(Detail *detail, const Row *event) {
+    Group *group = &detail->writer->group;
+    const Str *fields = event->fields;
+    group_set_padded(group, APP_EVENTID, fields[F_EVENTID]);
+    group_set_map(group, APP_PROPERTIES, (Map){fields[F_PROPERTY_KEYS], fields[F_PROPERTY_VALUES]});
+    group_set_number(group, APP_TIMESTAMP, integer_value(event->time));
+    for (size_t column = DETAIL_COLUMN_COUNT; column < group->column_count; column++) {
+        Value value = value_from_text(fields[column - DETAIL_COLUMN_COUNT + F_FIRST_EXTRA],
+                                      group->columns[column].type);
+        group_set(group, column, &value);
+    }
+}
+
+/* A row is its line, and what was added to it. */
+static inline Hash128 row_hash(const Detail *detail) {
+    uint64_t added = detail->region->hash.low + (uint64_t)detail->guid * 0x9E3779B97F4A7C15 +
+                     detail->session_number * 0xC2B2AE3D27D4EB4F;
+    return (Hash128){(detail->tag.low ^ added) * (detail->tag.high | 1), detail->tag.high};
+}
+
+static inline bool add_event(Detail *detail, const Row *event, Error *err) {
+    const bool same_session = event->same > F_SESSIONID;
+    /* Repeats of a line are neighbours in the order, and have the same fields. */
+    if (UNLIKELY(hash_equal(event->tag, detail->tag)) && same_session && detail->dedup)
+        return detail->counts->duplicates++, true;
+    if (event->changed && !set_shared_columns(detail, event, event->changed, err)) return false;
+    if (!same_session || event->time - detail->time > detail->gap) start_session(detail, event);
+    set_own_columns(detail, event);
+    detail->time = event->time;
+    detail->tag = event->tag;
+    detail->counts->kept++;
+    detail->counts->located += detail->region->source.ptr != NULL;
+    type_watch_see(detail->from.watch, event->fields[F_EVENTID]);
+    hash_add(&detail->writer->content, row_hash(detail));
+    return table_writer_end_row(detail->writer, err);
+}
+
+bool detail_fill(void *sources, TableWriter *writer, Error *err) {
+    const DetailSources *from = sources;
+    Wash *wash = from->wash;
+    Detail detail = {*from,
+                     writer,
+                     &wash->counts,
+                     .gap = settings_duration(from->settings, "session.gap"),
+                     .dedup = settings_flag(from->settings, "wash.dedup"),
+                     .region = locator_place(from->locator, NAN, NAN, STR_NULL)};
+    for (size_t column = 0; column < APP_COLUMN_COUNT; column++)
+        detail.column_of[wash->parser.fields.sources[column].field] = column;
+    if (comm_is_root()) hash_add(&writer->content, wash->parser.fields.hash);
+
+    Ordered events = {0};
+    const uint64_t ranks = (uint64_t)comm_size();
+    Progress progress = progress_start(shuffle_rows(&wash->events) * ranks, false, "%s: writing",
+                                       day_text(wash->day).text);
+    bool ok = guids_open(&detail.guids, from->answers, err) &&
+              ordered_open(&events, &wash->events, READ_ROWS, err);
+    for (uint64_t count = 1; ok && events.row; count++) {
+        ok = add_event(&detail, events.row, err) && ordered_next(&events, err);
+        if (UNLIKELY(count % 65536 == 0)) progress_show(&progress, count * ranks);
+    }
+    ordered_close(&events);
+    guids_close(&detail.guids);
+    buf_free(&detail.session_name);
+    return ok;
+}
+
+bool detail_note_positions(const DetailSources *sources, Error *err) {
+    Ordered events = {0};
+    bool ok = ordered_open(&events, &sources->wash->events, READ_ROWS, err);
+    for (; ok && events.row; ok = ordered_next(&events, err)) {
+        if (!(events.row->changed & POSITION_FIELDS)) continue;
+        double latitude, longitude;
+        coordinate(events.row->fields[F_LATITUDE], &latitude);
+        coordinate(events.row->fields[F_LONGITUDE], &longitude);
+        locator_note_position(sources->locator, latitude, longitude);
+    }
+    ordered_close(&events);
+    return ok;
+}

@@ -1,0 +1,40 @@
+#include "events/guids.h"
+
+#include "engine/sorted_table.h"
+#include "events/identity.h"
+
+bool guids_open(Guids *guids, Shuffle *answers, Error *err) {
+    return ordered_open(&guids->answers, answers, READ_ROWS, err);
+}
+
+void guids_close(Guids *guids) {
+    ordered_close(&guids->answers);
+    dict_free(&guids->accounts);
+    buf_free(&guids->ids);
+}
+
+bool guids_enter_device(Guids *guids, const Row *event, Error *err) {
+    dict_clear(&guids->accounts);
+    guids->ids.len = 0;
+    guids->anonymous_id = 0;
+    for (const Row *answer; (answer = guids->answers.row) &&
+                            position_compare(position_of(answer), position_of(event)) == 0;) {
+        if (answer->tag.low & FOR_ANONYMOUS_EVENTS) guids->anonymous_id = answer->time;
+        if (answer->tag.low & FOR_THE_ACCOUNT) {
+            dict_add(&guids->accounts, answer->fields[ANSWER_ACCOUNT]);
+            BUF_PUSH(&guids->ids, int64_t, answer->time);
+        }
+        if (!ordered_next(&guids->answers, err)) return false;
+    }
+    return memory_check(err);
+}
+
+bool guids_find(const Guids *guids, Str account, int64_t *guid, Error *err) {
+    *guid = guids->anonymous_id;
+    if (!str_is_blank(account)) {
+        uint32_t number = dict_find(&guids->accounts, account);
+        *guid = number == DICT_NONE ? 0 : BUF_ITEMS(&guids->ids, int64_t)[number];
+    }
+    return *guid || FAIL(err, "Nothing was published. Please report this fault.",
+                         "an event was left without a guid");
+}

@@ -1,0 +1,38 @@
+/* identity.h: decides who is behind each of a day's events, before any is written.
+ * No rank holds every account or device; each step is a merge of rows in bucket order:
+ *
+ *   bindings.c   by device: adds the day's sessions to the weights, and asks for the ids it needs
+ *   identity.c   by name: answers from the id tables, and numbers the names that are new
+ *   guids.c      by device again: hands the answers to the events */
+#ifndef DAYBOOK_IDENTITY_H
+#define DAYBOOK_IDENTITY_H
+#include "engine/numbering.h"
+#include "events/id_table.h"
+
+/* A question is about a name, and says which device asks. Its time is that device's temporary id
+ * if the answer is also its alias, else 0. Its tag holds the uses below. */
+enum { QUESTION_NAME, QUESTION_KIND, QUESTION_DEVICE, QUESTION_FIELDS };
+/* An answer has the id as its time, and the question's tag. */
+enum { ANSWER_DEVICE, ANSWER_ACCOUNT, ANSWER_FIELDS };
+enum { FOR_THE_ACCOUNT = 1, FOR_ANONYMOUS_EVENTS = 2 };
+
+typedef struct {
+    Build *build;
+    Shuffle questions, aliases;
+    Shuffle *answers;
+    IdTable tables[ID_KINDS];
+    Numbering numberings[ID_KINDS];
+    uint64_t late_ids; /* see id_table.h */
+} Identity;
+
+/* Collective. Puts the day's identity tables in the commit, and fills `answers` for guids.h. */
+MUST_USE bool identity_build(Build *build, Shuffle *events, Shuffle *answers, Error *err);
+
+/* For bindings.c. Names must be padded. */
+MUST_USE bool identity_ask(Identity *identity, IdKind kind, Str name, Str device, unsigned uses,
+                           int64_t temporary_id, Error *err);
+MUST_USE bool identity_answer(Identity *identity, Str device, Str account, unsigned uses,
+                              int64_t id, Error *err);
+/* Collective. Writes dws.dev_acc_bind_w. */
+MUST_USE bool bindings_build(Identity *identity, Shuffle *events, Error *err);
+#endif

@@ -1,0 +1,37 @@
+/* rejects.h: the lines that a build does not keep, on their way to ods.rejected. */
+#ifndef DAYBOOK_REJECTS_H
+#define DAYBOOK_REJECTS_H
+#include "engine/build.h"
+#include "engine/feed.h"
+#include "events/counts.h"
+
+/* For a line that was carried in, whose number in its file is already known. */
+#define NO_SPLIT SIZE_MAX
+
+typedef struct {
+    Str file;
+    size_t split;
+    uint64_t index; /* from 0: in the split, or else in the file */
+} LineOrigin;
+
+typedef struct {
+    LineOrigin origin;
+    Reason reason;
+    const char *detail;
+    Str line;       /* padded */
+    Day carried_to; /* or DAY_NONE */
+    Str header;
+} Reject;
+
+typedef struct {
+    Shuffle shuffle;
+    Buf fields;
+} Rejects;
+
+MUST_USE bool rejects_open(Rejects *rejects, const Build *build, Error *err);
+MUST_USE bool rejects_add(Rejects *rejects, const Reject *reject, Error *err);
+/* Collective. Writes the table, once the feed has numbered its lines and the buckets are dealt. */
+MUST_USE bool rejects_write(Rejects *rejects, Build *build, const char *source, const Feed *feed,
+                            Error *err);
+void rejects_close(Rejects *rejects);
+#endif

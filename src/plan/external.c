@@ -1,0 +1,53 @@
+#include "plan/external.h"
+
+bool external_list(const char *const *paths, size_t count, Input *input, cJSON **tie, Error *err) {
+    *tie = cJSON_CreateObject();
+    cJSON *roots = cJSON_AddArrayToObject(*tie, "paths"),
+          *files = cJSON_AddArrayToObject(*tie, "files");
+    for (size_t i = 0; i < count; i++) {
+        Path absolute;
+        if (!input_add_path(input, paths[i], err) || !path_resolve(paths[i], &absolute, err))
+            return false;
+        document_put(roots, NULL, cJSON_CreateString(absolute.text));
+    }
+    for (size_t i = 0; i < input_count(input); i++)
+        document_put(files, NULL, cJSON_CreateString(input_file(input, i)->path));
+    return memory_check(err);
+}
+
+static bool find_missing(const cJSON *paths, const char **gone, Error *err) {
+    const cJSON *path;
+    cJSON_ArrayForEach (path, paths) {
+        FileInfo info;
+        if (!cJSON_IsString(path) || *gone) continue;
+        if (!io_info(path->valuestring, &info, err)) return false;
+        if (!info.exists) *gone = path->valuestring;
+    }
+    return true;
+}
+
+bool external_list_again(const cJSON *old, Input *input, cJSON **tie, const char **gone,
+                         Error *err) {
+    const cJSON *roots = document_get(old, "paths"), *root;
+    *gone = NULL;
+    if (!find_missing(roots, gone, err) || !find_missing(document_get(old, "files"), gone, err))
+        return false;
+    if (*gone) return true;
+    Buf paths = {0};
+    cJSON_ArrayForEach (root, roots)
+        if (cJSON_IsString(root)) BUF_PUSH(&paths, const char *, root->valuestring);
+    bool ok = external_list(BUF_ITEMS(&paths, const char *), BUF_COUNT(&paths, const char *), input,
+                            tie, err);
+    buf_free(&paths);
+    return ok;
+}
+
+Hash128 external_fingerprint(const Input *input) {
+    Hash128 sum = {0, 0};
+    for (size_t i = 0; i < input_count(input); i++) {
+        const InputFile *file = input_file(input, i);
+        const uint64_t state[] = {file->size, (uint64_t)file->modified};
+        hash_add(&sum, HASH_THEN_VALUE(hash128(str_of(file->path)), state));
+    }
+    return sum;
+}

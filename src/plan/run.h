@@ -1,0 +1,16 @@
+/* run.h: builds the days that are missing or stale, in order. */
+#ifndef DAYBOOK_RUN_H
+#define DAYBOOK_RUN_H
+#include "plan/app_day.h"
+
+typedef struct {
+    Day first, last; /* `first` is DAY_NONE for every day up to `last` */
+    DayRequest each;
+    bool dry_run, json;
+} RunRequest;
+
+/* Collective. A day that fails does not stop the others, but makes the result false. */
+MUST_USE bool run_days(Warehouse *warehouse, const RunRequest *request, Error *err);
+/* Not collective. Roughly how many bytes of logs the run would read. */
+uint64_t run_text_bytes(const Warehouse *warehouse, const RunRequest *request);
+#endif

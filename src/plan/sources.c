@@ -1,0 +1,120 @@
+#include "plan/sources.h"
+
+#include "base/console.h"
+#include "comm/comm.h"
+#include "plan/app_day.h"
+#include "plan/load.h"
+
+#include <fnmatch.h>
+#include <glob.h>
+#include <stdlib.h>
+
+#pragma weak load_app_logs
+#define DAY_MARK "{dt}"
+#define ANY_DAY "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]"
+enum { DAY_LENGTH = sizeof "YYYY-MM-DD" - 1 };
+
+typedef struct {
+    Day day;
+    Path path;
+} Found;
+
+static const char *with_day(const char *pattern, const char *day, Buf *out) {
+    out->len = 0;
+    for (const char *mark; (mark = strstr(pattern, DAY_MARK)); pattern = mark + strlen(DAY_MARK))
+        buf_printf(out, "%.*s%s", (int)(mark - pattern), pattern, day);
+    buf_printf(out, "%s", pattern);
+    return buf_text(out);
+}
+
+/* The date in `path` that stands where the pattern has {dt}. */
+static Day day_in_path(const char *pattern, const char *path, Buf *scratch) {
+    for (const char *at = path; strlen(at) >= DAY_LENGTH; at++) {
+        Day day;
+        if (day_parse((Str){at, DAY_LENGTH}, &day) &&
+            fnmatch(with_day(pattern, day_text(day).text, scratch), path, FNM_PATHNAME) == 0)
+            return day;
+    }
+    return DAY_NONE;
+}
+
+static int by_day(const void *left, const void *right) {
+    const Found *a = left, *b = right;
+    return a->day != b->day ? (a->day > b->day) - (a->day < b->day)
+                            : strcmp(a->path.text, b->path.text);
+}
+
+static bool find_new_logs(const Warehouse *warehouse, Day last, Buf *found, bool *any_match,
+                          Error *err) {
+    const char *pattern = settings_text(warehouse->settings, "app.path");
+    *any_match = !pattern || !*pattern;
+    if (*any_match) return true;
+    if (!strstr(pattern, DAY_MARK))
+        return FAIL_USAGE(
+            err, "For example: /var/log/app/{dt}, or /var/log/app/events-{dt}*.log.gz",
+            "app.path must have {dt} where the day stands, and \"%s\" has not", pattern);
+    Buf scratch = {0};
+    glob_t matches = {0};
+    int status = glob(with_day(pattern, ANY_DAY, &scratch), GLOB_NOSORT, NULL, &matches);
+    *any_match = status == 0;
+    for (size_t i = 0; status == 0 && i < matches.gl_pathc; i++) {
+        Day day = day_in_path(pattern, matches.gl_pathv[i], &scratch);
+        if (day != DAY_NONE && day <= last && app_day_after(warehouse, day - 1) != day)
+            BUF_PUSH(found, Found, day, path_format("%s", matches.gl_pathv[i]));
+    }
+    if (found->len) qsort(found->data, BUF_COUNT(found, Found), sizeof(Found), by_day);
+    globfree(&matches);
+    buf_free(&scratch);
+    return status != GLOB_NOSPACE ? memory_check(err) : FAIL_MEMORY(err);
+}
+
+static bool load_day(Warehouse *warehouse, const Found *found, size_t count, Error *err) {
+    const char **paths = (const char **)memory_new(count, sizeof *paths);
+    for (size_t i = 0; paths && i < count; i++) paths[i] = found[i].path.text;
+    bool ok =
+        comm_agree(true, err) &&
+        load_app_logs(warehouse,
+                      &(LoadRequest){.paths = paths, .path_count = count, .day = found->day}, err);
+    free((void *)paths);
+    return ok;
+}
+
+bool sources_load(Warehouse *warehouse, Day last, bool dry_run, Error *err) {
+    Buf list = {0};
+    bool any_match = true;
+    bool listed = COMM_ON_ROOT(find_new_logs(warehouse, last, &list, &any_match, err), err) &&
+                  comm_broadcast_buf(&list, err);
+    if (listed && !any_match)
+        console_warn("no file matches app.path = %s",
+                     settings_text(warehouse->settings, "app.path"));
+    const Found *found = BUF_ITEMS(&list, Found);
+    bool ok = listed;
+    for (size_t i = 0, next; listed && i < BUF_COUNT(&list, Found); i = next) {
+        for (next = i + 1; next < BUF_COUNT(&list, Found) && found[next].day == found[i].day;)
+            next++;
+        Error failure = {0};
+        if (dry_run) {
+            console_note("%s: would load \"%s\"%s, and build it", day_text(found[i].day).text,
+                         found[i].path.text, next > i + 1 ? " and others" : "");
+        } else if (!load_day(warehouse, found + i, next - i, &failure)) {
+            if (!ok) console_error(err); /* The last failure is the caller's to report. */
+            *err = failure;
+            ok = false;
+        }
+    }
+    buf_free(&list);
+    return ok;
+}
+
+uint64_t sources_text_bytes(const Warehouse *warehouse, Day last) {
+    Buf list = {0};
+    Input input = {0};
+    Error ignored;
+    bool any_match, ok = find_new_logs(warehouse, last, &list, &any_match, &ignored);
+    for (size_t i = 0; ok && i < BUF_COUNT(&list, Found); i++)
+        ok = input_add_path(&input, BUF_ITEMS(&list, Found)[i].path.text, &ignored);
+    uint64_t bytes = input_text_bytes(&input);
+    input_free(&input);
+    buf_free(&list);
+    return bytes;
+}
