@@ -46,7 +46,7 @@ static bool run(Invocation *call, Error *err) {
         return false;
     Day first, last;
     option_days(call, &call->warehouse.zone, &first, &last);
-    uint64_t bytes = 0, days = (uint64_t)(last - first + 1);
+    uint64_t bytes = 0, days = (uint64_t)last - (uint64_t)first + 1;
     if (!generate_app(&recipe, &call->warehouse.zone, first, last, folder, &bytes, err))
         return false;
 

@@ -77,7 +77,7 @@ bool generate_app(const AppRecipe *recipe, const Zone *zone, Day first, Day last
     Generator generator = {
         .recipe = recipe,
         .folder = path_format("%s/app", folder),
-        .progress = progress_start(recipe->events * (uint64_t)(last - first + 1), false,
+        .progress = progress_start(recipe->events * (uint64_t)last - (uint64_t)first + 1, false,
                                    "Generating lines"),
     };
     for (uint32_t i = 0; i < recipe->sdks; i++) generator.sdks[i] = sdk_make(i, recipe->peer_safe);
