@@ -5,6 +5,8 @@ import os
 import pytest
 from harness import SANITIZED, Daybook, sanitizer_options
 
+pytest.register_assert_rewrite("reference_check")
+
 
 def pytest_configure():
     os.environ.update(sanitizer_options(leaks=True))

@@ -1,0 +1,182 @@
+"""The command line: usage, help, settings, status, the demo and installing."""
+
+import re
+import shlex
+import subprocess
+
+import pytest
+from harness import BUILD, PROGRAM, ROOT, json_lines
+from reference_check import DAY, DETAIL, Checked, column, day, event, noon, write_lines
+
+
+def plain(*arguments, program=PROGRAM, **options):
+    """Runs with only the words given, and returns standard output."""
+    return subprocess.check_output([program, *arguments], encoding="utf-8", **options)
+
+
+@pytest.mark.parametrize("words, said", [
+    ("", "--help"),
+    ("rnu", "daybook run"),
+    ("load", "load app"),
+    ("load app", "PATH"),
+    ("run --froce", "--force"),
+    ("run --force=yes", "--force"),
+    ("status --force", "--force"),
+    ("status more", "more"),
+    ("run --dt 2022-02-30", "2022-02-30"),
+    ("run --to 2022-11-08", "--dt"),
+    ("run --dt 2022-11-09 --to 2022-11-08", "--to"),
+    ("run dwd.event_log_detial", DETAIL),
+    ("run --dt 2022-11-08 --input logs", "app="),
+    ("run --dt 2022-11-08 --to 2022-11-09 --input app=logs", "--input"),
+    ("run --ranks 0", "--ranks"),
+    ("run --memory 127M", "128M"),
+    ("run --set session.gap", "KEY=VALUE"),
+    ("run --set sesion.gap=1m", "session.gap"),
+    ("run --set session.gap=10", "10m"),
+    ("run --set warehouse.timezone=Mars/Olympus", "Mars/Olympus"),
+    ("config wash.dedup perhaps", "true or false"),
+    ("config app.field.device x", "deviceid"),
+])
+def test_wrong_usage_exits_2_and_says_what_is_right(daybook, words, said):
+    result = daybook.run(*words.split(), ranks=None, status=2)
+    assert said in result.stderr and result.stderr.startswith("daybook: ")
+    assert not result.stdout and not daybook.warehouse.exists()
+
+
+def test_every_command_has_help_with_an_example_that_parses():
+    listing = plain("--help").split("Commands")[1].split("\n\n")[0]
+    commands = re.findall(r"^  (\w+(?: \w+)?)  ", listing, re.MULTILINE)
+    assert {"demo", "generate app", "load app", "run", "export", "status", "config"} < {*commands}
+    for command in commands:
+        text = plain(*command.split(), "--help")
+        assert text.startswith(f"usage: daybook {command} ")
+        example = text.split("Example:")[1]
+        words = shlex.split(example[example.index(f"daybook {command}"):])[1:]
+        assert plain(*words, "--help") == text
+
+
+def test_the_version_is_the_projects():
+    [version] = re.findall(r"project\(daybook VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())
+    assert plain("--version") == f"daybook {version}\n"
+
+
+@pytest.mark.parametrize("words", ["status", f"export {DETAIL} --format=jsonl --out=-"])
+def test_commands_that_read_never_make_a_warehouse(daybook, words):
+    assert str(daybook.warehouse) in daybook.error(*words.split())
+    assert not daybook.warehouse.exists()
+
+
+def test_the_warehouse_is_named_by_option_then_environment_then_default(tmp_path):
+    save = "config", "session.gap", "1m"
+    plain(*save, cwd=tmp_path, env={})
+    plain(*save, cwd=tmp_path, env={"DAYBOOK_WAREHOUSE": "variable"})
+    plain(*save, "--warehouse=option", cwd=tmp_path, env={"DAYBOOK_WAREHOUSE": "unused"})
+    assert {path.parent.name for path in tmp_path.glob("*/daybook.ini")} == {
+        "warehouse", "variable", "option"
+    }
+
+
+def test_settings_come_from_defaults_then_a_file_then_set(daybook, tmp_path):
+    def gap(*options):
+        return daybook.run("config", "session.gap", *options).stdout.strip()
+
+    other = write_lines(tmp_path / "other.ini", ["[session]", "gap = 2h"])
+    assert gap() == "10m"
+    daybook.run("config", "session.gap", "30m")
+    assert (gap(), gap("--config", other), gap("--set", "session.gap=5s")) == ("30m", "2h", "5s")
+    daybook.run("config", "--unset", "session.gap")
+    assert gap() == "10m"
+
+
+def test_the_defaults_are_the_documented_ones(daybook):
+    expected = {
+        "warehouse.timezone": "Asia/Shanghai", "app.encoding": "utf-8", "app.format": "jsonl",
+        "wash.require": "deviceid,eventid,sessionid,properties", "wash.dedup": "true",
+        "wash.max_rejected": "0.5", "wash.carry_days": "3", "session.gap": "10m",
+        "geo.event_datum": "wgs84", "geo.areas_datum": "wgs84", "geo.max_km": "20",
+        "geo.amap": "false",
+    }
+    values = {setting["key"]: setting["value"] for setting in daybook.json("config")}
+    assert {key: values[key] for key in expected} == expected
+
+
+def test_saving_a_setting_leaves_the_rest_of_the_file(daybook):
+    lines = ["# ours", "[wash]", "dedup = no", "", "[app]", "field.deviceid = #1"]
+    ini = write_lines(daybook.warehouse / "daybook.ini", lines)
+    daybook.run("config", "wash.dedup", "true")
+    daybook.run("config", "wash.carry_days", "1")
+    daybook.run("config", "session.gap", "1h")
+    assert ini.read_text().splitlines() == [
+        "# ours", "[wash]", "dedup = true", "carry_days = 1", *lines[3:], "", "[session]",
+        "gap = 1h",
+    ]
+    assert daybook.run("config", "app.field.deviceid").stdout == "#1\n"
+
+
+@pytest.mark.parametrize("line", ["dedupe = true", "dedup = 2", "just words"])
+def test_a_wrong_line_of_settings_is_named(daybook, line):
+    write_lines(daybook.warehouse / "daybook.ini", ["[wash]", "", line])
+    assert 'daybook.ini", line 3' in daybook.error("config", status=2)
+
+
+def test_the_time_zone_is_fixed_when_the_warehouse_is_made(daybook):
+    Checked(daybook, {"warehouse.timezone": "+09:00"}).run_lines([event()])
+    assert "+09:00" in daybook.error("config", "warehouse.timezone", "UTC")
+    daybook.run("config", "--unset", "warehouse.timezone")
+    assert daybook.run("config", "warehouse.timezone").stdout == "+09:00\n"
+
+
+@pytest.mark.parametrize("spelling", [DAY, "20221108", "2022/11/8"])
+def test_options_may_come_before_the_command(daybook, tmp_path, spelling):
+    log = write_lines(tmp_path / "app.log", [event()])
+    assert column(daybook.json("--dt", spelling, f"--input=app={log}", "run"), "dt") == [DAY]
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_results_and_summaries_go_to_different_streams(daybook, tmp_path, ranks):
+    log = write_lines(tmp_path / "app.log", [event(ip=n) for n in range(1234)])
+    arguments = "run", "--dt", DAY, f"--input=app={log}", "--force"
+    loud = daybook.run(*arguments, ranks=ranks)
+    assert not loud.stdout and "1,234" in loud.stderr
+    quiet = daybook.run(*arguments, "--quiet", "--json", ranks=ranks)
+    assert not quiet.stderr
+    [result] = json_lines(quiet.stdout)
+    assert result["seconds"] >= 0 and result["app"]["kept"] == 1234
+
+
+def test_a_missing_input_is_named(daybook):
+    assert "absent.log" in daybook.error("run", "--dt", DAY, "--input=app=absent.log", ranks=2)
+
+
+def test_a_launcher_that_mpi_cannot_see_is_refused(daybook):
+    srun = {"SLURM_STEP_NUM_TASKS": "4", "SLURM_PROCID": "0"}
+    assert "pmix" in daybook.error("run", env=srun).lower()
+
+
+def test_status_shows_days_with_their_counts(daybook):
+    checked = Checked(daybook)
+    checked.load_lines(DAY, [event(ip=n) for n in range(1234)])
+    checked.load_lines(day(1), [event(timestamp=noon(1))])
+    checked.run(DAY)
+    text = daybook.run("status").stdout
+    assert re.search(f"{DAY}.*fresh.*1,234", text) and re.search(f"{day(1)}.*missing", text)
+    assert column(daybook.json("status", "--dt", day(1)), "dt") == [day(1)]
+    one_day = daybook.run("status", "--dt", DAY).stdout
+    assert DETAIL in one_day and "app-1.log" in one_day
+
+
+def test_the_demo_builds_on_two_ranks_and_its_suggestions_work(daybook, tmp_path):
+    options = {"cwd": tmp_path, "ranks": 2}
+    result = daybook.run("demo", **options)
+    suggested = re.findall(r"^\s+\S*daybook (.*)$", result.stdout + result.stderr, re.MULTILINE)
+    assert suggested
+    for words in suggested:
+        script = f"{PROGRAM} {words}"
+        subprocess.run(script, shell=True, cwd=tmp_path, check=True, capture_output=True)
+    daybook.run("demo", **options)
+
+
+def test_cmake_installs_a_program_that_runs(tmp_path):
+    plain("--install", BUILD, "--prefix", tmp_path, program="cmake")
+    assert plain("--version", program=tmp_path / "bin" / "daybook") == plain("--version")
