@@ -244,4 +244,5 @@ class CsvFile:
             raise Rejected("bad_csv")
         pairs = list(zip(self.header, cells))
         row = self.mapping.columns((key, json.dumps(cell)) for key, cell in pairs)
-        return row | {"properties": {k: cell for k, cell in pairs if not self.mapping.uses(k)}}
+        unmapped = {key: cell for key, cell in pairs if not self.mapping.uses(key)}
+        return row | {"properties": unmapped or None}

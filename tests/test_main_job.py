@@ -24,6 +24,7 @@ from reference_check import (
     write_lines,
 )
 from reference_geo import FROM_WGS84, to_wgs84
+from reference_line import COLUMNS, members
 
 RANKS = [1, 2, 3, 7]
 REAL_DAY, REAL_LOG = "2021-06-05", "real/app/app_log_2021-06-05.log"
@@ -60,6 +61,43 @@ def test_neither_the_order_of_lines_nor_their_files_matter(daybook, tmp_path, ra
     checked.load(DAY, *pieces)
     checked.run(DAY, "--force", "--memory=128M", ranks=ranks)
     assert_same_rows(daybook.rows(DETAIL, DAY), before)
+
+
+MAPPED = {
+    "app.field.account": "user.id, account",
+    "app.field.osname": "properties.os, user.os, osname",
+    "app.extra.level": "user.level, latitude:int",
+    "wash.require": "deviceid",
+}
+
+
+def drifting_lines(chance, count):
+    """Each line is the last with one change, so that whatever is predicted is nearly right."""
+    keys = [*COLUMNS, "deviceId", "time_stamp", "user", "other", r"\u0069p"]
+    values = [
+        '""', '" "', '"a"', '"b"', '"汉字"', r'"\u0061"', r'"\""', r'"\\"', f'"{"x" * 300}"', "null",
+        "7", '"7"', "-1.50", "true", "[]", '[{"id":"no"}]', "{}", '{"os":null}', '{"os":"a","b":1}',
+        '{"id":"a","level":"2"}', ' { "id" : 7, "id":"b" } ', str(NOON), f'"{NOON + HOUR}"',
+    ]
+    usual = [f'"{key}":{value}' for key, value in members(event(account="a", ip="b", latitude=1))]
+    parts = list(usual)
+    for _ in range(count):
+        at = chance.randrange(len(parts))
+        key = chance.choice([parts[at].split('"')[1], chance.choice(keys)])
+        parts[at:at + chance.randrange(2)] = [f'"{key}":{chance.choice(values)}']
+        line = bytearray(("{" + ",".join(parts) + "}").encode())
+        if chance.random() < 0.1:
+            line[chance.randrange(len(line))] = chance.choice(b'"\\,:{} 0a\xe4\x01')
+        yield bytes(line)
+        if chance.random() < 0.2:
+            parts = chance.choice([list(usual), chance.sample(usual, len(usual))])
+
+
+@pytest.mark.parametrize("seed, settings", enumerate([{}, MAPPED]))
+def test_lines_whose_shape_keeps_changing(daybook, seed, settings):
+    lines = drifting_lines(random.Random(seed), 6000)
+    counts = Checked(daybook, LENIENT | settings).run_lines(lines).counts
+    assert counts["kept"] > 2000 and len(counts["rejected"]) >= 5
 
 
 def test_the_real_log_under_mpirun(daybook):
