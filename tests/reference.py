@@ -76,12 +76,12 @@ def duration(text):
 def name_sessions(events, gap):
     latest = {}
     for event in events:
-        sessionid = None if is_blank(event["sessionid"]) else event["sessionid"]
+        sessionid = event["deviceid"] if is_blank(event["sessionid"]) else event["sessionid"]
         key, now = (event["deviceid"], sessionid), event["timestamp"]
         number, before = latest.get(key, (0, now))
         number += now - before > gap
         latest[key] = number, now
-        event["newsessionid"] = f"{sessionid or event['deviceid']}-{number}"
+        event["newsessionid"] = f"{sessionid}-{number}"
 
 
 def add_bindings(earlier, events):

@@ -157,6 +157,12 @@ def test_events_with_no_sessionid_are_split_by_time_alone(daybook):
     assert by_time(daybook, "newsessionid") == ["d-0", "d-0", "d-0", "own-0", "d-1"]
 
 
+def test_a_sessionid_that_equals_the_deviceid_names_no_session_twice(daybook):
+    lines = [event(sessionid=None), event(sessionid="d", timestamp=NOON + HOUR)]
+    Checked(daybook, {"wash.require": "deviceid"}).run_lines(lines)
+    assert by_time(daybook, "newsessionid") == ["d-0", "d-1"]
+
+
 @pytest.mark.parametrize("ranks", RANKS)
 def test_ties_are_ordered_by_the_hash_of_the_line(daybook, ranks):
     lines = [event(eventid=f"e{n}", timestamp=NOON + n % 2) for n in range(200)]
