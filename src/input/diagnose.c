@@ -1,7 +1,183 @@
 #include "input/diagnose.h"
 
+#include "base/utf8.h"
+#include "input/codec.h"
+
+#define BYTES(literal)                                                                             \
+    { literal, sizeof(literal) - 1 }
+#define UNPACK(command) "Pipe its text in: `" command " FILE | daybook load app -`."
+#define WRITE_LINES "Write its rows out as JSON lines or CSV first."
+
+static const struct {
+    size_t offset;
+    Str signature;
+    const char *what, *advice;
+} signatures[] = {
+    {0, BYTES("PK\3\4"), "a zip archive or an Excel workbook",
+     "Unpack an archive and load its folder; save a workbook as CSV."},
+    {257, BYTES("ustar"), "a tar archive", "Unpack it, and load the folder."},
+    {0, BYTES("7z\xBC\xAF\x27\x1C"), "a 7-Zip archive", "Unpack it, and load the folder."},
+    {0, BYTES("Rar!\x1A"), "a RAR archive", "Unpack it, and load the folder."},
+    {0,
+     BYTES("\xFD"
+           "7zXZ"),
+     "compressed with xz", UNPACK("xz -dc")},
+    {0, BYTES("\x1F\x9D"), "compressed with compress", UNPACK("zcat")},
+    {0, BYTES("\x02\x21\x4C\x18"), "in LZ4's legacy format", UNPACK("lz4 -dc")},
+    {4, BYTES("sNaPpY"), "in Snappy's own framing, not Hadoop's", UNPACK("snzip -dc")},
+    {0, BYTES("PAR1"), "a Parquet file", WRITE_LINES},
+    {0, BYTES("ORC"), "an ORC file", WRITE_LINES},
+    {0, BYTES("Obj\1"), "an Avro file", WRITE_LINES},
+    {0, BYTES("SQLite format 3"), "a SQLite database", WRITE_LINES},
+    {0, BYTES("\x89HDF"), "an HDF5 file", WRITE_LINES},
+    {0, BYTES("\xD0\xCF\x11\xE0"), "an Excel workbook", "Save it as CSV, and set app.format=csv."},
+    {0, BYTES("SEQ\6"), "a Hadoop SequenceFile",
+     "Have Flume write text (hdfs.fileType = DataStream), or take the values out of the output of "
+     "`hdfs dfs -text`."},
+};
+
+static bool say(Buf *advice, const char *file, const char *what, const char *to_do) {
+    buf_printf(advice, "\"%s\" is %s. %s", file, what, to_do);
+    return true;
+}
+
+static Str after(Str text, size_t len) {
+    len = min_size(len, text.len);
+    return (Str){text.ptr + len, text.len - len};
+}
+
+static bool contains(Str text, Str part) { return memmem(text.ptr, text.len, part.ptr, part.len); }
+
+static size_t count_of(Str text, char wanted) {
+    size_t count = 0;
+    for (size_t i = 0; i < text.len; i++) count += text.ptr[i] == wanted;
+    return count;
+}
+
+static bool tell_by_signature(Str start, const char *file, Buf *advice) {
+    for (size_t i = 0; i < COUNT_OF(signatures); i++)
+        if (str_starts_with(after(start, signatures[i].offset), signatures[i].signature))
+            return say(advice, file, signatures[i].what, signatures[i].advice);
+    return codec_of(start, "") &&
+           say(advice, file, "compressed twice", "Decompress it once, and load the result.");
+}
+
+/* ASCII text in UTF-16 has a zero in every other byte. */
+static const char *wide_encoding(Str start) {
+    if (str_starts_with(start, STR("\xFF\xFE\0\0")) || str_starts_with(start, STR("\0\0\xFE\xFF")))
+        return "utf-32";
+    if (str_starts_with(start, STR("\xFF\xFE")) || str_starts_with(start, STR("\xFE\xFF")))
+        return "utf-16";
+    size_t zeros[2] = {0}, len = min_size(start.len, 256);
+    for (size_t i = 0; i < len; i++) zeros[i % 2] += !start.ptr[i];
+    if (zeros[1] > len / 4 && zeros[0] < len / 16) return "utf-16le";
+    return zeros[0] > len / 4 && zeros[1] < len / 16 ? "utf-16be" : NULL;
+}
+
+static bool tell_by_bytes(Str start, const char *file, Buf *advice) {
+    const char *wide = wide_encoding(start);
+    if (wide) {
+        buf_printf(advice, "\"%s\" is text in %s. Set app.encoding=%s.", file, wide, wide);
+        return true;
+    }
+    size_t controls = 0;
+    for (size_t i = 0; i < start.len; i++)
+        controls +=
+            (unsigned char)start.ptr[i] < ' ' && start.ptr[i] != 1 && !is_space(start.ptr[i]);
+    return controls > start.len / 32 &&
+           say(advice, file, "not text",
+               "If it is in Hadoop's Snappy or LZ4 framing, its name must end in .snappy or .lz4.");
+}
+
+/* A line or two with broken bytes is dirt. It takes most of those that are not ASCII. */
+static bool tell_encoding(Str start, const char *file, const char *encoding, Buf *advice) {
+    size_t broken = 0, sound = 0, lines = 0;
+    for (Str line; str_split(&start, '\n', &line) && (start.ptr || !lines); lines++) {
+        size_t ascii = 0;
+        while (ascii < line.len && (unsigned char)line.ptr[ascii] < 0x80) ascii++;
+        if (ascii < line.len) ++*(utf8_valid_length(line) < line.len ? &broken : &sound);
+    }
+    if (broken <= sound || broken < lines / 10) return false;
+    buf_printf(
+        advice,
+        "\"%s\" is not in %s. Set app.encoding to its encoding: Chinese text from Windows is "
+        "usually gb18030, and Western text windows-1252.",
+        file, encoding ? encoding : "utf-8");
+    return true;
+}
+
+static bool tell_json_layout(Str text, Str first, const char *file, Buf *advice) {
+    Str inside = str_trim(after(text, 1));
+    if (*text.ptr == '[' &&
+        (str_starts_with(inside, STR("{")) || str_starts_with(inside, STR("]"))))
+        return say(advice, file, "a JSON array, not one object a line",
+                   "Convert it: `jq -c '.[]' FILE | daybook load app -`.");
+    if (*text.ptr != '{') return false;
+    Str rest = after(text, first.len);
+    bool goes_on = !str_ends_with(first, STR("}")) && str_starts_with(str_trim(rest), STR("\""));
+    if (goes_on)
+        return say(advice, file, "pretty-printed JSON, with each object over several lines",
+                   "Put each on one line: `jq -c . FILE | daybook load app -`.");
+    if (contains(first, STR("}\r{")))
+        return say(advice, file, "a file whose lines end in CR alone",
+                   "Convert it: `tr '\\r' '\\n' < FILE | daybook load app -`.");
+    if (contains(first, STR("}{\"")))
+        return say(advice, file, "JSON objects with no line ends between them",
+                   "Put each on its own line: `jq -c . FILE | daybook load app -`.");
+    if (str_ends_with(first, STR("},")))
+        return say(advice, file, "JSON objects with a comma after each",
+                   "Take the commas off: `sed 's/,\\s*$//' FILE | daybook load app -`.");
+    return str_starts_with(inside, STR("'")) &&
+           say(advice, file, "not JSON: its keys are in single quotes, as Python prints them",
+               "Write the log with json.dumps.");
+}
+
+static bool tell_prefix(Str first, const char *file, Buf *advice) {
+    if (str_starts_with(first, STR("\"{\\\"")))
+        return say(advice, file, "JSON that was encoded twice: each line is a string",
+                   "Decode it once: `jq -r . FILE | daybook load app -`.");
+    const char *brace = memchr(first.ptr, '{', first.len);
+    if (!brace || brace == first.ptr || !str_ends_with(first, STR("}"))) return false;
+    buf_printf(advice, "Lines of \"%s\" have text before their JSON object (\"", file);
+    utf8_append_mended(advice, (Str){first.ptr, min_size((size_t)(brace - first.ptr), 60)});
+    buf_printf(advice, "\"). Cut it off: `zcat -f FILE | sed 's/^[^{]*//' | daybook load app -`. "
+                       "Fields with other names or places are mapped by app.field.COLUMN.");
+    return true;
+}
+
+static bool tell_other_text(Str text, Str first, const char *file, Buf *advice) {
+    if (*text.ptr == '{') return false;
+    if (contains(text, STR("CREATE TABLE ")) || contains(text, STR("INSERT INTO ")) ||
+        str_starts_with(text, STR("-- MySQL dump")))
+        return say(advice, file, "a SQL dump, not an event log",
+                   "If it holds the table t_md_areas, give it to `daybook load areas`.");
+    if (*text.ptr == '<' && contains(first, STR(">")))
+        return say(advice, file, "HTML or XML", "A download may have saved an error page.");
+    if (contains(first, STR(" HTTP/")))
+        return say(advice, file, "a web server's access log",
+                   "Have the server write JSON lines, and map them with app.field.COLUMN.");
+    Str rest = after(text, first.len), second = STR("");
+    rest = str_trim(rest);
+    str_split(&rest, '\n', &second);
+    for (const char *separator = ",;\t|"; *separator; separator++)
+        if (count_of(first, *separator) > 1 && (!second.len || count_of(second, *separator) > 1))
+            return say(advice, file, "CSV, or other delimited text",
+                       "Set app.format=csv, and name its columns in app.field.COLUMN where the "
+                       "header does not.");
+    return false;
+}
+
 void diagnose_log(Str start, const char *file_name, const char *encoding, Buf *advice) {
-    (void)encoding;
-    if (str_starts_with(str_trim(start), STR("[")))
-        buf_printf(advice, "\"%s\" is a JSON array. Convert it with `jq -c '.[]'`.", file_name);
+    if (str_is_blank(start) || tell_by_signature(start, file_name, advice) ||
+        tell_by_bytes(start, file_name, advice))
+        return;
+    Str text = str_trim(after(start, str_starts_with(start, STR(UTF8_BOM)) ? 3 : 0));
+    Str rest = text, first;
+    if (!text.len || !str_split(&rest, '\n', &first)) return;
+    first = str_trim(first);
+    size_t before = advice->len;
+    if (tell_json_layout(text, first, file_name, advice) || tell_prefix(first, file_name, advice) ||
+        tell_other_text(text, first, file_name, advice))
+        buf_append_char(advice, ' ');
+    if (!tell_encoding(start, file_name, encoding, advice) && advice->len > before) advice->len--;
 }

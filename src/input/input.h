@@ -20,6 +20,10 @@ typedef struct {
     uint64_t checksum;   /* hash64 of the compressed bytes */
 } Piece;
 
+/* For messages between ranks. Unpacking appends pieces whose paths lie in the message. */
+void pack_pieces(Buf *message, const Piece *pieces, size_t count);
+void unpack_pieces(const char **at, Buf *pieces);
+
 typedef struct {
     const char *name; /* as shown to users, and in ods.rejected */
     const char *path; /* absolute */
@@ -30,6 +34,8 @@ typedef struct {
     unsigned decode_cost; /* as in codec.h */
     const Piece *pieces;
     size_t piece_count;
+    struct Stream
+        *opened; /* borrowed: a pipe that has been peeked at, and cannot be opened again */
 } InputFile;
 
 /* `Input input = {0}` is empty. */

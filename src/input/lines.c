@@ -12,7 +12,8 @@ bool lines_start(LineReader *reader, const InputFile *file, uint64_t from, uint6
     reader->to = to;
     reader->skipping = from > 0;
     reader->in_line = reader->drained = reader->done = reader->failed = false;
-    if (!stream_open_listed(&reader->stream, file, from, err)) return false;
+    if (!file->opened && !stream_open_listed(&reader->own_stream, file, from, err)) return false;
+    reader->stream = file->opened ? file->opened : reader->own_stream;
     Str start;
     return !reader->charset.order_by_mark ||
            (stream_peek(reader->stream, reader->charset.width, &start, err) &&
@@ -90,7 +91,7 @@ bool lines_next(LineReader *reader, Run *run, Error *err) {
 
 void lines_close(LineReader *reader) {
     charset_close(&reader->charset);
-    stream_close(reader->stream);
+    stream_close(reader->own_stream);
     buf_free(&reader->buffer);
     *reader = (LineReader){0};
 }

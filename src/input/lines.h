@@ -27,7 +27,8 @@ typedef struct {
 /* `LineReader reader = {0}` is closed. */
 typedef struct {
     Charset charset;
-    Stream *stream;
+    Stream *stream; /* the reader's own, or the file's */
+    Stream *own_stream;
     Buf buffer;
     Str unread;
     uint64_t offset, to; /* of `unread`; the range's end */

@@ -10,7 +10,7 @@ typedef struct Stream Stream;
 MUST_USE bool stream_open(const char *path, Stream **out, Error *err);
 /* Opens a listed file at byte `from` of its text, which must be 0 unless it is plain or stored.
  * `*stream` is NULL or an earlier stream, whose memory is used again; close it even after a
- * failure. `file` must outlive the reading. */
+ * failure. The pieces of a stored file must outlive the reading. */
 MUST_USE bool stream_open_listed(Stream **stream, const InputFile *file, uint64_t from, Error *err);
 /* `*got` is less than `len` only at the end. Damaged data is an error that names the file; `*got`
  * then counts the bytes before the damage. */

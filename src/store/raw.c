@@ -1,6 +1,221 @@
 #include "store/raw.h"
 
+#include "comm/comm.h"
+#include "input/stream.h"
+#include "store/raw_writer.h"
+
+static uint32_t file_number(const RawLogs *raw, const Piece *piece) {
+    return dict_find(&raw->paths, str_of(piece->path));
+}
+
+static StoredFile *stored_file(const RawLogs *raw, uint32_t number) {
+    return &BUF_ITEMS(&raw->files, StoredFile)[number];
+}
+
+const char *raw_add_file(RawLogs *raw, const char *path, StoredFile file) {
+    if (buf_reserve(&raw->files, sizeof file) &&
+        dict_add(&raw->paths, str_of(path)) == BUF_COUNT(&raw->files, StoredFile))
+        buf_append(&raw->files, &file, sizeof file);
+    return arena_copy(&raw->arena, str_of(path)).ptr;
+}
+
+void raw_add_log(RawLogs *raw, const RawLogs *from, const RawLog *log) {
+    RawLog copy = *log;
+    copy.name = arena_copy(&raw->arena, str_of(log->name)).ptr;
+    copy.source = arena_copy(&raw->arena, str_of(log->source)).ptr;
+    copy.pieces = ARENA_NEW(&raw->arena, Piece, log->piece_count);
+    for (size_t i = 0; copy.pieces && i < log->piece_count; i++) {
+        const Piece *piece = &log->pieces[i];
+        copy.pieces[i] = *piece;
+        copy.pieces[i].path =
+            i && piece->path == piece[-1].path
+                ? copy.pieces[i - 1].path
+                : raw_add_file(raw, piece->path, *stored_file(from, file_number(from, piece)));
+    }
+    if (memory_check(&(Error){0})) buf_append(&raw->logs, &copy, sizeof copy);
+}
+
+LogSums raw_total(const RawLogs *raw) {
+    LogSums total = {0};
+    for (size_t i = 0; i < raw_count(raw); i++) {
+        const LogSums *sums = &raw_log(raw, i)->sums;
+        total.lines += sums->lines;
+        total.text_bytes += sums->text_bytes;
+        hash_add(&total.content, sums->content);
+    }
+    return total;
+}
+
+void raw_free(RawLogs *raw) {
+    arena_free(&raw->arena);
+    buf_free(&raw->logs);
+    dict_free(&raw->paths);
+    buf_free(&raw->files);
+    *raw = (RawLogs){0};
+}
+
+/* `paths` holds those of the manifest's files. */
+static bool read_log(const cJSON *listed, const Buf *paths, RawLogs *raw) {
+    const cJSON *pieces = document_get(listed, "pieces"), *piece;
+    RawLog log = {
+        .name = arena_copy(&raw->arena, str_of(document_text(listed, "name"))).ptr,
+        .source = arena_copy(&raw->arena, str_of(document_text(listed, "source"))).ptr,
+        .source_bytes = document_count(listed, "source_bytes"),
+        .sums = {.lines = document_count(listed, "lines"),
+                 .content = document_hash(listed, "content"),
+                 .identity = document_hash(listed, "identity"),
+                 .head = document_hash(listed, "head").low,
+                 .salvaged = cJSON_IsTrue(document_get(listed, "salvaged")) != 0},
+        .pieces = ARENA_NEW(&raw->arena, Piece, (size_t)cJSON_GetArraySize(pieces)),
+    };
+    cJSON_ArrayForEach (piece, pieces) {
+        uint64_t file = document_count(piece, "file"), text = document_count(piece, "text_bytes");
+        if (!log.pieces || file >= BUF_COUNT(paths, char *)) return false;
+        log.pieces[log.piece_count++] =
+            (Piece){BUF_ITEMS(paths, const char *)[file], document_count(piece, "offset"),
+                    document_count(piece, "bytes"), text, document_hash(piece, "checksum").low};
+        log.sums.text_bytes += text;
+    }
+    buf_append(&raw->logs, &log, sizeof log);
+    return log.sums.text_bytes == document_count(listed, "text_bytes");
+}
+
+static bool read_manifest(const Partition *partition, RawLogs *raw, Error *err) {
+    bool sound = true;
+    Buf paths = {0};
+    const cJSON *item;
+    cJSON_ArrayForEach (item, document_get(partition->manifest, "files")) {
+        StoredFile file = {document_count(item, "bytes"), document_hash(item, "checksum")};
+        BUF_PUSH(&paths, const char *,
+                 raw_add_file(raw, partition_file(partition, item).text, file));
+    }
+    cJSON_ArrayForEach (item, document_get(partition->manifest, "logs"))
+        sound = sound && read_log(item, &paths, raw);
+    buf_free(&paths);
+    return memory_check(err) && (sound || FAIL_DAMAGED(err, manifest_path(&partition->entry).text,
+                                                       "a log's pieces do not add up"));
+}
+
+bool raw_read(const Warehouse *warehouse, const char *table, Day day, RawLogs *raw, Error *err) {
+    Entry entry = warehouse_find(warehouse, table, day);
+    Partition partition;
+    bool ok =
+        partition_open(&partition, warehouse, &entry, err) && read_manifest(&partition, raw, err);
+    partition_close(&partition);
+    return ok;
+}
+
 bool raw_add_to_input(const Partition *partition, Input *input, Error *err) {
-    (void)input;
-    return !partition->manifest || FAIL(err, NULL, "this build cannot read raw logs");
+    RawLogs raw = {0};
+    bool ok = read_manifest(partition, &raw, err);
+    for (size_t i = 0; ok && i < raw_count(&raw); i++) {
+        const RawLog *log = raw_log(&raw, i);
+        InputFile file = input_stored_file(log->name, log->pieces, log->piece_count);
+        input_add_file(input, &file);
+    }
+    raw_free(&raw);
+    return ok && memory_check(err);
+}
+
+/* Fills `used` with the bytes of each stored file that the logs lie in. */
+static uint64_t *count_used_bytes(const RawLogs *raw, Buf *used) {
+    uint64_t *bytes = buf_zeroed(used, raw->paths.count, sizeof *bytes);
+    for (size_t i = 0; bytes && i < raw_count(raw); i++) {
+        const RawLog *log = raw_log(raw, i);
+        for (const Piece *piece = log->pieces; piece < log->pieces + log->piece_count; piece++)
+            bytes[file_number(raw, piece)] += piece->size;
+    }
+    return bytes;
+}
+
+/* So that zcat of a day's files gives the day's lines and no others. Nothing is recompressed. */
+static bool leave_out_unused_bytes(Commit *commit, const char *table, Day day, RawLogs *raw,
+                                   Error *err) {
+    bool ok = false;
+    Buf counts = {0}, bytes = {0};
+    File from = {0};
+    RawOutput copy = {0};
+    const uint64_t *used = count_used_bytes(raw, &counts);
+    TRY(used || FAIL_MEMORY(err));
+    for (size_t i = 0; i < raw_count(raw); i++) {
+        const RawLog *log = raw_log(raw, i);
+        for (Piece *piece = log->pieces; piece < log->pieces + log->piece_count; piece++) {
+            uint32_t number = file_number(raw, piece);
+            if (used[number] == stored_file(raw, number)->bytes) continue;
+            TRY(copy.file.path ||
+                raw_output_create(&copy, commit, table, day, "kept.gz", raw, err));
+            TRY(piece_read(piece, &from, &bytes, err));
+            TRY(raw_output_write(&copy, buf_str(&bytes), piece, err));
+        }
+    }
+    ok = raw_output_finish(&copy, raw, err);
+done:
+    file_close(&copy.file);
+    file_close(&from);
+    buf_free(&bytes);
+    buf_free(&counts);
+    return ok;
+}
+
+/* Lists the files in use, and leaves in `places` each one's position in the list. */
+static void list_files(const RawLogs *raw, uint64_t *places, cJSON *manifest) {
+    cJSON *files = cJSON_AddArrayToObject(manifest, "files");
+    uint64_t listed = 0, bytes = 0;
+    for (uint32_t i = 0; i < raw->paths.count; i++) {
+        if (!places[i]) continue;
+        cJSON *file = document_append_object(files);
+        Path path = path_format("%.*s", STR_ARG(dict_get(&raw->paths, i)));
+        cJSON_AddStringToObject(file, "path", path_name(path.text));
+        document_set_count(file, "bytes", stored_file(raw, i)->bytes);
+        document_set_hash(file, "checksum", stored_file(raw, i)->checksum);
+        bytes += places[i];
+        places[i] = listed++;
+    }
+    document_set_count(manifest, "bytes", bytes);
+}
+
+static void list_log(const RawLogs *raw, const RawLog *log, const uint64_t *places, cJSON *listed) {
+    document_set_text(listed, "name", str_of(log->name));
+    document_set_text(listed, "source", str_of(log->source));
+    document_set_count(listed, "source_bytes", log->source_bytes);
+    document_set_count(listed, "lines", log->sums.lines);
+    document_set_count(listed, "text_bytes", log->sums.text_bytes);
+    document_set_hash(listed, "content", log->sums.content);
+    document_set_hash(listed, "identity", log->sums.identity);
+    document_set_hash(listed, "head", (Hash128){.low = log->sums.head});
+    if (log->sums.salvaged) cJSON_AddTrueToObject(listed, "salvaged");
+    cJSON *pieces = cJSON_AddArrayToObject(listed, "pieces");
+    for (const Piece *piece = log->pieces; piece < log->pieces + log->piece_count; piece++) {
+        cJSON *item = document_append_object(pieces);
+        document_set_count(item, "file", places[file_number(raw, piece)]);
+        document_set_count(item, "offset", piece->offset);
+        document_set_count(item, "bytes", piece->size);
+        document_set_count(item, "text_bytes", piece->text_bytes);
+        document_set_hash(item, "checksum", (Hash128){.low = piece->checksum});
+    }
+}
+
+static void fill_manifest(const RawLogs *raw, LogSums total, cJSON *manifest) {
+    Buf counts = {0};
+    uint64_t *places = count_used_bytes(raw, &counts);
+    if (!places) return;
+    document_set_count(manifest, "lines", total.lines);
+    document_set_count(manifest, "text_bytes", total.text_bytes);
+    list_files(raw, places, manifest);
+    cJSON *logs = cJSON_AddArrayToObject(manifest, "logs");
+    for (size_t i = 0; i < raw_count(raw); i++)
+        list_log(raw, raw_log(raw, i), places, document_append_object(logs));
+    buf_free(&counts);
+}
+
+bool raw_put(Commit *commit, const char *table, Day day, RawLogs *raw, Error *err) {
+    if (!COMM_ON_ROOT(memory_check(err) && leave_out_unused_bytes(commit, table, day, raw, err),
+                      err))
+        return false;
+    cJSON *manifest = cJSON_CreateObject();
+    LogSums total = raw_total(raw);
+    if (comm_is_root()) fill_manifest(raw, total, manifest);
+    bool ok = commit_put(commit, table, day, manifest, total.content, err);
+    cJSON_Delete(manifest);
+    return ok;
 }

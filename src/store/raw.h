@@ -1,13 +1,70 @@
-/* raw.h: a day's raw log files, as `load` keeps them in ODS. */
+/* raw.h: a day's raw log files, as `load` keeps them in ODS.
+ *
+ * A log is one loaded file. Its bytes lie in pieces of stored files (*.gz), which hold many logs
+ * end to end or a part of one, and always whole lines: a last line with no line end gets one, which
+ * is not counted as the log's. Every byte of a stored file belongs to one piece of one log.
+ *
+ * A raw partition's manifest has "lines", "text_bytes" (as loaded), "bytes" (as stored), "files"
+ * (as a table's has) and "logs": an object for each, with its "name", "lines" and "pieces". The
+ * entry's `content` is the sum of the lines' hashes. */
 #ifndef DAYBOOK_RAW_H
 #define DAYBOOK_RAW_H
 #include "input/input.h"
+#include "store/commit.h"
 #include "store/partition.h"
 
-/* A raw partition's manifest has "lines", "text_bytes" (as loaded), "bytes" (as stored) and "logs":
- * an object for each loaded file, with its "name" and "lines". The entry's `content` is the sum of
- * the lines' hashes. */
+#define LOG_HEAD KIB
 
+/* Each member is a sum, so ranks can each measure a range of a log. */
+typedef struct {
+    uint64_t lines, text_bytes;
+    Hash128 content;   /* of the lines without their ends, in any order */
+    Hash128 identity;  /* of the lines with their ends and places, so of the exact bytes */
+    uint64_t head;     /* hash64 of the first LOG_HEAD bytes, if there are so many */
+    uint64_t salvaged; /* 1 if the log is what came before damage in its source */
+} LogSums;
+
+typedef struct {
+    const char *name;
+    const char *source; /* the absolute path that it came from */
+    uint64_t source_bytes;
+    LogSums sums;
+    Piece *pieces;
+    size_t piece_count;
+} RawLog;
+
+typedef struct {
+    uint64_t bytes;
+    Hash128 checksum;
+} StoredFile;
+
+/* `RawLogs logs = {0}` is empty. */
+typedef struct {
+    Arena arena;
+    Buf logs;   /* RawLog */
+    Dict paths; /* of the stored files */
+    Buf files;  /* StoredFile, beside `paths` */
+} RawLogs;
+
+static inline size_t raw_count(const RawLogs *raw) { return BUF_COUNT(&raw->logs, RawLog); }
+static inline RawLog *raw_log(const RawLogs *raw, size_t index) {
+    return &BUF_ITEMS(&raw->logs, RawLog)[index];
+}
+/* Notes a stored file unless it is known, and returns a copy of its path. */
+const char *raw_add_file(RawLogs *raw, const char *path, StoredFile file);
+/* Adds a copy of a log of `from`, and notes the files that it lies in. */
+void raw_add_log(RawLogs *raw, const RawLogs *from, const RawLog *log);
+/* The lines, text_bytes and content of all the logs. */
+LogSums raw_total(const RawLogs *raw);
+void raw_free(RawLogs *raw);
+
+/* Fills the empty `raw` with a day's logs in the snapshot. Not collective. */
+MUST_USE bool raw_read(const Warehouse *warehouse, const char *table, Day day, RawLogs *raw,
+                       Error *err);
 /* Adds the partition's logs to `input`, under the names that they were loaded with. */
 MUST_USE bool raw_add_to_input(const Partition *partition, Input *input, Error *err);
+
+/* Collective; only rank 0's `raw` counts. Makes its logs the day's partition. Those that share a
+ * stored file with a log that is gone are first copied to a new one, and changed to say so. */
+MUST_USE bool raw_put(Commit *commit, const char *table, Day day, RawLogs *raw, Error *err);
 #endif

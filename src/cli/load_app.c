@@ -1,0 +1,36 @@
+/* daybook load app: keeps raw logs in ODS. */
+#include "cli/command.h"
+#include "plan/load.h"
+
+static LoadRequest request_of(const Invocation *call) {
+    return (LoadRequest){.paths = call->arguments,
+                         .path_count = call->argument_count,
+                         .day = call->dt,
+                         .salvage = option_value(call, "salvage"),
+                         .json = call->json};
+}
+
+static double estimate_seconds(Invocation *call) {
+    LoadRequest request = request_of(call);
+    return load_estimate_seconds(&request);
+}
+
+static bool run(Invocation *call, Error *err) {
+    LoadRequest request = request_of(call);
+    return warehouse_open(&call->warehouse, WAREHOUSE_MAY_BE_NEW, err) &&
+           load_app_logs(&call->warehouse, &request, err);
+}
+
+const Command load_app_command = {
+    .name = "load app",
+    .arguments = "PATH...",
+    .fewest_arguments = 1,
+    .most_arguments = SIZE_MAX,
+    .summary = "Keep raw app logs in ODS: files, folders, or - for standard input",
+    .example = "daybook load app logs/ --dt 2022-11-08",
+    .options = OPTIONS(
+        OPTION_DT("the logs' day; by default the date in each file's name, or its lines' day"),
+        {"salvage", NULL, "take the whole lines before the damage in a compressed file", 0}),
+    .estimate_seconds = estimate_seconds,
+    .run = run,
+};

@@ -1,0 +1,157 @@
+/* The day of a file that is loaded without --dt. */
+#include "comm/comm.h"
+#include "events/app_log.h"
+#include "input/diagnose.h"
+#include "input/lines.h"
+#include "plan/load_arrival.h"
+
+#include <stdlib.h>
+
+enum { SAMPLE_LINES = 1000 };
+#define SAMPLE_LIMIT (16 * MIB)
+
+/* Y, M and D are digits; ? is a digit that may follow, as the hour does. */
+static const char *const date_forms[] = {
+    "YYYY-MM-DD",  "YYYY_MM_DD", "YYYY.MM.DD",     "YYYY/MM/DD/",
+    "YYYY-MM/DD/", "YYYYMM/DD/", "YYYYMMDD??????", "YYYY/month=MM/day=DD",
+};
+
+/* Returns the end of the date that starts at `text`, or NULL. */
+static const char *match_date(const char *text, const char *form, Day *day) {
+    int year = 0, month = 0, day_of_month = 0;
+    const char *start = text;
+    for (; *form; form++) {
+        int *part = *form == 'Y'   ? &year
+                    : *form == 'M' ? &month
+                    : *form == 'D' ? &day_of_month
+                                   : NULL;
+        if (*form == '?') {
+            text += is_digit(*text);
+        } else if (part ? !is_digit(*text) : *text != *form) {
+            return NULL;
+        } else {
+            if (part) *part = *part * 10 + (*text - '0');
+            text++;
+        }
+    }
+    /* A longer or an odd run of digits is a counter or an id. */
+    bool stands_alone = text[-1] == '/' || !is_digit(*text);
+    size_t digits = strspn(start, "0123456789");
+    *day = day_from_date(year, month, day_of_month);
+    return stands_alone && digits % 2 == 0 && year / 100 == 20 && *day != DAY_NONE ? text : NULL;
+}
+
+/* The first date in the last part of the path that has one. */
+static Day day_in_path(const char *path) {
+    Day found = DAY_NONE, day;
+    for (const char *at = path; *at; at++) {
+        if (!is_digit(*at) || (at > path && is_digit(at[-1]))) continue;
+        for (size_t i = 0; i < COUNT_OF(date_forms); i++) {
+            const char *end = match_date(at, date_forms[i], &day);
+            if (!end) continue;
+            found = day;
+            at = strchrnul(end - 1, '/') - 1;
+            break;
+        }
+    }
+    return found;
+}
+
+/* Folders that the user did not name may be dated for other reasons, so only the nearest counts. */
+static Day day_in_name(const InputFile *file) {
+    Day day = day_in_path(file->name);
+    return day != DAY_NONE ? day : day_in_path(path_name(path_parent(file->path).text));
+}
+
+static bool has_enough_lines(Str text) {
+    size_t lines = 0;
+    for (Str line; lines <= SAMPLE_LINES && str_split(&text, '\n', &line);) lines++;
+    return lines > SAMPLE_LINES;
+}
+
+static bool read_sample(LineReader *reader, InputFile *file, Buf *sample, bool *is_whole,
+                        Error *err) {
+    if (file->kind == INPUT_PIPE && !stream_open(file->path, &file->opened, err)) return false;
+    if (!lines_start(reader, file, 0, TO_THE_END, err)) return false;
+    sample->len = 0;
+    *is_whole = false;
+    for (size_t len = 64 * KIB;
+         !*is_whole && len <= SAMPLE_LIMIT && !has_enough_lines(buf_str(sample)); len *= 2) {
+        size_t before = sample->len;
+        if (!lines_peek(reader, len, sample, err)) return false;
+        *is_whole = sample->len == before;
+    }
+    return true;
+}
+
+static bool refuse(const Settings *settings, const InputFile *file, Str sample, Error *err) {
+    Buf advice = {0};
+    if (strcmp(settings_text(settings, "app.format"), "csv") != 0)
+        diagnose_log(sample, file->name, settings_text(settings, "app.encoding"), &advice);
+    if (!advice.len)
+        buf_printf(&advice, "Give the day with --dt. If the time is not called \"timestamp\", name "
+                            "it in the setting app.field.timestamp.");
+    error_set(err, ERROR_FAILED, buf_text(&advice),
+              "could not tell the day of \"%s\": its name has no date, and its first lines have no "
+              "readable time",
+              file->name);
+    buf_free(&advice);
+    return false;
+}
+
+static bool day_in_lines(const Warehouse *warehouse, LineReader *reader, InputFile *file,
+                         Buf *sample, Day *day, Error *err) {
+    bool is_whole;
+    if (!read_sample(reader, file, sample, &is_whole, err) ||
+        !app_log_commonest_day(warehouse, buf_str(sample), day, err))
+        return false;
+    if (*day != DAY_NONE) return true;
+    if (stream_is_damaged(reader->stream)) {
+        for (Run run; lines_next(reader, &run, err);) continue; /* up to the error */
+        return false;
+    }
+    return (is_whole && str_is_blank(buf_str(sample))) ||
+           refuse(warehouse->settings, file, buf_str(sample), err);
+}
+
+/* The ranks take the files in turn. A day is left as its distance from DAY_NONE. */
+static bool look_into_files(const Warehouse *warehouse, Input *input, const Arrival *arrivals,
+                            uint64_t *days, Error *err) {
+    LineReader reader;
+    Buf sample = {0};
+    bool ok = lines_open(&reader, settings_text(warehouse->settings, "app.encoding"), err);
+    for (size_t i = 0, turn = 0; ok && i < input_count(input); i++) {
+        InputFile *file = input_file(input, i);
+        if (arrivals[i].origin != DAY_FROM_LINES) continue;
+        size_t rank = file->kind == INPUT_PIPE ? 0 : turn++ % (size_t)comm_size();
+        if (rank != (size_t)comm_rank()) continue;
+        Day day = DAY_NONE;
+        ok = comm_keep_going(err) && day_in_lines(warehouse, &reader, file, &sample, &day, err);
+        days[i] = (uint64_t)((int64_t)day - DAY_NONE);
+    }
+    lines_close(&reader);
+    buf_free(&sample);
+    return ok;
+}
+
+bool load_tell_days(const Warehouse *warehouse, Input *input, Day given, Arrival *arrivals,
+                    Error *err) {
+    const size_t count = input_count(input);
+    for (size_t i = 0; i < count; i++) {
+        Day day = given != DAY_NONE ? given : day_in_name(input_file(input, i));
+        DayOrigin origin = day == DAY_NONE ? DAY_FROM_LINES : DAY_FROM_NAME;
+        arrivals[i] =
+            (Arrival){.file = i, .day = day, .origin = given != DAY_NONE ? DAY_GIVEN : origin};
+    }
+    uint64_t *days = memory_new(count, sizeof *days);
+    bool ok = comm_agree(
+        days ? look_into_files(warehouse, input, arrivals, days, err) : FAIL_MEMORY(err), err);
+    if (ok && days) {
+        comm_sum(days, count);
+        for (size_t i = 0; i < count; i++)
+            if (arrivals[i].origin == DAY_FROM_LINES)
+                arrivals[i].day = (Day)((int64_t)days[i] + DAY_NONE);
+    }
+    free(days);
+    return ok;
+}

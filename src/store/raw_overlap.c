@@ -1,0 +1,93 @@
+/* In byte order, a log that begins any other begins the one right after it, and a sort has to
+ * compare every such pair of neighbours. So sorting finds all overlaps in n log n comparisons,
+ * however many logs share a start. Hashes settle most comparisons without reading anything. */
+#include "store/raw_overlap.h"
+
+#include "input/stream.h"
+
+#include <stdlib.h>
+
+#define STEP (64 * KIB)
+
+typedef struct {
+    const RawLogs *raw;
+    size_t *keeper;
+    bool by_head_hash; /* only if no log is shorter than a head */
+    Str *heads;        /* read when first needed */
+    Stream *streams[2];
+    Arena arena;
+    bool ok;
+    Error *err;
+} Sorting;
+
+static bool open_log(Sorting *sorting, size_t side, size_t index) {
+    const RawLog *log = raw_log(sorting->raw, index);
+    InputFile file = input_stored_file(log->name, log->pieces, log->piece_count);
+    return stream_open_listed(&sorting->streams[side], &file, 0, sorting->err);
+}
+
+static bool read_head(Sorting *sorting, size_t index) {
+    Str *head = &sorting->heads[index];
+    if (head->ptr) return true;
+    char bytes[LOG_HEAD];
+    size_t got;
+    if (!open_log(sorting, 0, index) ||
+        !stream_read(sorting->streams[0], bytes, sizeof bytes, &got, sorting->err))
+        return false;
+    *head = arena_copy(&sorting->arena, (Str){bytes, got});
+    return memory_check(sorting->err);
+}
+
+/* The order of two logs as far as both go. */
+static bool compare_bytes(Sorting *sorting, size_t a, size_t b, int *order) {
+    if (!read_head(sorting, a) || !read_head(sorting, b)) return false;
+    size_t len = min_size(sorting->heads[a].len, sorting->heads[b].len);
+    *order = memcmp(sorting->heads[a].ptr, sorting->heads[b].ptr, len);
+    if (*order || len < LOG_HEAD) return true;
+    if (!open_log(sorting, 0, a) || !open_log(sorting, 1, b)) return false;
+    do {
+        char bytes[2][STEP];
+        size_t got[2];
+        for (size_t side = 0; side < 2; side++)
+            if (!stream_read(sorting->streams[side], bytes[side], STEP, &got[side], sorting->err))
+                return false;
+        len = min_size(got[0], got[1]);
+        *order = memcmp(bytes[0], bytes[1], len);
+    } while (!*order && len == STEP);
+    return true;
+}
+
+static int compare_logs(const void *left, const void *right, void *context) {
+    Sorting *sorting = context;
+    const size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    const LogSums *x = &raw_log(sorting->raw, a)->sums, *y = &raw_log(sorting->raw, b)->sums;
+    if (sorting->by_head_hash && x->head != y->head) return x->head < y->head ? -1 : 1;
+    int order = 0;
+    if (sorting->ok && !hash_equal(x->identity, y->identity))
+        sorting->ok = compare_bytes(sorting, a, b, &order);
+    if (order || a == b) return order;
+    /* The one to keep goes last, next to any longer log that both begin. */
+    bool keeps_b = x->text_bytes != y->text_bytes ? x->text_bytes < y->text_bytes : b < a;
+    sorting->keeper[keeps_b ? a : b] = keeps_b ? b : a;
+    return keeps_b ? -1 : 1;
+}
+
+bool raw_find_overlaps(const RawLogs *raw, size_t *keeper, Error *err) {
+    const size_t count = raw_count(raw);
+    Sorting sorting = {.raw = raw, .keeper = keeper, .by_head_hash = true, .err = err};
+    size_t *sorted = ARENA_NEW(&sorting.arena, size_t, count);
+    sorting.heads = ARENA_NEW(&sorting.arena, Str, count);
+    sorting.ok = (sorted && sorting.heads) || FAIL_MEMORY(err);
+    if (sorting.ok) {
+        for (size_t i = 0; i < count; i++) {
+            sorted[i] = keeper[i] = i;
+            if (raw_log(raw, i)->sums.text_bytes < LOG_HEAD) sorting.by_head_hash = false;
+        }
+        qsort_r(sorted, count, sizeof *sorted, compare_logs, &sorting);
+        for (size_t i = count; i-- > 0;) keeper[sorted[i]] = keeper[keeper[sorted[i]]];
+    }
+    stream_close(sorting.streams[0]);
+    stream_close(sorting.streams[1]);
+    arena_free(&sorting.arena);
+    return sorting.ok;
+}

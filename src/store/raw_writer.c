@@ -1,0 +1,99 @@
+#include "store/raw_writer.h"
+
+#include "comm/comm.h"
+
+#include <isa-l/igzip_lib.h>
+
+/* Withdrawing one log copies the rest of its file, and a reader holds a piece whole. */
+#define FILE_BYTES (512 * MIB)
+#define PIECE_BYTES (8 * MIB)
+#define WRITE_BACK_STEP (8 * MIB)
+
+bool raw_output_create(RawOutput *output, Commit *commit, const char *table, Day day,
+                       const char *suffix, RawLogs *raw, Error *err) {
+    *output = (RawOutput){0};
+    XXH3_128bits_reset(&output->checksum);
+    if (!commit_create_file(commit, table, day, suffix, &output->file, err)) return false;
+    output->path = arena_copy(&raw->arena, str_of(output->file.path)).ptr;
+    return memory_check(err);
+}
+
+bool raw_output_write(RawOutput *output, Str bytes, Piece *piece, Error *err) {
+    *piece = (Piece){output->path, output->bytes, bytes.len, piece->text_bytes, hash64(bytes)};
+    XXH3_128bits_update(&output->checksum, bytes.ptr, bytes.len);
+    if (!file_write(&output->file, bytes, err)) return false;
+    output->bytes += bytes.len;
+    if (output->bytes - output->bytes_sent >= WRITE_BACK_STEP) {
+        file_start_sync(&output->file);
+        output->bytes_sent = output->bytes;
+    }
+    return true;
+}
+
+bool raw_output_finish(RawOutput *output, RawLogs *raw, Error *err) {
+    if (!output->file.path) return true;
+    XXH128_hash_t checksum = XXH3_128bits_digest(&output->checksum);
+    raw_add_file(raw, output->path, (StoredFile){output->bytes, {checksum.low64, checksum.high64}});
+    bool ok = file_sync(&output->file, err);
+    file_close(&output->file);
+    return ok && memory_check(err);
+}
+
+bool raw_writer_prepare(RawWriter *writer, Day day, Error *err) {
+    RawOutput *output = &writer->output;
+    if (output->file.path && day == writer->day && output->bytes < FILE_BYTES) return true;
+    if (!raw_writer_end_piece(writer, err) || !raw_output_finish(output, writer->raw, err))
+        return false;
+    writer->day = day;
+    Path suffix = path_format("%04d-%04u.gz", comm_rank(), writer->file_count++);
+    return raw_output_create(output, writer->commit, writer->table, day, suffix.text, writer->raw,
+                             err);
+}
+
+static bool append_member(Buf *out, Str text, Error *err) {
+    static unsigned char match_tables[ISAL_DEF_LVL1_DEFAULT];
+    /* Text that will not shrink is stored as it is. */
+    size_t room = text.len + text.len / 64 + KIB;
+    char *to = buf_reserve(out, room);
+    if (!to) return FAIL_MEMORY(err);
+    struct isal_zstream stream;
+    isal_deflate_stateless_init(&stream);
+    stream.level = 1;
+    stream.level_buf = match_tables;
+    stream.level_buf_size = sizeof match_tables;
+    stream.gzip_flag = IGZIP_GZIP;
+    stream.end_of_stream = 1;
+    stream.next_in = (unsigned char *)text.ptr;
+    stream.avail_in = (uint32_t)text.len;
+    stream.next_out = (unsigned char *)to;
+    stream.avail_out = (uint32_t)room;
+    int status = isal_deflate_stateless(&stream);
+    out->len += stream.total_out;
+    return status == COMP_OK || FAIL(err, NULL, "ISA-L could not compress a log (code %d)", status);
+}
+
+bool raw_writer_add(RawWriter *writer, Str text, Error *err) {
+    bool is_full = writer->text_bytes >= writer->piece_text || writer->members.len >= PIECE_BYTES;
+    if (is_full && !raw_writer_end_piece(writer, err)) return false;
+    writer->text_bytes += text.len;
+    return append_member(&writer->members, text, err);
+}
+
+bool raw_writer_pad(RawWriter *writer, Str line_end, Error *err) {
+    return append_member(&writer->members, line_end, err);
+}
+
+bool raw_writer_end_piece(RawWriter *writer, Error *err) {
+    if (!writer->members.len) return true;
+    Piece piece = {.text_bytes = writer->text_bytes};
+    if (!raw_output_write(&writer->output, buf_str(&writer->members), &piece, err)) return false;
+    buf_append(&writer->pieces, &piece, sizeof piece);
+    writer->members.len = writer->text_bytes = 0;
+    return true;
+}
+
+void raw_writer_close(RawWriter *writer) {
+    file_close(&writer->output.file);
+    buf_free(&writer->pieces);
+    buf_free(&writer->members);
+}
