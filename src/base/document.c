@@ -81,20 +81,15 @@ static Hash128 seal_of(const Buf *file) {
     return hash128((Str){file->data + SEALED_FROM, file->len - SEALED_FROM});
 }
 
-bool document_write_sealed(const char *path, const cJSON *object, Error *err) {
-    Buf file = {0};
-    buf_printf(&file, "%s%0*d\"", SEAL_START, SEAL_DIGITS, 0);
-    size_t brace = file.len;
-    document_format(object, &file);
-    buf_append_char(&file, '\n');
-    bool ok = memory_check(err);
-    if (ok) {
-        file.data[brace] = ',';
-        memcpy(file.data + SEAL_AT, hash_text(seal_of(&file)).text, SEAL_DIGITS);
-        ok = io_write_new_file(path, buf_str(&file), err);
-    }
-    buf_free(&file);
-    return ok;
+bool document_seal(const cJSON *object, Buf *file, Error *err) {
+    buf_printf(file, "%s%0*d\"", SEAL_START, SEAL_DIGITS, 0);
+    size_t brace = file->len;
+    document_format(object, file);
+    buf_append_char(file, '\n');
+    if (!memory_check(err)) return false;
+    file->data[brace] = ',';
+    memcpy(file->data + SEAL_AT, hash_text(seal_of(file)).text, SEAL_DIGITS);
+    return true;
 }
 
 bool document_read_sealed(const char *path, cJSON **object, Error *err) {

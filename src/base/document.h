@@ -34,11 +34,14 @@ void document_format(const cJSON *tree, Buf *out);
 void document_print(const cJSON *tree);
 
 /* A sealed file is a JSON object whose first member is the checksum of all the bytes after it:
- * {"checksum":"32 hex digits",...}. The object must not be empty. Syncs the file, not its folder.
- */
-MUST_USE bool document_write_sealed(const char *path, const cJSON *object, Error *err);
+ * {"checksum":"32 hex digits",...}. This fills the empty `file`; the object must not be empty. */
+MUST_USE bool document_seal(const cJSON *object, Buf *file, Error *err);
 MUST_USE bool document_read_sealed(const char *path, cJSON **object, Error *err);
 
 /* Fills `err` for a stored file that fails its checks, and is false. */
-#define FAIL_DAMAGED(err, path, why) (error_set(err, ERROR_DAMAGED, "Restore the file from a backup, or rebuild its day with `daybook run --force`.", "\"%s\" is damaged: %s", path, why), false)
+#define FAIL_DAMAGED(err, path, why)                                                               \
+    (error_set(err, ERROR_DAMAGED,                                                                 \
+               "Restore the file from a backup, or rebuild its day with `daybook run --force`.",   \
+               "\"%s\" is damaged: %s", path, why),                                                \
+     false)
 #endif

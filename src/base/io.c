@@ -209,17 +209,23 @@ bool io_replace_file(const char *path, Str bytes, Error *err) {
     return false;
 }
 
-bool io_make_folders(const char *path, Error *err) {
+static bool make_folders(const char *path, bool durably, Error *err) {
     FileInfo info;
     if (!io_info(path, &info, err)) return false;
     if (info.exists)
         return info.is_folder ||
                FAIL_SYSTEM(err, ENOTDIR, "could not use \"%s\" as a folder", path);
     Path parent = path_parent(path);
-    if (strcmp(parent.text, path) != 0 && !io_make_folders(parent.text, err)) return false;
+    if (strcmp(parent.text, path) != 0 && !make_folders(parent.text, durably, err)) return false;
     if (mkdir(path, 0777) != 0 && errno != EEXIST)
         return FAIL_SYSTEM(err, errno, "could not make the folder \"%s\"", path);
-    return io_sync_folder(parent.text, err);
+    return !durably || io_sync_folder(parent.text, err);
+}
+
+bool io_make_folders(const char *path, Error *err) { return make_folders(path, true, err); }
+
+bool io_make_folders_unsynced(const char *path, Error *err) {
+    return make_folders(path, false, err);
 }
 
 bool io_sync_folder(const char *path, Error *err) {

@@ -71,6 +71,8 @@ MUST_USE bool io_write_new_file(const char *path, Str bytes, Error *err);
 MUST_USE bool io_replace_file(const char *path, Str bytes, Error *err);
 /* Makes a folder and any missing parents, durably. */
 MUST_USE bool io_make_folders(const char *path, Error *err);
+/* The same, leaving it to the caller to sync each one's parent. */
+MUST_USE bool io_make_folders_unsynced(const char *path, Error *err);
 MUST_USE bool io_sync_folder(const char *path, Error *err);
 /* Calls `visit` with each name in a folder, in byte order, until it fails. */
 typedef bool NameVisitor(void *context, const char *name, Error *err);

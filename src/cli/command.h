@@ -38,6 +38,7 @@ typedef struct {
 } Command;
 
 struct Invocation {
+    const char *program; /* as the user called it */
     const Command *command;
     const char **arguments;
     size_t argument_count;

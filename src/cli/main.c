@@ -107,7 +107,7 @@ static bool run(Invocation *call, char **argv, Error *err) {
 int main(int argc, char **argv) {
     (void)argc;
     Error err = {0};
-    Invocation call = {0};
+    Invocation call = {.program = argv[0]};
     profile_start();
     document_setup();
     signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is an error like a full disk */

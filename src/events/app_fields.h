@@ -9,9 +9,9 @@
 typedef enum {
     /* These order the rows. */
     F_DEVICEID,
-    F_SESSIONID, /* NULL if it was blank, so that such events are split by time alone */
+    F_SESSIONID, /* the deviceid if it was blank, so that such events are split by time alone */
     /* With these, they are all that identity needs. */
-    F_BLANK_SESSIONID, /* as sent */
+    F_BLANK_SESSIONID, /* NULL unless it was blank; then as sent, with SENT_NULL for NULL */
     F_ACCOUNT,
     /* These seldom change within a session. */
     F_APPID,
@@ -32,6 +32,8 @@ typedef enum {
     F_EVENTID,
     F_FIRST_EXTRA /* After the extra columns comes the timestamp's text, which is not kept. */
 } AppField;
+
+#define SENT_NULL '-'
 
 typedef struct {
     const char *column;

@@ -80,9 +80,12 @@ static bool take_sessions(Merging *merging, Error *err) {
         } else {
             Binding *binding = binding_of(merging, head->fields[F_ACCOUNT], err);
             if (!binding) return false;
-            binding->weight += head->fields[F_SESSIONID].ptr ? binding->last_session != session
-                                                             : is_new_blank_session(merging, head);
-            binding->last_session = session;
+            if (head->fields[F_BLANK_SESSIONID].ptr) {
+                binding->weight += is_new_blank_session(merging, head);
+            } else {
+                binding->weight += binding->last_session != session;
+                binding->last_session = session;
+            }
             binding->seen_today = true;
             if (head->time > binding->last_time) binding->last_time = head->time;
         }

@@ -37,13 +37,20 @@ static Value coordinate(Str text, double *degrees) {
     return value;
 }
 
+static Str sessionid_as_sent(const Str *fields) {
+    const Str blank = fields[F_BLANK_SESSIONID];
+    return !blank.ptr                             ? fields[F_SESSIONID]
+           : blank.len && *blank.ptr == SENT_NULL ? STR_NULL
+                                                  : blank;
+}
+
 static void start_session(Detail *detail, const Row *event) {
-    const Str sent = event->fields[F_SESSIONID];
+
     char number[24] = "-";
     detail->session_number = event->same > F_SESSIONID ? detail->session_number + 1 : 0;
     detail->counts->sessions++;
     detail->session_name.len = 0;
-    buf_append_str(&detail->session_name, sent.ptr ? sent : event->fields[F_DEVICEID]);
+    buf_append_str(&detail->session_name, event->fields[F_SESSIONID]);
     buf_append_str(
         &detail->session_name,
         str_between(number, format_integer(number + 1, (int64_t)detail->session_number)));
@@ -81,9 +88,7 @@ static bool set_shared_columns(Detail *detail, const Row *event, uint32_t change
     for (uint32_t rest = changed & PLAIN_FIELDS; rest; rest &= rest - 1)
         group_set_padded(group, detail->column_of[__builtin_ctz(rest)],
                          fields[__builtin_ctz(rest)]);
-    if (changed & SESSION_FIELDS)
-        group_set_padded(group, APP_SESSIONID,
-                         fields[fields[F_SESSIONID].ptr ? F_SESSIONID : F_BLANK_SESSIONID]);
+    if (changed & SESSION_FIELDS) group_set_padded(group, APP_SESSIONID, sessionid_as_sent(fields));
     if (changed & (POSITION_FIELDS | BIT(F_IP))) place_event(detail, event, changed);
     if (!event->same || changed & BIT(F_ACCOUNT)) {
         if (!guids_find(&detail->guids, fields[F_ACCOUNT], &detail->guid, err)) return false;

@@ -86,6 +86,9 @@ static bool number_new_names(Identity *identity, IdKind kind, Error *err) {
         return FAIL(
             err, "Load the earlier warehouse's users with smaller ids, into a new warehouse.",
             "account ids would run into the temporary ids, which start at 1,000,000,000,001");
+    /* Before the first build, `load users` may still replace the ids that this one has used. */
+    if (!entry_exists(&identity->tables[IDS_OF_DEVICES].entry))
+        commit_depend(&identity->build->commit, &table->entry);
     bool ok = !changed || id_table_write(table, identity->build, err);
     id_table_close(table);
     return ok;

@@ -118,8 +118,11 @@ static inline bool wash_line(Wash *wash, const ScannedLine *line, const LineOrig
     Reason reason = first_broken_rule(wash, line, &time);
     if (UNLIKELY(reason != REASON_NONE)) return reject_line(wash, line, *origin, reason, time, err);
     if (!wash->needs_sessionid && str_is_blank(line->fields[F_SESSIONID])) {
-        line->fields[F_BLANK_SESSIONID] = line->fields[F_SESSIONID];
-        line->fields[F_SESSIONID] = STR_NULL;
+        static const char sent_null[1 + PADDING] = {SENT_NULL};
+        Str *fields = line->fields;
+        fields[F_BLANK_SESSIONID] =
+            fields[F_SESSIONID].ptr ? fields[F_SESSIONID] : (Str){sent_null, 1};
+        fields[F_SESSIONID] = fields[F_DEVICEID];
     }
     wash->counts.passed += origin->split != NO_SPLIT;
     return shuffle_add(&wash->events, line->fields, time, line->hash, err);

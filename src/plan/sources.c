@@ -9,7 +9,6 @@
 #include <glob.h>
 #include <stdlib.h>
 
-#pragma weak load_app_logs
 #define DAY_MARK "{dt}"
 #define ANY_DAY "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]"
 enum { DAY_LENGTH = sizeof "YYYY-MM-DD" - 1 };

@@ -1,6 +1,7 @@
 #include "store/commit.h"
 
 #include "base/console.h"
+#include "base/dict.h"
 #include "base/packed.h"
 #include "comm/comm.h"
 #include "store/log.h"
@@ -14,22 +15,67 @@ void commit_begin(Commit *commit, Warehouse *warehouse) {
     comm_broadcast(&commit->id, sizeof commit->id);
 }
 
-/* Notes a file that is about to be made, so that commit_end can take it back. */
-static bool prepare_file(Commit *commit, const char *path, Error *err) {
+static bool create_file(Commit *commit, const char *path, File *file, Error *err) {
+    /* Noted first, so that commit_end can take it back. */
     pack(&commit->made, (Str){path, strlen(path) + 1});
-    return memory_check(err) && io_make_folders(path_parent(path).text, err);
+    return memory_check(err) && io_make_folders(commit->warehouse->path, err) &&
+           io_make_folders_unsynced(path_parent(path).text, err) && file_create(file, path, err);
 }
 
 bool commit_create_file(Commit *commit, const char *table, Day day, const char *suffix, File *file,
                         Error *err) {
     Path path = path_format("%s/%s/%s-%s", commit->warehouse->path,
                             partition_folder(table, day).text, commit->id.text, suffix);
-    return prepare_file(commit, path.text, err) && file_create(file, path.text, err);
+    return create_file(commit, path.text, file, err);
+}
+
+static bool sync_and_close(File *file, Error *err) {
+    bool ok = !file->path || file_sync(file, err);
+    file_close(file);
+    return ok;
+}
+
+bool commit_keep_file(Commit *commit, File *file, Error *err) {
+    File *slot = &commit->unsynced[commit->kept_count++ % COUNT_OF(commit->unsynced)];
+    file_start_sync(file);
+    bool ok = sync_and_close(slot, err);
+    *slot = *file;
+    *file = (File){0};
+    return ok;
+}
+
+/* Every folder between the warehouse and a new partition, whoever made it. */
+static bool sync_folders(const Commit *commit, Error *err) {
+    Dict synced = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < BUF_COUNT(&commit->changes, Entry); i++) {
+        const Entry *change = &BUF_ITEMS(&commit->changes, Entry)[i];
+        for (Path folder = manifest_path(change);
+             ok && entry_exists(change) && strcmp(folder.text, ".") != 0;) {
+            const uint32_t known = synced.count;
+            folder = path_parent(folder.text);
+            if (dict_add(&synced, str_of(folder.text)) >= known)
+                ok = io_sync_folder(path_format("%s/%s", commit->warehouse->path, folder.text).text,
+                                    err);
+        }
+    }
+    dict_free(&synced);
+    return ok;
+}
+
+static bool sync_everything(Commit *commit, Error *err) {
+    for (size_t i = 0; i < COUNT_OF(commit->unsynced); i++)
+        if (!sync_and_close(&commit->unsynced[i], err)) return false;
+    return !comm_is_root() || sync_folders(commit, err);
+}
+
+void commit_depend(Commit *commit, const Entry *entry) {
+    buf_append(&commit->replaced, entry, sizeof *entry);
 }
 
 static void add_change(Commit *commit, const Entry *change) {
     Entry old = warehouse_find(commit->warehouse, change->table, change->day);
-    buf_append(&commit->replaced, &old, sizeof old);
+    commit_depend(commit, &old);
     buf_append(&commit->changes, change, sizeof *change);
 }
 
@@ -38,9 +84,13 @@ static bool write_manifest(Commit *commit, const Entry *entry, cJSON *manifest, 
     document_put(manifest, "partition", entry_to_document(entry));
     add_change(commit, entry);
     Path path = path_format("%s/%s", commit->warehouse->path, manifest_path(entry).text);
-    return prepare_file(commit, path.text, err) &&
-           document_write_sealed(path.text, manifest, err) &&
-           io_sync_folder(path_parent(path.text).text, err);
+    Buf text = {0};
+    File file = {0};
+    bool ok = document_seal(manifest, &text, err) && create_file(commit, path.text, &file, err) &&
+              file_write(&file, buf_str(&text), err) && commit_keep_file(commit, &file, err);
+    file_close(&file);
+    buf_free(&text);
+    return ok;
 }
 
 bool commit_put(Commit *commit, const char *table, Day day, cJSON *manifest, Hash128 content,
@@ -91,13 +141,14 @@ static bool publish_on_root(Commit *commit, Error *err) {
 
 bool commit_publish(Commit *commit, Error *err) {
     /* No rank may still turn out to have failed once the record is linked. */
-    if (!comm_agree(true, err)) return false;
+    if (!comm_agree(sync_everything(commit, err), err)) return false;
     bool ok = COMM_ON_ROOT(publish_on_root(commit, err), err);
     comm_broadcast(&commit->visible, sizeof commit->visible);
     return log_share(commit->warehouse, ok ? err : &(Error){0}) && ok;
 }
 
 void commit_end(Commit *commit) {
+    for (size_t i = 0; i < COUNT_OF(commit->unsynced); i++) file_close(&commit->unsynced[i]);
     const Str made = buf_str(&commit->made);
     for (const char *at = made.ptr; !commit->visible && at < made.ptr + made.len;)
         io_discard(unpack(&at).ptr);

@@ -1,6 +1,6 @@
 /* commit.h: publishes several partitions together, or none of them.
  *
- *   commit_begin; on any rank, commit_create_file, write and sync; comm_agree;
+ *   commit_begin; on any rank, commit_create_file, write, commit_keep_file; comm_agree;
  *   commit_put or commit_drop for each partition; commit_publish; and always commit_end.
  *
  * Files get new names, are synced with their folders, and count only once link() has given the
@@ -13,9 +13,11 @@
 typedef struct {
     Warehouse *warehouse;
     UniqueName id;
-    Buf changes;  /* Entry, on rank 0 */
-    Buf replaced; /* Entry: what each change expects to replace */
-    Buf made;     /* packed paths of the files that this rank made */
+    Buf changes;       /* Entry, on rank 0 */
+    Buf replaced;      /* Entry: what the commit expects to find */
+    Buf made;          /* packed paths of the files that this rank made */
+    File unsynced[16]; /* the last of them, on their way to the disk */
+    size_t kept_count;
     bool visible; /* readers may have seen the commit, so its files must stay */
 } Commit;
 
@@ -27,10 +29,17 @@ void commit_begin(Commit *commit, Warehouse *warehouse);
 MUST_USE bool commit_create_file(Commit *commit, const char *table, Day day, const char *suffix,
                                  File *file, Error *err);
 
+/* Takes over a file that is written, and has it synced before the commit is published. Syncing many
+ * files together at the end costs little more than syncing one. */
+MUST_USE bool commit_keep_file(Commit *commit, File *file, Error *err);
+
 /* Collective; only rank 0's `manifest` and `content` count. Adds the format, table, dt and content
- * to the manifest, and writes it. Every rank must have synced the partition's files. */
+ * to the manifest, and writes it. */
 MUST_USE bool commit_put(Commit *commit, const char *table, Day day, cJSON *manifest,
                          Hash128 content, Error *err);
+/* Makes it a conflict if another writer changes this partition first, though this commit does not.
+ */
+void commit_depend(Commit *commit, const Entry *entry);
 /* Withdraws a partition, if it exists. */
 void commit_drop(Commit *commit, const char *table, Day day);
 

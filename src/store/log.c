@@ -162,13 +162,15 @@ static cJSON *make_record(const Warehouse *warehouse, const Buf *changes) {
 
 bool log_append(Warehouse *warehouse, const Buf *changes, bool *visible, Error *err) {
     bool ok = false;
+    Buf text = {0};
     cJSON *record = make_record(warehouse, changes);
     Path path = record_path(warehouse, warehouse->commit_count + 1),
          folder = path_parent(path.text);
     Path aside = path_format("%s/.%s.tmp", folder.text, unique_name().text);
     /* Nothing after the link may need memory. */
     TRY(buf_reserve(&warehouse->entries, changes->len + sizeof(Entry)) || FAIL_MEMORY(err));
-    TRY(io_make_folders(folder.text, err) && document_write_sealed(aside.text, record, err));
+    TRY(document_seal(record, &text, err) && io_make_folders(folder.text, err) &&
+        io_write_new_file(aside.text, buf_str(&text), err));
     TRY(io_link(aside.text, path.text, err));
     *visible = true;
     TRY(io_sync_folder(folder.text, err));
@@ -178,6 +180,7 @@ bool log_append(Warehouse *warehouse, const Buf *changes, bool *visible, Error *
     ok = true;
 done:
     io_discard(aside.text);
+    buf_free(&text);
     cJSON_Delete(record);
     return ok;
 }

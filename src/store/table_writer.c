@@ -69,9 +69,19 @@ static void end_bucket(TableWriter *writer) {
     writer->bucket.rows = 0;
 }
 
-static bool sync_last_file(TableWriter *writer, Error *err) {
-    bool ok = !writer->unsynced.path || file_sync(&writer->unsynced, err);
-    file_close(&writer->unsynced);
+static bool store_image(TableWriter *writer, WrittenFile *written, Error *err) {
+    File file = {0};
+    char suffix[40];
+    snprintf(suffix, sizeof suffix, "%d-%zu.h5", comm_rank(), (size_t)written->sequence);
+    if (!commit_create_file(writer->commit, writer->file.schema->name, writer->day, suffix, &file,
+                            err))
+        return false;
+    snprintf(written->name, sizeof written->name, "%s", path_name(file.path));
+    written->bytes = writer->image.len;
+    written->checksum = hash128(buf_str(&writer->image));
+    bool ok = file_write(&file, buf_str(&writer->image), err) &&
+              commit_keep_file(writer->commit, &file, err);
+    file_close(&file);
     return ok;
 }
 
@@ -89,18 +99,9 @@ static bool write_file(TableWriter *writer, Error *err) {
                            .first_bucket = buckets[0].bucket,
                            .last_bucket = buckets[bucket_count - 1].bucket};
     for (size_t i = 0; i < bucket_count; i++) written.rows += buckets[i].rows;
-    char suffix[40];
-    snprintf(suffix, sizeof suffix, "%d-%zu.h5", comm_rank(), (size_t)written.sequence);
     if (!table_file_build(content, &writer->image, &written.index, err) ||
-        !sync_last_file(writer, err) ||
-        !commit_create_file(writer->commit, content->schema->name, writer->day, suffix,
-                            &writer->unsynced, err) ||
-        !file_write(&writer->unsynced, buf_str(&writer->image), err))
+        !store_image(writer, &written, err))
         return false;
-    file_start_sync(&writer->unsynced);
-    snprintf(written.name, sizeof written.name, "%s", path_name(writer->unsynced.path));
-    written.bytes = writer->image.len;
-    written.checksum = hash128(buf_str(&writer->image));
     buf_append(&writer->listing, &written, sizeof written);
     writer->bytes += written.bytes;
 
@@ -162,7 +163,7 @@ static void release_working_memory(TableWriter *writer) {
 bool table_writer_flush(TableWriter *writer, Error *err) {
     bool ok = write_file(writer, err);
     release_working_memory(writer);
-    return ok && sync_last_file(writer, err);
+    return ok;
 }
 
 static int in_bucket_order(const void *left, const void *right) {
@@ -215,6 +216,6 @@ void table_writer_close(TableWriter *writer) {
     free(writer->pending);
     free(writer->file.chunks);
     buf_free(&writer->listing);
-    file_close(&writer->unsynced);
+
     *writer = (TableWriter){0};
 }

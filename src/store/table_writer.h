@@ -23,7 +23,7 @@ typedef struct {
     FileContent file;
     Buf *pending;       /* for each stream, what does not fill a chunk yet */
     Buf image, listing; /* the file being laid out; what the manifest will say of each file */
-    File unsynced;      /* the last file, on its way to the disk */
+
 } TableWriter;
 
 /* `owners` tells where another rank's buckets lie between this one's, so that no two files overlap.
@@ -41,7 +41,7 @@ MUST_USE static inline bool table_writer_end_row(TableWriter *writer, Error *err
     return LIKELY(!group_end_row(&writer->group)) || table_writer_end_group(writer, err);
 }
 
-/* Writes and syncs what is left, and gives back the writer's working memory. */
+/* Writes what is left, and gives back the writer's working memory. */
 MUST_USE bool table_writer_flush(TableWriter *writer, Error *err);
 /* Collective. Gathers the ranks' files into a manifest, and puts it in the commit. `details` may be
  * NULL; rank 0's members are copied into the manifest. */
