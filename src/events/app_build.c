@@ -97,14 +97,17 @@ static bool run_job(Job *job, const Input *input, Error *err) {
     return write_detail(job, err) && commit_publish(&build->commit, err);
 }
 
-bool app_build(Warehouse *warehouse, Day day, const cJSON *recipe, const Input *input, Error *err) {
+bool app_build(Warehouse *warehouse, Day day, const cJSON *recipe, const Input *input, bool briefly,
+               Error *err) {
     const double started = clock_seconds();
     Job job = {.recipe = recipe};
     build_begin(&job.build, warehouse, day, input_text_bytes(input) / TEXT_TO_ROWS);
     bool ok = run_job(&job, input, err);
-    if (ok) {
-        console_note("%s: built %s in %.2f s on %d rank%s", day_text(day).text, detail_table.name,
-                     clock_seconds() - started, comm_size(), comm_size() == 1 ? "" : "s");
+    if (ok)
+        console_note("%s: built %s in %.2f s on %d rank%s: %s events", day_text(day).text,
+                     detail_table.name, clock_seconds() - started, comm_size(),
+                     comm_size() == 1 ? "" : "s", count_text(job.counts.kept).text);
+    if (ok && !briefly) {
         wash_report_print(&job.report, &job.counts);
         if (!cJSON_GetArraySize(document_get(recipe, "references")) && !job.counts.located)
             console_note("  no regions yet: `daybook load areas FILE` gives them");

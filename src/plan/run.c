@@ -97,7 +97,7 @@ static bool try_day(void *context, Error *err) {
     if (message.len) {
         recipe = cJSON_ParseWithLength(message.data, message.len);
         TRY(comm_agree(true, err) &&
-            app_build(run->warehouse, outcome->day, recipe, &plan.input, err));
+            app_build(run->warehouse, outcome->day, recipe, &plan.input, outcome->built, err));
         outcome->built = run->built_in_pass = true;
         outcome->seconds = clock_seconds() - started;
     }
