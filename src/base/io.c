@@ -139,6 +139,10 @@ void file_reserve(File *file, uint64_t offset, uint64_t len) {
     if (len) (void)fallocate(file->fd, 0, (off_t)offset, (off_t)len);
 }
 
+void file_release(File *file, uint64_t len) {
+    if (len) (void)posix_fadvise(file->fd, 0, (off_t)len, POSIX_FADV_DONTNEED);
+}
+
 void file_start_sync(File *file) { sync_file_range(file->fd, 0, 0, SYNC_FILE_RANGE_WRITE); }
 
 bool file_sync(File *file, Error *err) {

@@ -47,6 +47,9 @@ MUST_USE bool file_write(File *file, Str bytes, Error *err);
 MUST_USE bool file_write_at(File *file, uint64_t offset, Str bytes, Error *err);
 /* Sets disk space aside if it can, which makes writing there quicker. */
 void file_reserve(File *file, uint64_t offset, uint64_t len);
+/* Starts writing the first `len` bytes to the disk, and gives the page cache back those that have
+ * arrived, so that a long write reuses a little memory instead of filling the host's. */
+void file_release(File *file, uint64_t len);
 /* Starts writing to the disk without waiting, so that file_sync has less left to do. */
 void file_start_sync(File *file);
 MUST_USE bool file_sync(File *file, Error *err);
