@@ -71,6 +71,17 @@ static Decimal shortest_decimal(uint64_t fraction, int biased_exponent) {
     return (Decimal){.digits = below + up, .exponent = tens};
 }
 
+/* Splits a number below 10^8 into eight digits, first into halves, then quarters, then eighths.
+ * Multiplying and shifting divides all the parts at once, by 100 and then by 10. */
+static void spell_eight_digits(char *to, uint64_t value) {
+    uint64_t parts = value / 10000 | value % 10000 << 32;
+    uint64_t upper = parts * 10486 >> 20 & 0x0000007F0000007F;
+    parts = upper | (parts - 100 * upper) << 16;
+    upper = parts * 103 >> 10 & 0x000F000F000F000F;
+    parts = upper | (parts - 10 * upper) << 8 | 0x3030303030303030;
+    memcpy(to, &parts, sizeof parts);
+}
+
 static char *spell_scientific(char *to, const char *digits, int count, int exponent) {
     to[0] = digits[0];
     to[1] = '.';
@@ -93,9 +104,15 @@ char *format_double(char *to, double value) {
                                    (int)(bits >> FRACTION_BITS & 0x7FF));
 
     /* Copies have fixed sizes, which is quicker; the zeros after the digits make that right. */
-    char digits[40];
-    memset(digits, '0', sizeof digits);
-    int count = (int)(format_integer(digits, (int64_t)decimal.digits) - digits);
+    enum { MOST_DIGITS = 17, EIGHT = 100000000 };
+    char field[64];
+    memset(field, '0', sizeof field);
+    field[0] = (char)('0' + decimal.digits / EIGHT / EIGHT);
+    spell_eight_digits(field + 1, decimal.digits / EIGHT % EIGHT);
+    spell_eight_digits(field + 9, decimal.digits % EIGHT);
+    const char *digits = field;
+    int count = MOST_DIGITS;
+    for (; count > 1 && *digits == '0'; count--) digits++;
     const int point = count + (int)decimal.exponent;
     while (count > 1 && digits[count - 1] == '0') count--;
     if (point > 16 || point < -3) return spell_scientific(to, digits, count, point - 1);

@@ -87,6 +87,8 @@ bool file_reader_stream(FileReader *reader, size_t group, size_t stream, size_t 
     uint64_t start = group ? stream_end(reader, group - 1, stream) : 0;
     uint64_t end = stream_end(reader, group, stream), first = start - start % CHUNK_BYTES;
     *bytes = STR_NULL;
+    /* Otherwise every column that ever held a huge value would keep the room for it. */
+    if (window->capacity > 2 * (end - first) + MIB) buf_free(window);
     if (start == end) return true;
 
     /* A group often starts in the chunk in which the last one ended. */

@@ -20,6 +20,13 @@ static inline bool take_text(Str *lengths, Str *bytes, Str *text) {
     return true;
 }
 
+/* Fills padded memory in whole vectors, so that a short run costs no loop. */
+static inline void fill_padded(uint16_t *to, uint16_t entry, size_t count) {
+    enum { STEP = 16 };
+    for (const uint16_t *end = to + count; to < end; to += STEP)
+        for (size_t i = 0; i < STEP; i++) to[i] = entry;
+}
+
 static bool decode_runs(ColumnData *data, size_t rows, Str streams[STREAM_COUNT]) {
     uint16_t *entries = buf_resize(&data->memory[ENTRIES], rows, sizeof *entries);
     Value *values = buf_resize(&data->memory[VALUES], rows + 1, sizeof *values);
@@ -45,7 +52,8 @@ static bool decode_runs(ColumnData *data, size_t rows, Str streams[STREAM_COUNT]
                 value->integer = (int64_t)integer;
             }
         }
-        while (run--) entries[row++] = (uint16_t)entry;
+        fill_padded(entries + row, (uint16_t)entry, run);
+        row += run;
     }
     data->entries = entries;
     data->values = values;
