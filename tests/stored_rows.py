@@ -60,7 +60,7 @@ def awkward_events(count, seed):
     rows = []
     while len(rows) < count:
         steady = {name: rng.choice(AWKWARD) for name in ("account", "appid", "carrier", "city")}
-        steady |= {"deviceid": f"d{len(rows)}", "latitude": rng.choice([None, rng.uniform(-90, 90)])}
+        steady.update(deviceid=f"d{len(rows)}", latitude=rng.choice([None, rng.uniform(-90, 90)]))
         for _ in range(min(rng.randrange(1, 60), count - len(rows))):
             pairs = {key: rng.choice(AWKWARD) for key in rng.sample(keys, rng.randrange(4))}
             if rng.random() < 0.1:

@@ -21,6 +21,7 @@ from harness import PROGRAM, ROOT, Daybook
 from stored_rows import APP_COLUMNS, DETAIL, DETAIL_COLUMNS, awkward_events, event, put
 
 DAY = "2022-11-08"
+HIDDEN = {"carried_to": 19_000, "header": "a,b"}  # of ods.rejected
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
@@ -56,7 +57,7 @@ def to_stdout(daybook, *options):
 
 
 def rejected(line):
-    return dict(source="app", file="f", line_number=1, reason="r", detail="", line=line, hidden=7)
+    return dict(source="app", file="f", line_number=1, reason="r", detail="", line=line)
 
 
 @pytest.fixture
@@ -128,10 +129,9 @@ def test_invalid_bytes_are_mended_and_hidden_columns_stay_hidden(daybook):
     alphabet = b'a"\x00\x80\x90\xa0\xbf\xc0\xc2\xe0\xe4\xed\xf0\xf4\xff'
     sizes = [rng.randrange(20) for _ in range(3000)] + [4095, 4096, 4097, 50_000, 400_000]
     lines = [bytes(rng.choices(alphabet, k=size)) for size in sizes]
-    put(daybook, "ods.rejected", DAY, map(rejected, lines))
+    put(daybook, "ods.rejected", DAY, [rejected(line) | HIDDEN for line in lines])
     rows = dated([rejected(line.decode(errors="replace")) for line in lines])
-    shown = [{name: row[name] for name in row if name != "hidden"} for row in rows]
-    assert export(daybook, "rejected.jsonl", table="ods.rejected") == as_jsonl(shown)
+    assert export(daybook, "rejected.jsonl", table="ods.rejected") == as_jsonl(rows)
 
 
 def test_texts_around_the_size_of_the_output_buffer(daybook):
@@ -143,14 +143,15 @@ def test_texts_around_the_size_of_the_output_buffer(daybook):
 
 
 @pytest.mark.skipif("asan" in os.popen(f"ldd {PROGRAM}").read(), reason="measures memory")
-def test_the_longest_line_fits_the_smallest_budget(daybook):
-    put(daybook, "ods.rejected", DAY, [rejected(bytes([n]) * 2**24) for n in (0, 1)])
+def test_the_longest_texts_fit_the_smallest_budget(daybook):
+    huge = "\0" * 2**24
+    put(daybook, DETAIL, DAY, [event(**{name: huge}) for name in APP_COLUMNS[:4]])
     options = ["--dt", DAY, "--format=jsonl", "--out=/dev/null", "--json"]
     limit = resource.RLIMIT_DATA, (2**26, 2**26)
     result = daybook.run(
-        "export", "rejected", *options, preexec_fn=lambda: resource.setrlimit(*limit)
+        "export", DETAIL, *options, preexec_fn=lambda: resource.setrlimit(*limit)
     )
-    assert json.loads(result.stdout)["bytes"] > 2 * 6 * 2**24
+    assert json.loads(result.stdout)["bytes"] > 4 * 6 * len(huge)
 
 
 def test_a_range_has_every_days_further_columns(daybook):
@@ -181,6 +182,18 @@ def test_a_range_has_every_days_further_columns(daybook):
     assert [column["name"] for column in listed["columns"]] == list(expected[0])
     assert "Days: 2022-11-01 to 2022-11-03, 2022-11-06\n" in daybook.run("tables", DETAIL).stdout
     assert re.search(rf"^{DETAIL} +3 +4 +2022-11-06 ", daybook.run("tables").stdout, re.M)
+
+
+@pytest.mark.skipif(b"load app" not in subprocess.check_output([PROGRAM, "--help"]), reason="")
+def test_raw_logs_are_exported_in_the_order_of_their_lines(daybook, tmp_path):
+    events = awkward_events(62_000, seed=6)
+    rows = [{name: row[name] for name in APP_COLUMNS} | {"timestamp": None} for row in events]
+    (tmp_path / "app.log").write_bytes(b"not JSON\n" + as_jsonl(rows))
+    daybook.run("load", "app", tmp_path / "app.log", "--dt", DAY)
+    expected = as_jsonl(dated(rows))
+    assert export(daybook, "raw.jsonl", table="ods.app_event_log") == expected
+    assert export(daybook, "raw.jsonl", "--profile", table="mall_app_log", ranks=3) == expected
+    assert daybook.json("tables", "app_event_log")[0]["lines"] == len(rows) + 1
 
 
 def test_the_default_day_is_yesterday_in_the_warehouses_zone(daybook):

@@ -120,11 +120,15 @@ static void report(const Invocation *call, Export *export, double seconds) {
                  size_text(export->bytes).text, seconds);
 }
 
+static uint64_t cell_count(const Selection *selection) {
+    return selection->rows * BUF_COUNT(&selection->columns, Column);
+}
+
 static double estimate_seconds(Invocation *call) {
     Export export;
     double cells = 0;
     if (plan(call, &export, &(Error){0}) && export_text_is_shared(&export))
-        cells = (double)(export.selection.rows * BUF_COUNT(&export.selection.columns, Column));
+        cells = (double)cell_count(&export.selection);
     selection_free(&export.selection);
     return cells / CELLS_PER_SECOND;
 }

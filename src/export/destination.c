@@ -98,9 +98,12 @@ void destination_claim(Destination *destination, uint64_t bytes) {
     uint64_t before = bytes, all = bytes;
     comm_sum_before(&before, 1);
     comm_sum(&all, 1);
-    destination->position = destination->size + before;
+    const uint64_t written = destination->size;
+    destination->position = written + before;
     destination->size += all;
-    if (!destination->is_stream) file_reserve(&destination->file, destination->position, bytes);
+    if (destination->is_stream) return;
+    file_release(&destination->file, written);
+    file_reserve(&destination->file, destination->position, bytes);
 }
 
 bool destination_write(Destination *destination, Str bytes, Error *err) {
@@ -119,7 +122,7 @@ static bool take_target_name(Destination *destination, Error *err) {
 
 bool destination_publish(Destination *destination, Error *err) {
     if (destination->is_stream) return file_flush(&destination->file, err);
-    return comm_agree(naming_target(destination, file_flush(&destination->file, err), err), err) &&
+    return comm_agree(naming_target(destination, file_sync(&destination->file, err), err), err) &&
            COMM_ON_ROOT(take_target_name(destination, err), err);
 }
 

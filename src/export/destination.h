@@ -1,7 +1,8 @@
 /* destination.h: where the bytes of a one-file export go.
  *
- * A file is written aside, by all ranks at their own offsets, and then renamed. Standard output,
- * devices and pipes are streams: one rank writes to them in place, and they are never replaced. */
+ * A file is written aside, by all ranks at their own offsets, then synced and renamed. Standard
+ * output, devices and pipes are streams: one rank writes to them in place, and they are never
+ * replaced. */
 #ifndef DAYBOOK_DESTINATION_H
 #define DAYBOOK_DESTINATION_H
 #include "base/io.h"

@@ -149,7 +149,7 @@ bool selection_each_group(const Selection *selection, const Warehouse *warehouse
         .absent = constant_column(&walk.no_value),
         .dt = constant_column(&walk.dt_value),
     };
-    bool ok = comm_agree(walk.data || FAIL_MEMORY(err), err) &&
+    bool ok = comm_agree(memory_check(err), err) && walk.data &&
               (table_is_raw(selection->table) ? walk_raw(&walk, err) : walk_stored(&walk, err));
     free((void *)walk.data);
     return ok;
