@@ -1,6 +1,7 @@
 #include "input/stream.h"
 
 #include "input/codec.h"
+#include "input/wide_hash.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -96,7 +97,7 @@ bool piece_read(const Piece *piece, File *file, Buf *bytes, Error *err) {
     }
     if (!buf_resize(bytes, piece->size, 1)) return FAIL_MEMORY(err);
     if (!file_read_at(file, piece->offset, bytes->data, bytes->len, &got, err)) return false;
-    if (got == bytes->len && hash64(buf_str(bytes)) == piece->checksum) return true;
+    if (got == bytes->len && wide_hash64(buf_str(bytes)) == piece->checksum) return true;
     return FAIL(err, RESTORE_HINT, "\"%s\" is damaged: bytes %" PRIu64 " to %" PRIu64 " %s",
                 piece->path, piece->offset, piece->offset + piece->size,
                 got == bytes->len ? "do not match their checksum" : "are not all there");

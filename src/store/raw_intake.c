@@ -3,6 +3,7 @@
 #include "base/packed.h"
 #include "comm/comm.h"
 #include "input/share.h"
+#include "input/wide_hash.h"
 #include "store/raw_writer.h"
 
 #include <stdlib.h>
@@ -11,14 +12,6 @@
  * keep their manifests small. */
 #define SMALLEST_PIECE (4 * MIB)
 enum { PIECES_OF_A_LOAD = 16384 };
-
-#if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
-/* The same hash with the widest vectors at hand. Its header cannot follow an inlined xxhash.h. */
-XXH128_hash_t XXH3_128bits_dispatch(const void *bytes, size_t len);
-#define HASH_LINE XXH3_128bits_dispatch
-#else
-#define HASH_LINE XXH3_128bits
-#endif
 
 typedef struct {
     const Intake *intake;
@@ -34,10 +27,9 @@ typedef struct {
     XXH3_state_t line_hash;
 } Taker;
 
-static void count_line(LogSums *sums, XXH128_hash_t hash, uint64_t offset, uint64_t len,
-                       char last_byte) {
-    const uint64_t placed[] = {hash.low64, hash.high64, offset, len << 8 | (uint8_t)last_byte};
-    hash_add(&sums->content, (Hash128){hash.low64, hash.high64});
+static void count_line(LogSums *sums, Hash128 hash, uint64_t offset, uint64_t len, char last_byte) {
+    const uint64_t placed[] = {hash.low, hash.high, offset, len << 8 | (uint8_t)last_byte};
+    hash_add(&sums->content, hash);
     hash_add(&sums->identity, hash128(BYTES_OF(placed)));
     sums->text_bytes += len;
     sums->lines++;
@@ -48,7 +40,7 @@ static void measure_lines(const Charset *charset, Run run, LogSums *sums) {
         const char *line = run.bytes.ptr + at;
         len = charset_first_line(charset, (Str){line, run.bytes.len - at});
         Str bare = charset_strip_line_end(charset, (Str){line, len});
-        count_line(sums, HASH_LINE(bare.ptr, bare.len), run.offset + at, len, line[len - 1]);
+        count_line(sums, wide_hash128(bare), run.offset + at, len, line[len - 1]);
     }
 }
 
@@ -62,7 +54,7 @@ static void measure_part(Taker *taker, Run run, LogSums *sums) {
         bare = charset_strip_line_end(&taker->share.reader.charset, bare);
     XXH3_128bits_update(&taker->line_hash, bare.ptr, bare.len);
     if (run.kind == RUN_LAST_PART)
-        count_line(sums, XXH3_128bits_digest(&taker->line_hash), taker->line_offset,
+        count_line(sums, hash_so_far(&taker->line_hash), taker->line_offset,
                    run.offset + run.bytes.len - taker->line_offset,
                    run.bytes.ptr[run.bytes.len - 1]);
 }

@@ -1,6 +1,7 @@
 #include "store/raw_writer.h"
 
 #include "comm/comm.h"
+#include "input/wide_hash.h"
 
 #include <isa-l/igzip_lib.h>
 
@@ -19,7 +20,7 @@ bool raw_output_create(RawOutput *output, Commit *commit, const char *table, Day
 }
 
 bool raw_output_write(RawOutput *output, Str bytes, Piece *piece, Error *err) {
-    *piece = (Piece){output->path, output->bytes, bytes.len, piece->text_bytes, hash64(bytes)};
+    *piece = (Piece){output->path, output->bytes, bytes.len, piece->text_bytes, wide_hash64(bytes)};
     XXH3_128bits_update(&output->checksum, bytes.ptr, bytes.len);
     if (!file_write(&output->file, bytes, err)) return false;
     output->bytes += bytes.len;
@@ -32,8 +33,7 @@ bool raw_output_write(RawOutput *output, Str bytes, Piece *piece, Error *err) {
 
 bool raw_output_finish(RawOutput *output, RawLogs *raw, Error *err) {
     if (!output->file.path) return true;
-    XXH128_hash_t checksum = XXH3_128bits_digest(&output->checksum);
-    raw_add_file(raw, output->path, (StoredFile){output->bytes, {checksum.low64, checksum.high64}});
+    raw_add_file(raw, output->path, (StoredFile){output->bytes, hash_so_far(&output->checksum)});
     bool ok = file_sync(&output->file, err);
     file_close(&output->file);
     return ok && memory_check(err);
