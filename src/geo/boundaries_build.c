@@ -1,0 +1,235 @@
+/* Cuts polygons into the squares of boundary_form.h, by quartering the Earth again and again. */
+#include "geo/boundaries.h"
+#include "geo/boundary_form.h"
+
+#include <stdlib.h>
+
+/* Longer edges are divided: a step then fits 16 bits even where a datum's shift begins, and the
+ * edge follows the bends of the datum. */
+#define LONGEST_EDGE_DEGREES 0.02
+
+enum {
+    MOST_CORNERS = 40, /* A square with more corners of polygons in it is quartered, */
+    LEAST_BITS = 6     /* down to this size. */
+};
+
+typedef struct {
+    uint32_t place;
+    Str name;
+    double area; /* of its largest ring */
+    size_t start, len;
+} Polygon;
+
+typedef struct {
+    Spot corner; /* south-west */
+    unsigned bits;
+} Square;
+
+typedef struct {
+    Buf *out;
+    Buf lists[EARTH_BITS + 1]; /* a ShapeList for each size of square on the way down */
+} Cutter;
+
+static Spot after(Spot from, Step step) { return (Spot){from.x + step.x, from.y + step.y}; }
+
+/* Gives the run's offset, for extend_run. */
+static size_t begin_run(Buf *out, Spot start) {
+    size_t offset = out->len;
+    BUF_PUSH(out, EdgeRun, start, 0);
+    return offset;
+}
+
+static void extend_run(Buf *out, size_t run, Step step) {
+    if (out->len == run || !buf_reserve(out, sizeof step)) return;
+    buf_append(out, &step, sizeof step);
+    ((EdgeRun *)(void *)(out->data + run))->count++;
+}
+
+void boundaries_add_polygon(BoundaryBuilder *builder, uint32_t place) {
+    BUF_PUSH(&builder->polygons, Polygon, .place = place, .start = builder->runs.len);
+}
+
+void boundaries_add_ring(BoundaryBuilder *builder, const Position *ring, size_t count,
+                         Datum datum) {
+    if (!count || !builder->polygons.len) return;
+    Spot last = spot_of(to_wgs84(ring[0], datum));
+    size_t run = begin_run(&builder->runs, last);
+    double area = 0;
+    for (size_t i = 0; i < count; i++) {
+        Position from = ring[i], to = ring[(i + 1) % count];
+        double north = to.latitude - from.latitude, east = to.longitude - from.longitude;
+        area += (from.longitude + to.longitude - 2 * ring[0].longitude) * north;
+        double pieces = ceil(fmax(fabs(north), fabs(east)) / LONGEST_EDGE_DEGREES);
+        for (int left = (int)pieces; left--;) {
+            Position at = {to.latitude - north * left / pieces,
+                           to.longitude - east * left / pieces};
+            Spot next = spot_of(to_wgs84(at, datum));
+            Step step = {(int16_t)(next.x - last.x), (int16_t)(next.y - last.y)};
+            if (step.x || step.y) extend_run(&builder->runs, run, step);
+            last = next;
+        }
+    }
+    Polygon *polygon =
+        &BUF_ITEMS(&builder->polygons, Polygon)[BUF_COUNT(&builder->polygons, Polygon) - 1];
+    polygon->area = fmax(polygon->area, fabs(area));
+    polygon->len = builder->runs.len - polygon->start;
+}
+
+/* Whether the box around the edge reaches into the square. */
+static bool touches(Spot a, Spot b, Square square) {
+    int32_t west = square.corner.x, east = west + (1 << square.bits);
+    int32_t south = square.corner.y, north = south + (1 << square.bits);
+    return (a.x >= west || b.x >= west) && (a.x < east || b.x < east) &&
+           (a.y >= south || b.y >= south) && (a.y < north || b.y < north);
+}
+
+/* Appends the parts of the shape's runs that touch the square, and counts the corners in it. */
+static size_t cut_runs(const Shape *shape, Square square, Buf *out) {
+    size_t corners = 0;
+    for (const EdgeRun *run = first_run(shape); is_run_of(run, shape); run = next_run(run)) {
+        size_t open = 0;
+        Spot from = run->start;
+        for (const Step *step = run->steps; step < run->steps + run->count; step++) {
+            Spot to = after(from, *step);
+            if (touches(from, to, square)) {
+                if (!open) open = begin_run(out, from);
+                extend_run(out, open, *step);
+                corners += touches(to, to, square);
+            } else {
+                open = 0;
+            }
+            from = to;
+        }
+    }
+    return corners;
+}
+
+/* Makes a square's list from that of the square around it, whose side is at `outer_west`. Gives the
+ * number of corners, or SIZE_MAX when out of memory. */
+static size_t cut_shapes(const ShapeList *outer, int32_t outer_west, Square square, Buf *out) {
+    if (!buf_zeroed(out, 1, sizeof(ShapeList))) return SIZE_MAX;
+    size_t corners = 0;
+    const Shape *whole = first_shape(outer);
+    for (uint32_t i = 0; i < outer->count; i++, whole = next_shape(whole)) {
+        size_t start = out->len;
+        BUF_PUSH(out, Shape, whole->place, 0);
+        corners += cut_runs(whole, square, out);
+        if (!memory_check(&(Error){0})) return SIZE_MAX;
+        Shape *part = (Shape *)(void *)(out->data + start);
+        part->words = (uint32_t)(2 * ((out->len - start - sizeof *part) / sizeof(uint32_t)));
+        part->words += shape_holds(part, square.corner, square.corner.x) !=
+                       shape_holds(whole, square.corner, outer_west);
+        if (!part->words) {
+            out->len = start;
+            continue;
+        }
+        BUF_ITEMS(out, ShapeList)->count++;
+        if (part->words == 1) break; /* It covers the square, and hides all that follow. */
+    }
+    return corners;
+}
+
+static Square quarter_of(Square square, int quarter) {
+    unsigned bits = square.bits - 1;
+    return (Square){
+        {square.corner.x + (quarter % 2 << bits), square.corner.y + (quarter / 2 << bits)}, bits};
+}
+
+static uint32_t append_linked(Buf *out, const void *bytes, size_t len, uint32_t kind) {
+    uint32_t link = (uint32_t)BUF_COUNT(out, uint32_t) << LINK_KIND_BITS | kind;
+    buf_append(out, bytes, len);
+    return link;
+}
+
+static void set_grid_link(Buf *out, Square square, uint32_t link) {
+    BoundaryGrid *grid = BUF_ITEMS(out, BoundaryGrid);
+    uint32_t column = (uint32_t)(square.corner.x >> GRID_BITS) - grid->first_column;
+    uint32_t row = (uint32_t)(square.corner.y >> GRID_BITS) - grid->first_row;
+    if (column < grid->columns && row < grid->rows)
+        grid->links[row * grid->columns + column] = link;
+}
+
+/* Stores the square whose list is ready, and gives its link. One larger than the grid's has none.
+ */
+static uint32_t store_square(Cutter *cutter, Square square, size_t corners) {
+    const Buf *shapes = &cutter->lists[square.bits];
+    const ShapeList *list = BUF_ITEMS(shapes, ShapeList);
+    if (corners == SIZE_MAX || !list->count) return LINK_PLACE;
+    if (square.bits <= GRID_BITS) {
+        if (first_shape(list)->words == 1) return (first_shape(list)->place + 1) << LINK_KIND_BITS;
+        if (corners <= MOST_CORNERS || square.bits == LEAST_BITS)
+            return append_linked(cutter->out, list, shapes->len, LINK_SHAPES);
+    }
+    uint32_t links[4];
+    for (int i = 0; i < 4; i++) {
+        Square quarter = quarter_of(square, i);
+        corners = cut_shapes(list, square.corner.x, quarter, &cutter->lists[quarter.bits]);
+        links[i] = store_square(cutter, quarter, corners);
+        if (quarter.bits == GRID_BITS) set_grid_link(cutter->out, quarter, links[i]);
+    }
+    if (square.bits > GRID_BITS) return LINK_PLACE;
+    return append_linked(cutter->out, links, sizeof links, LINK_QUARTERS);
+}
+
+static int smallest_first(const void *left, const void *right) {
+    const Polygon *a = left, *b = right;
+    if (a->area != b->area) return a->area < b->area ? -1 : 1;
+    int order = str_compare(a->name, b->name);
+    return order ? order : (a->start > b->start) - (a->start < b->start);
+}
+
+static void list_polygons(BoundaryBuilder *builder, const Places *places, Buf *out) {
+    Polygon *polygons = BUF_ITEMS(&builder->polygons, Polygon);
+    size_t count = BUF_COUNT(&builder->polygons, Polygon);
+    for (size_t i = 0; i < count; i++)
+        polygons[i].name = dict_get(&places->keys, polygons[i].place);
+    qsort(polygons, count, sizeof *polygons, smallest_first);
+    BUF_PUSH(out, ShapeList, (uint32_t)count);
+    for (const Polygon *polygon = polygons; polygon < polygons + count; polygon++) {
+        BUF_PUSH(out, Shape, polygon->place, (uint32_t)(2 * (polygon->len / sizeof(uint32_t))));
+        buf_append(out, builder->runs.data + polygon->start, polygon->len);
+    }
+}
+
+/* Starts `out` with an empty grid that just covers the runs. */
+static void lay_grid(const Buf *runs, Buf *out) {
+    size_t west = SIZE_MAX, south = SIZE_MAX, east = 0, north = 0;
+    const EdgeRun *run = BUF_ITEMS(runs, EdgeRun);
+    for (; (const char *)run < runs->data + runs->len; run = next_run(run)) {
+        Spot at = run->start;
+        for (uint32_t i = 0;; at = after(at, run->steps[i++])) {
+            size_t column = (size_t)(at.x >> GRID_BITS), row = (size_t)(at.y >> GRID_BITS);
+            west = min_size(west, column), east = max_size(east, column);
+            south = min_size(south, row), north = max_size(north, row);
+            if (i == run->count) break;
+        }
+    }
+    size_t columns = east - west + 1, rows = north - south + 1;
+    BoundaryGrid *grid = buf_zeroed(out, 1, sizeof *grid + columns * rows * sizeof *grid->links);
+    if (grid)
+        *grid = (BoundaryGrid){(uint32_t)west, (uint32_t)south, (uint32_t)columns, (uint32_t)rows};
+}
+
+/* So that offsets fit a link. */
+static bool check_size(const Buf *words, Error *err) {
+    return memory_check(err) &&
+           (BUF_COUNT(words, uint32_t) < UINT32_MAX >> LINK_KIND_BITS ||
+            FAIL(err, "Simplify the polygons, or load fewer.", "the boundaries take over 4 GB"));
+}
+
+bool boundaries_build(BoundaryBuilder *builder, Reference *boundaries, Error *err) {
+    if (!check_size(&builder->runs, err)) return false;
+    if (!builder->runs.len) return true;
+    Cutter cutter = {.out = &boundaries->data};
+    lay_grid(&builder->runs, cutter.out);
+    list_polygons(builder, &boundaries->places, &cutter.lists[EARTH_BITS]);
+    boundary_builder_free(builder);
+    if (memory_check(err)) store_square(&cutter, (Square){{0, 0}, EARTH_BITS}, 0);
+    for (size_t i = 0; i < COUNT_OF(cutter.lists); i++) buf_free(&cutter.lists[i]);
+    return check_size(cutter.out, err);
+}
+
+void boundary_builder_free(BoundaryBuilder *builder) {
+    buf_free(&builder->polygons);
+    buf_free(&builder->runs);
+}

@@ -1,0 +1,236 @@
+#include "geo/geojson.h"
+
+#include "base/console.h"
+#include "input/columns.h"
+#include "input/text_file.h"
+
+#include <inttypes.h>
+
+#define GEOJSON_HINT                                                                               \
+    "Give GeoJSON with a Polygon or MultiPolygon for each district. `ogr2ogr -f GeoJSON` "         \
+    "converts other formats."
+
+/* The text of one JSON value, as it is collected. */
+typedef struct {
+    Buf text;
+    uint64_t first_line;
+    size_t depth; /* of the brackets around it */
+} ValueText;
+
+typedef struct {
+    BoundaryFile *file;
+    Datum datum;
+    TextFile text;
+    BoundaryBuilder builder;
+    Buf ring; /* Position */
+
+    uint64_t line;
+    size_t depth;
+    bool in_string, escaped, in_features;
+    ValueText outer;   /* a value at the top, with 0 in place of each of its features */
+    ValueText feature; /* empty between features */
+} Reader;
+
+static bool has_type(const cJSON *object, const char *type) {
+    return strcmp(document_text(object, "type"), type) == 0;
+}
+
+static bool fail_without_property(const cJSON *properties, const char *names, Error *err) {
+    Buf present = {0};
+    const cJSON *property;
+    cJSON_ArrayForEach (property, properties)
+        buf_printf(&present, "%s%s", present.len ? ", " : "", property->string);
+    error_set(err, ERROR_FAILED,
+              "Give every feature the properties province, city and district; null or \"\" stands "
+              "for a level that it lacks.",
+              "it has no property \"%.*s\" (it has %.300s)", (int)strcspn(names, ","), names,
+              present.len ? buf_text(&present) : "none");
+    buf_free(&present);
+    return false;
+}
+
+/* Of two spellings of the property, such as district and region, the first in `names` counts. */
+static bool read_name(const cJSON *properties, const char *names, Str *name, Error *err) {
+    for (Str rest = str_of(names), wanted; str_split(&rest, ',', &wanted);) {
+        const cJSON *property;
+        cJSON_ArrayForEach (property, properties) {
+            if (!str_same_name(str_trim(str_of(property->string)), wanted)) continue;
+            *name = str_trim(str_of(cJSON_GetStringValue(property)));
+            if (name->ptr || cJSON_IsNull(property)) return check_utf8(*name, err);
+            return FAIL(err, "Give the name as a JSON string.", "its property \"%s\" is not text",
+                        property->string);
+        }
+    }
+    return fail_without_property(properties, names, err);
+}
+
+static bool read_place(const cJSON *feature, Place *place, Error *err) {
+    const cJSON *properties = document_get(feature, "properties");
+    if (!cJSON_IsObject(properties)) properties = NULL;
+    return read_name(properties, PROVINCE_NAMES, &place->province, err) &&
+           read_name(properties, CITY_NAMES, &place->city, err) &&
+           read_name(properties, DISTRICT_NAMES, &place->district, err) &&
+           (place->province.len || place->city.len || place->district.len ||
+            FAIL(err, "Name it, or remove it.", "its province, city and district are all empty"));
+}
+
+static bool fail_coordinates(Error *err) {
+    return FAIL(err, "A Polygon is a list of rings, each a list of [longitude, latitude] numbers.",
+                "its coordinates do not have the form that its type asks for");
+}
+
+static bool read_position(const cJSON *pair, Position *at, Error *err) {
+    const cJSON *longitude = cJSON_IsArray(pair) ? pair->child : NULL;
+    if (!longitude || !cJSON_IsNumber(longitude) || !cJSON_IsNumber(longitude->next))
+        return fail_coordinates(err);
+    *at = (Position){longitude->next->valuedouble, longitude->valuedouble};
+    /* Maps that reach the date line often pass it by a rounding error. */
+    if (fabs(at->longitude) > 180 && fabs(at->longitude) < 180.000001)
+        at->longitude = copysign(180, at->longitude);
+    return position_in_range(*at) ||
+           FAIL(err,
+                position_in_range((Position){at->longitude, at->latitude})
+                    ? "GeoJSON puts the longitude first. Check whether the two are swapped."
+                    : "Convert the file to degrees, as with `ogr2ogr -t_srs EPSG:4326`.",
+                "[%.10g, %.10g] is not a longitude and a latitude", at->longitude, at->latitude);
+}
+
+static bool read_polygon(Reader *reader, const cJSON *rings, uint32_t place, Error *err) {
+    if (!cJSON_IsArray(rings)) return fail_coordinates(err);
+    if (!rings->child) return true;
+    boundaries_add_polygon(&reader->builder, place);
+    reader->file->polygons++;
+    const cJSON *ring, *pair;
+    cJSON_ArrayForEach (ring, rings) {
+        if (!cJSON_IsArray(ring)) return fail_coordinates(err);
+        reader->ring.len = 0;
+        cJSON_ArrayForEach (pair, ring) {
+            Position at;
+            if (!read_position(pair, &at, err)) return false;
+            buf_append(&reader->ring, &at, sizeof at);
+        }
+        boundaries_add_ring(&reader->builder, BUF_ITEMS(&reader->ring, Position),
+                            BUF_COUNT(&reader->ring, Position), reader->datum);
+    }
+    return memory_check(err);
+}
+
+static bool read_geometry(Reader *reader, const cJSON *feature, const cJSON *geometry, Error *err) {
+    const cJSON *part, *coordinates = document_get(geometry, "coordinates");
+    cJSON_ArrayForEach (part, document_get(geometry, "geometries"))
+        if (!read_geometry(reader, feature, part, err)) return false;
+    bool is_single = has_type(geometry, "Polygon");
+    if (!is_single && !has_type(geometry, "MultiPolygon")) return true;
+
+    Place names;
+    if (!read_place(feature, &names, err)) return false;
+    uint32_t place = places_add(&reader->file->boundaries.places, names);
+    if (is_single || !cJSON_IsArray(coordinates))
+        return read_polygon(reader, coordinates, place, err);
+    cJSON_ArrayForEach (part, coordinates)
+        if (!read_polygon(reader, part, place, err)) return false;
+    return true;
+}
+
+static bool read_feature(Reader *reader, const cJSON *feature, Error *err) {
+    BoundaryFile *file = reader->file;
+    uint64_t polygons_before = file->polygons;
+    bool ok = read_geometry(reader, feature, document_get(feature, "geometry"), err);
+    ++*(file->polygons > polygons_before ? &file->features : &file->without_polygon);
+    if (!ok) error_context(err, "feature %" PRIu64, file->features + file->without_polygon);
+    return ok;
+}
+
+static bool read_value(Reader *reader, ValueText *current, Error *err) {
+    const char *text = buf_text(&current->text), *end = text;
+    cJSON *value = cJSON_ParseWithOpts(text, &end, true);
+    uint64_t line = current->first_line;
+    bool ok = memory_check(err);
+    if (ok && !value) {
+        for (; text < end; text++) line += *text == '\n';
+        ok = FAIL(err, "Mend the file, or export it again.", "it is not valid JSON");
+    } else if (ok && (current == &reader->feature || has_type(value, "Feature"))) {
+        ok = read_feature(reader, value, err);
+    } else if (ok && !cJSON_IsArray(value) && !cJSON_IsArray(document_get(value, "features"))) {
+        ok = FAIL(err, GEOJSON_HINT, "it is neither a FeatureCollection nor a Feature");
+    }
+    cJSON_Delete(value);
+    current->text.len = 0;
+    return ok || text_file_blame(&reader->text, line, err);
+}
+
+/* Whether the array that opens next holds features: it is the whole file, or has that name. */
+static bool features_are_next(const Reader *reader) {
+    Str before = str_trim(buf_str(&reader->outer.text));
+    if (!before.len) return true;
+    before.len--; /* the colon */
+    return reader->depth == 1 && str_ends_with(str_trim(before), STR("\"features\""));
+}
+
+static void follow_string(Reader *reader, char c) {
+    reader->in_string = reader->escaped || c != '"';
+    reader->escaped = !reader->escaped && c == '\\';
+}
+
+static bool take_between_values(Reader *reader, char c, Error *err) {
+    if (is_space(c) || c == '\x1E') return true; /* The last starts a record of a text sequence. */
+    error_set(err, ERROR_FAILED, GEOJSON_HINT, "it is not GeoJSON in UTF-8");
+    return text_file_blame(&reader->text, reader->line, err);
+}
+
+/* Follows brackets and strings just far enough to find the features; cJSON checks the rest. */
+static bool take(Reader *reader, char c, Error *err) {
+    bool opens = !reader->in_string && (c == '{' || c == '[');
+    bool closes = !reader->in_string && (c == '}' || c == ']');
+    reader->line += c == '\n';
+    if (!reader->depth && !opens) return take_between_values(reader, c, err);
+    if (reader->in_string)
+        follow_string(reader, c);
+    else
+        reader->in_string = c == '"';
+
+    ValueText *current = reader->feature.text.len ? &reader->feature : &reader->outer;
+    if (current == &reader->outer && (opens || closes)) {
+        if (reader->in_features && c == '{') {
+            buf_append_str(&current->text, STR(" 0 "));
+            current = &reader->feature;
+        } else {
+            reader->in_features = c == '[' && features_are_next(reader);
+        }
+    }
+    if (!current->text.len) current->first_line = reader->line, current->depth = reader->depth;
+    /* The outer text keeps every line end, so that its faults get the right line. */
+    if (c == '\n' && current == &reader->feature) buf_append_char(&reader->outer.text, c);
+    buf_append_char(&current->text, c);
+    reader->depth = reader->depth + opens - closes;
+    return !closes || reader->depth != current->depth || read_value(reader, current, err);
+}
+
+static bool read_text(Reader *reader, Error *err) {
+    Progress progress = progress_start(0, true, "Reading boundaries");
+    uint64_t done = 0;
+    for (Str ahead; (ahead = text_file_ahead(&reader->text)).len;) {
+        for (size_t i = 0; i < ahead.len; i++)
+            if (!take(reader, ahead.ptr[i], err)) return false;
+        reader->text.at += ahead.len;
+        progress_show(&progress, done += ahead.len);
+        if (!text_file_want(&reader->text, 1, err)) return false;
+    }
+    if (!reader->depth) return true;
+    error_set(err, ERROR_FAILED, "If the file was cut short, copy or export it again.",
+              "the file ends before its brackets are closed");
+    return text_file_blame(&reader->text, reader->line, err);
+}
+
+bool geojson_read(BoundaryFile *file, const char *path, Datum datum, Error *err) {
+    Reader reader = {.file = file, .datum = datum, .line = 1};
+    bool ok = text_file_open(&reader.text, path, err) && read_text(&reader, err) &&
+              boundaries_build(&reader.builder, &file->boundaries, err) &&
+              (file->boundaries.data.len || FAIL(err, GEOJSON_HINT, "\"%s\" has no polygon", path));
+    text_file_close(&reader.text);
+    boundary_builder_free(&reader.builder);
+    buf_free(&reader.ring);
+    buf_free(&reader.outer.text);
+    buf_free(&reader.feature.text);
+    return ok;
+}
