@@ -1,0 +1,62 @@
+"""The main job in DuckDB."""
+
+import duckdb  # type: ignore[import]
+from peer_job import CELL_SQL, GAP_MS, read_job
+
+# Raw JSON text is quicker to carry than MAP(VARCHAR, VARCHAR).
+TYPES = {"text": "VARCHAR", "double": "DOUBLE", "integer": "BIGINT", "map": "JSON"}
+SESSION = "PARTITION BY deviceid, sessionid"
+
+# Sorting whole rows is the dearest step. This finds where sessions break from ten-minute slots,
+# which hold no gap, and joins those few times back.
+SPLIT_BY_JOIN = f"""
+slots AS (
+  SELECT deviceid, sessionid, min(timestamp) AS earliest, max(timestamp) AS latest
+  FROM washed GROUP BY deviceid, sessionid, timestamp // {GAP_MS}
+), breaks AS (
+  SELECT deviceid, sessionid, list(earliest) AS times FROM (
+    FROM slots QUALIFY earliest - lag(latest) OVER ({SESSION} ORDER BY earliest) > {GAP_MS}
+  ) GROUP BY ALL
+), split AS (
+  SELECT washed.*, sessionid || '-'
+    || coalesce(len(list_filter(times, lambda t: t <= timestamp)), 0) AS newsessionid
+  FROM washed LEFT JOIN breaks USING (deviceid, sessionid)
+)"""
+
+SPLIT_BY_SORT = f"""
+marked AS (
+  SELECT *, coalesce(timestamp - lag(timestamp) OVER w > {GAP_MS}, false)::INT AS gap
+  FROM washed WINDOW w AS ({SESSION} ORDER BY timestamp)
+), split AS (
+  SELECT * EXCLUDE gap, sessionid || '-' || sum(gap) OVER w AS newsessionid
+  FROM marked WINDOW w AS ({SESSION} ORDER BY timestamp)
+)"""
+
+
+def is_present(column: str) -> str:
+    """trim() copies, so it is kept for text that may start with a space."""
+    return f"CASE WHEN {column} >= '!' THEN true ELSE trim({column}) <> '' END"
+
+
+job = read_job()
+columns = {key: TYPES[kind] for key, kind in job.columns.items()}
+db = duckdb.connect(config={"preserve_insertion_order": False, "threads": job.threads})
+db.execute(f"""
+SET enable_progress_bar = false;
+-- The joins are written with their small side on the right.
+SET disabled_optimizers = 'build_side_probe_side,join_order';
+COPY (
+  WITH area AS (
+    SELECT DISTINCT ON (cell) {CELL_SQL} AS cell, province, city, district
+    FROM read_csv('{job.areas}')
+  ), washed AS (
+    FROM read_ndjson('{job.logs}', columns={columns}, ignore_errors=true)
+    WHERE {is_present("deviceid")} AND {is_present("eventid")} AND {is_present("sessionid")}
+      AND properties <> '{{}}' AND timestamp >= {job.start} AND timestamp < {job.end}
+  ), {SPLIT_BY_SORT if job.sort else SPLIT_BY_JOIN}
+  SELECT split.*, province, city, district FROM split LEFT JOIN area ON cell = {CELL_SQL}
+) TO '{job.out}/detail.parquet' (
+  COMPRESSION zstd, COMPRESSION_LEVEL 1, WRITE_BLOOM_FILTER false
+  {"" if job.sort else ", ROW_GROUP_SIZE 32768"}
+)
+""")
