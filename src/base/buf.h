@@ -38,10 +38,4 @@ PRINTF_LIKE(2) void buf_printf(Buf *buf, const char *format, ...);
 /* The bytes as a C string, valid until the next change. */
 const char *buf_text(Buf *buf);
 void buf_free(Buf *buf);
-
-/* memcpy for short runs. Both sides must be padded. */
-static inline void copy_padded(char *to, const char *from, size_t len) {
-    memcpy(to, from, 32);
-    for (size_t i = 32; i < len; i += 32) memcpy(to + i, from + i, 32);
-}
 #endif

@@ -45,8 +45,9 @@ uint32_t dict_add(Dict *dict, Str s) {
     uint32_t hash = (uint32_t)hash64(s);
     Slot *slot = find_slot(dict, s, hash);
     if (slot->number_after) return slot->number_after - 1;
-    if (!buf_reserve(&dict->bytes, s.len) || !buf_reserve(&dict->ends, sizeof(size_t)))
+    if (!buf_reserve(&dict->bytes, s.len) || !buf_reserve(&dict->ends, 2 * sizeof(size_t)))
         return DICT_NONE;
+    if (!dict->count) BUF_PUSH(&dict->ends, size_t, 0);
     buf_append_str(&dict->bytes, s);
     BUF_PUSH(&dict->ends, size_t, dict->bytes.len);
     *slot = (Slot){hash, ++dict->count};

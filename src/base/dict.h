@@ -3,13 +3,14 @@
 #ifndef DAYBOOK_DICT_H
 #define DAYBOOK_DICT_H
 #include "base/buf.h"
+#include "base/padded.h"
 
 #define DICT_NONE UINT32_MAX
 
 typedef struct {
     uint32_t count;
     Buf bytes; /* the strings, end to end */
-    Buf ends;  /* size_t: where each one ends */
+    Buf ends;  /* size_t: a zero, then where each one ends */
     Buf slots; /* the hash table */
 } Dict;
 
@@ -20,9 +21,27 @@ uint32_t dict_add(Dict *dict, Str s);
 /* Padded, and valid until the next dict_add. */
 static inline Str dict_get(const Dict *dict, uint32_t number) {
     const size_t *ends = BUF_ITEMS(&dict->ends, size_t);
-    size_t start = number ? ends[number - 1] : 0;
-    return (Str){dict->bytes.data + start, ends[number] - start};
+    return (Str){dict->bytes.data + ends[number], ends[number + 1] - ends[number]};
 }
+
+/* A shortcut into a dictionary of a few padded strings that are looked up all the time. A wrong
+ * guess is harmless, so it needs no clearing. */
+typedef struct {
+    uint16_t numbers[2048];
+} DictGuesses;
+
+/* As dict_add while there are fewer than `limit` strings, and as dict_find after that. */
+static inline uint32_t dict_guess(Dict *dict, DictGuesses *guesses, Str s, uint32_t limit) {
+    uint16_t *guess = &guesses->numbers[hash_padded(s, 64) >> 53];
+    if (LIKELY(*guess < dict->count)) {
+        Str known = dict_get(dict, *guess);
+        if (LIKELY(known.len == s.len && equal_padded(known.ptr, s.ptr, s.len, 64))) return *guess;
+    }
+    uint32_t number = dict->count < limit ? dict_add(dict, s) : dict_find(dict, s);
+    *guess = (uint16_t)number;
+    return number;
+}
+
 static inline size_t dict_memory(const Dict *dict) {
     return dict->bytes.len + dict->ends.len + dict->slots.len;
 }

@@ -4,6 +4,7 @@
 #ifndef DAYBOOK_PACKED_H
 #define DAYBOOK_PACKED_H
 #include "base/buf.h"
+#include "base/padded.h"
 
 enum { PACKED_NULL = 254, PACKED_LONG = 255, PACKED_OVERHEAD = 5 };
 
@@ -65,38 +66,5 @@ static inline int64_t integer_in(Str bytes) {
     int64_t value;
     memcpy(&value, bytes.ptr, sizeof value);
     return value;
-}
-
-/* The first 16 of `len` padded bytes, with zeros in place of whatever follows them. */
-static inline void load_padded(uint64_t words[2], const char *from, size_t len) {
-    static const uint64_t ones_then_zeros[4] = {UINT64_MAX, UINT64_MAX, 0, 0};
-    uint64_t mask[2];
-    memcpy(mask, (const char *)ones_then_zeros + 16 - min_size(len, 16), sizeof mask);
-    memcpy(words, from, sizeof mask);
-    words[0] &= mask[0];
-    words[1] &= mask[1];
-}
-
-/* Equality of short padded runs, without a call. */
-static inline bool equal_padded(const char *a, const char *b, size_t len) {
-    for (uint64_t x[2], y[2];; a += 16, b += 16, len -= 16) {
-        load_padded(x, a, len);
-        load_padded(y, b, len);
-        bool equal = !((x[0] ^ y[0]) | (x[1] ^ y[1]));
-        if (len <= 16 || !equal) return equal;
-    }
-}
-
-/* For tables in memory, where a hash only has to be quick: whole words, and no branch on the
- * length of a short text. */
-static inline uint64_t hash_padded(Str text) {
-    uint64_t hash = text.len * 0x9E3779B97F4A7C15, words[2];
-    for (;; text.ptr += 16, text.len -= 16) {
-        load_padded(words, text.ptr, text.len);
-        unsigned __int128 product = (unsigned __int128)(words[0] ^ 0xE7037ED1A0B428DB) *
-                                    (words[1] ^ hash ^ 0xA0761D6478BD642F);
-        hash = (uint64_t)(product >> 64) ^ (uint64_t)product;
-        if (text.len <= 16) return (hash ^ hash >> 32) * 0x9E3779B97F4A7C15;
-    }
 }
 #endif

@@ -8,6 +8,7 @@ enum { FEW = 16 };
 
 typedef struct Head {
     const HeadRecord *record;
+    int64_t time;
     uint32_t row_count;
     uint32_t first;   /* the first head with the same ordering fields: together they are a group */
     uint32_t differs; /* the shared fields that are not as in that one */
@@ -23,7 +24,8 @@ typedef struct {
 typedef struct {
     int64_t time;
     const RowRecord *record; /* NULL when only heads are read */
-    uint32_t head, symbol;
+    uint32_t head;
+    uint32_t symbol; /* where its fields are in `symbols`; 0 if it has none */
 } Entry;
 
 size_t batch_cost(const Batch *batch, const Segment *segment) {
@@ -53,16 +55,22 @@ static void list_heads(Listing *listing, Str records) {
     Batch *batch = listing->batch;
     for (const char *at = records.ptr; at < records.ptr + records.len; at += record_size(at)) {
         const HeadRecord *record = (const HeadRecord *)at;
+        __builtin_prefetch(at + 1024);
         if (record->number & IS_SYMBOL) {
             listing->symbols[record->number ^ IS_SYMBOL] =
                 (uint32_t)BUF_COUNT(&batch->symbols, Str);
-            BUF_PUSH(&batch->symbols, Str, at + sizeof *record, record->size - sizeof *record);
+            const char *field = at + sizeof *record;
+            for (size_t i = batch->layout.shared; !batch->heads_only && i < batch->layout.symbolic;
+                 i++) {
+                Str value = unpack(&field);
+                buf_append(&batch->symbols, &value, sizeof value);
+            }
             continue;
         }
         if (batch->heads_only)
-            *listing->next_entry++ =
-                (Entry){record->latest, NULL, (uint32_t)(listing->next_head - listing->heads), 0};
-        *listing->next_head++ = (Head){record, .row_count = batch->heads_only};
+            *listing->next_entry++ = (Entry){record->time + record->latest, NULL,
+                                             (uint32_t)(listing->next_head - listing->heads), 0};
+        *listing->next_head++ = (Head){record, record->time, .row_count = batch->heads_only};
     }
 }
 
@@ -73,8 +81,8 @@ static void list_rows(Listing *listing, Str records) {
         __builtin_prefetch(at + 1024);
         uint32_t head = listing->first_head + (record->links >> SYMBOL_BITS);
         listing->heads[head].row_count++;
-        *entry++ =
-            (Entry){record->time, record, head, listing->symbols[record->links % SYMBOL_LIMIT]};
+        *entry++ = (Entry){listing->heads[head].time + record->offset, record, head,
+                           listing->symbols[record->links % SYMBOL_LIMIT]};
     }
     listing->next_entry = entry;
 }
@@ -86,8 +94,11 @@ static bool list_segment(Listing *listing, SegmentStore *store, const Segment *s
     for (size_t kind = 0; kind < (listing->batch->heads_only ? 1 : CHAIN_COUNT); kind++) {
         const Chain *chain = &segment->chains[kind];
         void (*list)(Listing *, Str) = kind == CHAIN_HEADS ? list_heads : list_rows;
-        for (const Page *page = chain->first; page; page = page->next)
+        for (const Page *page = chain->first; page; page = page->next) {
+            for (size_t at = 0; page->next && at < 1024; at += 64)
+                __builtin_prefetch((const char *)page->next + at);
             list(listing, (Str){page->bytes, page->used});
+        }
         if (!segment->spilled) continue;
         if (!spill_read(&store->spill, chain->block, loaded->data + loaded->len, err)) return false;
         list(listing, (Str){loaded->data + loaded->len, chain->block.len});
@@ -259,7 +270,13 @@ Row *batch_next(Batch *batch) {
     const RowRecord *record = entry->record;
     uint32_t changed = batch->differs;
     if (head != batch->head) changed |= change_head(batch, head);
-    const uint32_t differs = batch->differs = record ? record->differs : 0;
+    const char *at = record ? (const char *)(record + 1) : NULL;
+    uint32_t differs = 0;
+    if (record && record->size & HAS_DIFFERENCES) {
+        memcpy(&differs, at, sizeof differs);
+        at += sizeof differs;
+    }
+    batch->differs = differs;
     row->changed = changed | differs;
     row->time = entry->time;
     for (uint32_t rest = changed & ~differs; rest; rest &= rest - 1)
@@ -267,11 +284,12 @@ Row *batch_next(Batch *batch) {
     if (!record) return row;
 
     row->tag = record->tag;
-    const char *at = (const char *)(record + 1);
     for (uint32_t rest = differs; rest; rest &= rest - 1)
         row->fields[__builtin_ctz(rest)] = unpack(&at);
     size_t field = batch->layout.shared;
-    if (entry->symbol) row->fields[field++] = BUF_ITEMS(&batch->symbols, Str)[entry->symbol];
+    const Str *symbol = BUF_ITEMS(&batch->symbols, Str) + entry->symbol;
+    for (const size_t end = entry->symbol ? batch->layout.symbolic : 0; field < end; field++)
+        row->fields[field] = *symbol++;
     for (const size_t count = batch->layout.count; field < count; field++)
         row->fields[field] = unpack(&at);
     return row;

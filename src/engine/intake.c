@@ -10,12 +10,13 @@ enum { BATCH_ROWS = 32, WAYS = 4, OFFSET_BITS = 44, LONGEST_SYMBOL = 1024 };
 #define OFFSET_MASK ((UINT64_C(1) << OFFSET_BITS) - 1)
 
 typedef struct {
-    size_t start;                                /* of its packed fields, in `waiting_fields` */
-    uint32_t leading_len, shared_len, total_len; /* each from `start` */
+    size_t start; /* of its packed fields, in `waiting_fields` */
+    uint32_t leading_len, shared_len, symbolic_len, total_len; /* each from `start` */
     uint32_t symbol;
     int64_t time;
     Hash128 tag;
-    uint64_t hash; /* of the leading fields */
+    uint64_t hash;    /* of the leading fields */
+    HeadRecord *head; /* probably */
 } WaitingRow;
 
 typedef struct {
@@ -33,6 +34,7 @@ typedef struct Intake {
     uint64_t *heads;
     size_t set_count;
     Dict symbols;
+    DictGuesses guesses;
     size_t segment_limit;
     Bin bins[];
 } Intake;
@@ -52,7 +54,7 @@ bool intake_open(Shuffle *shuffle, Error *err) {
     while (table_size(intake) * 100 < min_size(plan->expected_bytes, plan->memory))
         intake->set_count *= 2;
     intake->heads = memory_map(table_size(intake));
-    dict_add(&intake->symbols, STR("")); /* Number 0 means that the row holds the field itself. */
+    dict_add(&intake->symbols, STR("")); /* Number 0 means that the row holds the fields itself. */
     return memory_check(err);
 }
 
@@ -71,6 +73,7 @@ void intake_free(Shuffle *shuffle) {
 static bool close_segment(Shuffle *shuffle, Bin *bin, Error *err) {
     if (!bin->segment.row_count) return true;
     if (!buf_reserve(&shuffle->store.closed, sizeof(Segment))) return FAIL_MEMORY(err);
+    for (size_t i = 0; i < CHAIN_COUNT; i++) chain_end_page(&bin->segment.chains[i]);
     bin->segment.bin = (uint32_t)(bin - shuffle->intake->bins);
     buf_append(&shuffle->store.closed, &bin->segment, sizeof(Segment));
     *bin = (Bin){.closed_count = bin->closed_count + 1};
@@ -89,7 +92,7 @@ static bool spill_everything(Shuffle *shuffle, Error *err) {
 }
 
 static inline uint64_t *set_of(const Intake *intake, uint64_t hash) {
-    return intake->heads + (hash & (intake->set_count - 1)) * WAYS;
+    return intake->heads + (hash >> 12 & (intake->set_count - 1)) * WAYS;
 }
 
 /* The head that probably has these leading fields. */
@@ -105,13 +108,19 @@ static inline Bin *bin_at(const Shuffle *shuffle, uint64_t place) {
     return &shuffle->intake->bins[place >> (64 - shuffle->plan.bin_bits)];
 }
 
+/* By the time that the bin gets its next record, its memory will have arrived. */
+static inline void prefetch_ahead(const char *end, size_t lines) {
+    for (size_t line = 1; line <= lines; line++) __builtin_prefetch(end + 64 * line, 1);
+}
+
 static HeadRecord *add_head_record(Shuffle *shuffle, Bin *bin, HeadRecord record, Str bytes) {
     Chain *chain = &bin->segment.chains[CHAIN_HEADS];
     record.size = (uint32_t)(sizeof record + bytes.len);
     char *to = chain_reserve(&shuffle->store, chain, record.size);
     if (!to) return NULL;
     memcpy(to, &record, sizeof record);
-    copy_padded(to + sizeof record, bytes.ptr, bytes.len);
+    copy_in_strides(to + sizeof record, bytes.ptr, bytes.len, 64);
+    prefetch_ahead(to + record.size, 4);
     chain_advance(chain, record.size);
     return (HeadRecord *)to;
 }
@@ -122,7 +131,7 @@ static HeadRecord *add_head(Shuffle *shuffle, const WaitingRow *row, const char 
     Str key = unpack(&at);
     uint64_t place = plan->place ? plan->place(plan->context, key) : place_of(key);
     Bin *bin = bin_at(shuffle, place);
-    HeadRecord record = {0, bin->segment.head_count++, place, row->time, bin->closed_count};
+    HeadRecord record = {0, bin->segment.head_count++, place, row->time, 0, bin->closed_count};
     HeadRecord *head = add_head_record(shuffle, bin, record, (Str){fields, row->shared_len});
     if (segment_store_pools(&shuffle->store, head)) {
         uint64_t *set = set_of(shuffle->intake, row->hash);
@@ -132,93 +141,112 @@ static HeadRecord *add_head(Shuffle *shuffle, const WaitingRow *row, const char 
     return head;
 }
 
-/* Copies the row's shared fields that are not as in the head, and marks them in `*differs`. */
+/* Writes the mask of the row's shared fields that are not as in the head, and those fields. */
 static char *copy_differences(const RowLayout *layout, const char *ours, const char *theirs,
-                              char *to, uint32_t *differs) {
+                              char *mask) {
+    uint32_t differs = 0;
+    char *to = mask + sizeof differs;
     for (size_t i = layout->leading; i < layout->shared; i++) {
         const char *field = ours, *other = theirs;
         unpack(&ours);
         unpack(&theirs);
         size_t len = (size_t)(ours - field);
-        if (len == (size_t)(theirs - other) && equal_padded(field, other, len)) continue;
-        *differs |= UINT32_C(1) << i;
+        if (len == (size_t)(theirs - other) && equal_padded(field, other, len, 32)) continue;
+        differs |= UINT32_C(1) << i;
         copy_padded(to, field, len);
         to += len;
     }
+    memcpy(mask, &differs, sizeof differs);
     return to;
 }
 
-static bool store_row(Shuffle *shuffle, const WaitingRow *row, Error *err) {
-    Intake *intake = shuffle->intake;
-    if (UNLIKELY(segment_store_is_full(&shuffle->store)) && !spill_everything(shuffle, err))
-        return false;
+/* Whether the row can belong to the head. `*alike` says if all of their shared fields agree. */
+static inline bool head_fits(const Shuffle *shuffle, const HeadRecord *head, const WaitingRow *row,
+                             const char *fields, bool *alike) {
+    if (!head) return false;
+    const char *theirs = (const char *)(head + 1);
+    const size_t len = head->size - sizeof *head;
+    int32_t offset;
+    *alike = len == row->shared_len && equal_padded(theirs, fields, len, 64);
+    return (*alike ||
+            (len >= row->leading_len && equal_padded(theirs, fields, row->leading_len, 64))) &&
+           head->segment == bin_at(shuffle, head->place)->closed_count &&
+           !__builtin_sub_overflow(row->time, head->time, &offset);
+}
+
+static inline bool define_symbol(Shuffle *shuffle, Bin *bin, uint32_t symbol) {
+    uint64_t *has_symbol = &bin->has_symbol[symbol / 64], bit = UINT64_C(1) << symbol % 64;
+    if (LIKELY(*has_symbol & bit) || !symbol) return true;
+    *has_symbol |= bit;
+    return add_head_record(shuffle, bin, (HeadRecord){.number = IS_SYMBOL | symbol},
+                           dict_get(&shuffle->intake->symbols, symbol));
+}
+
+static inline bool store_row(Shuffle *shuffle, const WaitingRow *row, Error *err) {
+    const Intake *intake = shuffle->intake;
     const char *fields = intake->waiting_fields.data + row->start;
-    HeadRecord *head = likely_head(shuffle, row->hash);
-    const size_t head_len = head ? head->size - sizeof *head : 0;
-    bool alike = head && head_len == row->shared_len && memcmp(head + 1, fields, head_len) == 0;
-    bool fits = alike || (head && head_len >= row->leading_len &&
-                          memcmp(head + 1, fields, row->leading_len) == 0);
-    if (!fits || UNLIKELY(head->segment != bin_at(shuffle, head->place)->closed_count)) {
+    bool alike = true;
+    HeadRecord *head = row->head;
+    /* An earlier row of this batch may have added the head. */
+    if (!head_fits(shuffle, head, row, fields, &alike) &&
+        !head_fits(shuffle, head = likely_head(shuffle, row->hash), row, fields, &alike)) {
         if (!(head = add_head(shuffle, row, fields))) return FAIL_MEMORY(err);
         alike = true;
     }
-    head->latest = row->time > head->latest ? row->time : head->latest;
+    const int32_t offset = (int32_t)(row->time - head->time);
+    head->latest = offset > head->latest ? offset : head->latest;
 
     Bin *bin = bin_at(shuffle, head->place);
-    uint64_t *has_symbol = &bin->has_symbol[row->symbol / 64], bit = UINT64_C(1)
-                                                                     << row->symbol % 64;
-    if (UNLIKELY(!(*has_symbol & bit)) && row->symbol) {
-        *has_symbol |= bit;
-        if (!add_head_record(shuffle, bin, (HeadRecord){.number = IS_SYMBOL | row->symbol},
-                             dict_get(&intake->symbols, row->symbol)))
-            return FAIL_MEMORY(err);
-    }
-
     Chain *chain = &bin->segment.chains[CHAIN_ROWS];
-    const size_t own_len = row->total_len - row->shared_len;
+    const size_t own_from = row->symbol ? row->symbolic_len : row->shared_len,
+                 own_len = row->total_len - own_from;
     char *start = chain_reserve(&shuffle->store, chain,
-                                sizeof(RowRecord) + (alike ? own_len : row->total_len));
-    if (UNLIKELY(!start)) return FAIL_MEMORY(err);
+                                sizeof(RowRecord) + own_len +
+                                    (alike ? 0 : sizeof(uint32_t) + row->shared_len));
+    if (UNLIKELY(!start || !define_symbol(shuffle, bin, row->symbol))) return FAIL_MEMORY(err);
     char *to = start + sizeof(RowRecord);
-    uint32_t differs = 0;
     if (!alike)
         to = copy_differences(&shuffle->plan.layout, fields + row->leading_len,
-                              (const char *)(head + 1) + row->leading_len, to, &differs);
-    copy_padded(to, fields + row->shared_len, own_len);
-    const size_t size = (size_t)(to - start) + own_len;
-    *(RowRecord *)start = (RowRecord){(uint32_t)size, head->number << SYMBOL_BITS | row->symbol,
-                                      row->time, row->tag, differs};
-    /* By the time this bin gets its next row, that memory will have arrived. */
-    __builtin_prefetch(start + size + 64, 1);
-    __builtin_prefetch(start + size + 128, 1);
+                              (const char *)(head + 1) + row->leading_len, to);
+    copy_in_strides(to, fields + own_from, own_len, 64);
+    const uint32_t size = (uint32_t)((size_t)(to - start) + own_len);
+    *(RowRecord *)start = (RowRecord){size | (alike ? 0 : HAS_DIFFERENCES),
+                                      head->number << SYMBOL_BITS | row->symbol, offset, row->tag};
+    prefetch_ahead(start + size, 2);
     chain_advance(chain, size);
     bin->segment.row_count++;
     return LIKELY(segment_bytes(&bin->segment) < intake->segment_limit) ||
            close_segment(shuffle, bin, err);
 }
 
+static inline uint32_t symbol_of(Intake *intake, Str fields) {
+    if (!fields.len || fields.len > LONGEST_SYMBOL) return 0;
+    uint32_t number = dict_guess(&intake->symbols, &intake->guesses, fields, SYMBOL_LIMIT);
+    return number == DICT_NONE ? 0 : number;
+}
+
 static bool store_waiting_rows(Shuffle *shuffle, Error *err) {
     Intake *intake = shuffle->intake;
     WaitingRow *const rows = intake->waiting, *const end = rows + intake->waiting_count;
+    if (UNLIKELY(segment_store_is_full(&shuffle->store)) && !spill_everything(shuffle, err))
+        return false;
     for (WaitingRow *row = rows; row < end; row++) {
-        row->hash = hash_padded((Str){intake->waiting_fields.data + row->start, row->leading_len});
+        row->hash =
+            hash_padded((Str){intake->waiting_fields.data + row->start, row->leading_len}, 64);
         __builtin_prefetch(set_of(intake, row->hash));
     }
     for (WaitingRow *row = rows; row < end; row++) {
-        const char *head = (const char *)likely_head(shuffle, row->hash);
-        for (size_t at = 0; head && at < 256; at += 64) __builtin_prefetch(head + at, 1);
+        const char *fields = intake->waiting_fields.data + row->start;
+        row->symbol =
+            symbol_of(intake, str_between(fields + row->shared_len, fields + row->symbolic_len));
+        row->head = likely_head(shuffle, row->hash);
+        for (size_t at = 0; row->head && at < 256; at += 64)
+            __builtin_prefetch((const char *)row->head + at, 1);
     }
     for (WaitingRow *row = rows; row < end; row++)
         if (!store_row(shuffle, row, err)) return false;
     intake->waiting_count = intake->waiting_fields.len = 0;
     return true;
-}
-
-static inline uint32_t symbol_number(Dict *symbols, Str text) {
-    if (!text.ptr || text.len > LONGEST_SYMBOL) return 0;
-    uint32_t number =
-        symbols->count < SYMBOL_LIMIT ? dict_add(symbols, text) : dict_find(symbols, text);
-    return number == DICT_NONE ? 0 : number;
 }
 
 static inline char *pack_fields(char *to, const Str *fields, size_t from, size_t end) {
@@ -242,8 +270,9 @@ bool shuffle_add(Shuffle *shuffle, const Str *fields, int64_t time, Hash128 tag,
     row->leading_len = (uint32_t)(to - start);
     to = pack_fields(to, fields, layout.leading, layout.shared);
     row->shared_len = (uint32_t)(to - start);
-    row->symbol = layout.symbol ? symbol_number(&intake->symbols, fields[layout.shared]) : 0;
-    to = pack_fields(to, fields, layout.shared + (row->symbol != 0), layout.count);
+    to = pack_fields(to, fields, layout.shared, layout.symbolic);
+    row->symbolic_len = (uint32_t)(to - start);
+    to = pack_fields(to, fields, layout.symbolic, layout.count);
     row->total_len = (uint32_t)(to - start);
     intake->waiting_fields.len += row->total_len;
     return LIKELY(intake->waiting_count < BATCH_ROWS && intake->waiting_fields.len < 64 * KIB) ||

@@ -14,9 +14,12 @@ typedef struct {
     size_t ordering; /* the first is the key */
     size_t leading;
     size_t shared;
+    size_t symbolic; /* these next ones take few sets of values, and each set is stored once */
     size_t count;
-    bool symbol; /* the first field after the shared ones takes few values, each stored once */
 } RowLayout;
+
+/* For rows that have only a key in common. */
+#define PLAIN_LAYOUT(ordering, count) ((RowLayout){ordering, ordering, ordering, ordering, count})
 
 typedef struct {
     uint64_t place;

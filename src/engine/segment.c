@@ -22,7 +22,7 @@ void segment_store_close(SegmentStore *store) {
 
 static size_t footprint(size_t size) { return sizeof(Page) + size + PADDING; }
 
-Page *chain_grow(SegmentStore *store, Chain *chain, size_t len) {
+char *chain_grow(SegmentStore *store, Chain *chain, size_t len) {
     const size_t usual = store->page_size - footprint(0), size = max_size(len, usual);
     Page *page = store->free_pages;
     if (size == usual && page) {
@@ -36,7 +36,10 @@ Page *chain_grow(SegmentStore *store, Chain *chain, size_t len) {
     store->held += footprint(size);
     *page = (Page){.size = (uint32_t)size};
     *(chain->last ? &chain->last->next : &chain->first) = page;
-    return chain->last = page;
+    chain_end_page(chain);
+    chain->last = page;
+    chain->end = page->bytes + size;
+    return chain->at = page->bytes;
 }
 
 void segment_release(SegmentStore *store, Segment *segment) {
@@ -51,7 +54,7 @@ void segment_release(SegmentStore *store, Segment *segment) {
                 free(page);
             }
         }
-        chain->first = chain->last = NULL;
+        *chain = (Chain){.block = chain->block};
     }
 }
 
@@ -91,12 +94,13 @@ bool segment_send(SegmentStore *store, Segment *segment, Buf *message, Error *er
 /* Copies as many whole records to each page as fit. */
 static bool fill_chain(SegmentStore *store, Chain *chain, Str records, Error *err) {
     for (size_t at = 0, len; at < records.len; at += len) {
-        Page *page = chain_grow(store, chain, len = record_size(records.ptr + at));
-        if (!page) return FAIL_MEMORY(err);
-        while (at + len < records.len && len + record_size(records.ptr + at + len) <= page->size)
+        if (!chain_grow(store, chain, len = record_size(records.ptr + at))) return FAIL_MEMORY(err);
+        while (at + len < records.len &&
+               len + record_size(records.ptr + at + len) <= chain->last->size)
             len += record_size(records.ptr + at + len);
-        memcpy(page->bytes, records.ptr + at, len);
-        page->used = (uint32_t)len;
+        memcpy(chain->at, records.ptr + at, len);
+        chain->at += len;
+        chain_end_page(chain);
     }
     return true;
 }
@@ -110,7 +114,7 @@ bool segments_receive(SegmentStore *store, Str message, Error *err) {
         at += sizeof *segment;
         store->closed.len += sizeof *segment;
         for (size_t i = 0; i < CHAIN_COUNT; i++)
-            segment->chains[i].first = segment->chains[i].last = NULL;
+            segment->chains[i] = (Chain){.block = segment->chains[i].block};
         for (Chain *chain = segment->chains; chain < segment->chains + CHAIN_COUNT; chain++) {
             if (!(segment->spilled ? spill_write_stored(&store->spill, at, &chain->block, err)
                                    : fill_chain(store, chain, (Str){at, chain->block.len}, err)))

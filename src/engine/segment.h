@@ -4,41 +4,43 @@
  * be spilled or sent whole. It is two chains of records, each record starting with its size:
  *
  *   heads   a HeadRecord and the packed shared fields; or a symbol: the same, and its bytes
- *   rows    a RowRecord, the packed shared fields that differ from its head, then the other fields
- */
+ *   rows    a RowRecord; if some shared fields differ from its head's, a 32-bit mask of them and
+ *           those fields; then the other fields, packed */
 #ifndef DAYBOOK_SEGMENT_H
 #define DAYBOOK_SEGMENT_H
 #include "base/hash.h"
 #include "table/spill.h"
 
 enum { SYMBOL_BITS = 10, SYMBOL_LIMIT = 1 << SYMBOL_BITS };
-#define IS_SYMBOL UINT32_C(0x80000000)
+#define IS_SYMBOL UINT32_C(0x80000000)       /* in a head's number */
+#define HAS_DIFFERENCES UINT32_C(0x80000000) /* in a row's size */
 
 typedef struct __attribute__((packed, may_alias)) {
     uint32_t size;
     uint32_t number; /* of the head in its segment; or IS_SYMBOL and the symbol's number */
     uint64_t place;
-    int64_t latest;   /* the greatest time among its rows */
+    int64_t time;     /* of its first row */
+    int32_t latest;   /* the greatest offset among its rows */
     uint32_t segment; /* while its segment is open: the bin's count of closed segments */
 } HeadRecord;
 
 typedef struct __attribute__((packed, may_alias)) {
     uint32_t size;
-    uint32_t links; /* the head's number, then SYMBOL_BITS of symbol: 0 if that field is here */
-    int64_t time;
+    uint32_t links; /* the head's number, then SYMBOL_BITS of symbol: 0 if its fields are here */
+    int32_t offset; /* of its time from the head's */
     Hash128 tag;
-    uint32_t differs;
 } RowRecord;
 
 typedef struct Page {
     struct Page *next;
-    uint32_t used, size;
-    char bytes[]; /* padded */
+    uint32_t used, size; /* `used` is set when the chain moves on, or ends */
+    char bytes[];        /* padded */
 } Page;
 
 typedef enum { CHAIN_HEADS, CHAIN_ROWS, CHAIN_COUNT } ChainKind;
 
 typedef struct {
+    char *at, *end; /* the room in the last page, kept here to spare a cache miss */
     Page *first, *last;
     SpillBlock block; /* `len` is always the chain's; the rest is set once it is spilled */
 } Chain;
@@ -72,22 +74,24 @@ static inline bool segment_store_pools(const SegmentStore *store, const void *po
 /* Moves every closed segment to the scratch file. */
 MUST_USE bool segment_store_spill(SegmentStore *store, Error *err);
 
-Page *chain_grow(SegmentStore *store, Chain *chain, size_t len);
+char *chain_grow(SegmentStore *store, Chain *chain, size_t len);
 /* Room for a record of `len` bytes, or NULL. Follow it with chain_advance. */
 static inline char *chain_reserve(SegmentStore *store, Chain *chain, size_t len) {
-    Page *page = chain->last;
-    if (UNLIKELY(!page || page->size - page->used < len) && !(page = chain_grow(store, chain, len)))
-        return NULL;
-    return page->bytes + page->used;
+    return LIKELY((uintptr_t)chain->end - (uintptr_t)chain->at >= len)
+               ? chain->at
+               : chain_grow(store, chain, len);
 }
 static inline void chain_advance(Chain *chain, size_t len) {
-    chain->last->used += (uint32_t)len;
+    chain->at += len;
     chain->block.len += (uint32_t)len;
+}
+static inline void chain_end_page(Chain *chain) {
+    if (chain->last) chain->last->used = (uint32_t)(chain->at - chain->last->bytes);
 }
 static inline uint32_t record_size(const char *record) {
     uint32_t size;
     memcpy(&size, record, sizeof size);
-    return size;
+    return size & ~HAS_DIFFERENCES;
 }
 
 static inline size_t segment_bytes(const Segment *segment) {

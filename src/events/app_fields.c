@@ -77,9 +77,9 @@ bool app_fields_open(AppFields *fields, const Settings *settings, Error *err) {
     fields->sources[APP_TIMESTAMP].field = fields->time_field;
     fields->layout = (RowLayout){.ordering = F_BLANK_SESSIONID,
                                  .leading = F_APPID,
-                                 .shared = F_PROPERTY_KEYS,
-                                 .count = fields->time_field,
-                                 .symbol = true};
+                                 .shared = F_EVENTID,
+                                 .symbolic = F_PROPERTY_VALUES,
+                                 .count = fields->time_field};
     return memory_check(err);
 }
 

@@ -26,10 +26,11 @@ typedef enum {
     F_IP,
     F_LATITUDE,
     F_LONGITUDE,
-    /* These are each event's own. */
-    F_PROPERTY_KEYS,
-    F_PROPERTY_VALUES,
+    /* These are the same for each type of event. */
     F_EVENTID,
+    F_PROPERTY_KEYS,
+    /* These are each event's own. */
+    F_PROPERTY_VALUES,
     F_FIRST_EXTRA /* After the extra columns comes the timestamp's text, which is not kept. */
 } AppField;
 

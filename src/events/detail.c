@@ -11,7 +11,7 @@
 #define POSITION_FIELDS (BIT(F_LATITUDE) | BIT(F_LONGITUDE))
 #define SESSION_FIELDS (BIT(F_SESSIONID) | BIT(F_BLANK_SESSIONID))
 /* Those that go to their column as they are. */
-#define PLAIN_FIELDS (fields_below(F_PROPERTY_KEYS) & ~(POSITION_FIELDS | SESSION_FIELDS))
+#define PLAIN_FIELDS (fields_below(F_EVENTID) & ~(POSITION_FIELDS | SESSION_FIELDS))
 
 typedef struct {
     DetailSources from;

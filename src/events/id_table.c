@@ -18,8 +18,7 @@ bool id_table_open(IdTable *table, const Build *build, IdKind kind, Error *err) 
         document_put_copy(table->details, "loaded", document_get(partition.manifest, "loaded"));
     }
     partition_close(&partition);
-    return ok &&
-           build_shuffle(build, &table->added, (RowLayout){1, 1, 1, 1, false}, SHUFFLE_SIDE, err);
+    return ok && build_shuffle(build, &table->added, PLAIN_LAYOUT(1, 1), SHUFFLE_SIDE, err);
 }
 
 void id_table_close(IdTable *table) {

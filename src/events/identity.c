@@ -5,10 +5,7 @@
 #include "engine/ordered.h"
 #include "engine/sorted_table.h"
 
-static const RowLayout question_layout = {QUESTION_DEVICE, QUESTION_DEVICE, QUESTION_DEVICE,
-                                          QUESTION_FIELDS, false};
-static const RowLayout answer_layout = {1, 1, 1, ANSWER_FIELDS, false};
-static const RowLayout alias_layout = {1, 1, 1, 1, false};
+#define QUESTION_LAYOUT PLAIN_LAYOUT(QUESTION_DEVICE, QUESTION_FIELDS)
 
 bool identity_ask(Identity *identity, IdKind kind, Str name, Str device, unsigned uses,
                   int64_t temporary_id, Error *err) {
@@ -48,7 +45,7 @@ static bool answer_known_names(Identity *identity, Error *err) {
             sorted_table_seek(&users, position_of(question), &known, err));
         TRY(known ? answer(identity, question, users.row[USER_ID].integer, err)
                   : numbering_add(&identity->numberings[kind], question->fields, question->time,
-                                  question->tag, question->same < question_layout.ordering, err));
+                                  question->tag, question->same < QUESTION_DEVICE, err));
         TRY(ordered_next(&questions, err));
     }
     ok = true;
@@ -108,9 +105,10 @@ static bool fill_aliases(void *context, TableWriter *writer, Error *err) {
 
 static bool open_identity(Identity *identity, Error *err) {
     const Build *build = identity->build;
-    return build_shuffle(build, &identity->questions, question_layout, SHUFFLE_SIDE, err) &&
-           build_shuffle(build, identity->answers, answer_layout, SHUFFLE_SIDE, err) &&
-           build_shuffle(build, &identity->aliases, alias_layout, SHUFFLE_SIDE, err) &&
+    return build_shuffle(build, &identity->questions, QUESTION_LAYOUT, SHUFFLE_SIDE, err) &&
+           build_shuffle(build, identity->answers, PLAIN_LAYOUT(1, ANSWER_FIELDS), SHUFFLE_SIDE,
+                         err) &&
+           build_shuffle(build, &identity->aliases, PLAIN_LAYOUT(1, 1), SHUFFLE_SIDE, err) &&
            id_table_open(&identity->tables[IDS_OF_ACCOUNTS], build, IDS_OF_ACCOUNTS, err) &&
            id_table_open(&identity->tables[IDS_OF_DEVICES], build, IDS_OF_DEVICES, err);
 }
@@ -125,7 +123,7 @@ bool identity_build(Build *build, Shuffle *events, Shuffle *answers, Error *err)
     TRY(shuffle_exchange(&identity.questions, &build->owners, err));
     for (IdKind kind = 0; kind < ID_KINDS; kind++)
         TRY(numbering_start(&identity.numberings[kind],
-                            build_plan(build, question_layout, SHUFFLE_SIDE), err));
+                            build_plan(build, QUESTION_LAYOUT, SHUFFLE_SIDE), err));
     TRY(comm_agree(answer_known_names(&identity, err), err));
     shuffle_free(&identity.questions);
     for (IdKind kind = 0; kind < ID_KINDS; kind++) TRY(number_new_names(&identity, kind, err));

@@ -5,7 +5,8 @@
 
 /* The tag is the split and the index, which puts each file's lines in order. */
 enum { R_FILE, R_HEADER, R_REASON, R_DETAIL, R_CARRIED_TO, R_LINE, R_COUNT };
-static const RowLayout layout = {.ordering = 1, .leading = 1, .shared = R_DETAIL, .count = R_COUNT};
+static const RowLayout layout = {
+    .ordering = 1, .leading = 1, .shared = R_HEADER + 1, .symbolic = R_LINE, .count = R_COUNT};
 
 bool rejects_open(Rejects *rejects, const Build *build, Error *err) {
     return build_shuffle(build, &rejects->shuffle, layout, SHUFFLE_SIDE, err);

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 /* A pair is an id's bytes and an account, in either order; its time is its line. */
-static const RowLayout pair_layout = {2, 2, 2, 2, false};
+#define PAIR_LAYOUT PLAIN_LAYOUT(2, 2)
 
 typedef struct {
     const char *path;
@@ -104,8 +104,8 @@ bool users_load(Warehouse *warehouse, const char *path, UsersLoaded *loaded, Err
     FileInfo info;
     if (!io_info(path, &info, err)) return false;
     build_begin(&loading.build, warehouse, DAY_NONE, 8 * info.size);
-    bool ok = build_shuffle(&loading.build, &loading.by_account, pair_layout, SHUFFLE_MAIN, err) &&
-              build_shuffle(&loading.build, &loading.by_id, pair_layout, SHUFFLE_SIDE, err) &&
+    bool ok = build_shuffle(&loading.build, &loading.by_account, PAIR_LAYOUT, SHUFFLE_MAIN, err) &&
+              build_shuffle(&loading.build, &loading.by_id, PAIR_LAYOUT, SHUFFLE_SIDE, err) &&
               id_table_open(&loading.table, &loading.build, IDS_OF_ACCOUNTS, err);
     loading.table.next_id = 1;
     ok = ok && read_pairs(&loading, err) && check_pairs(&loading, &loading.by_id, err) &&

@@ -105,7 +105,7 @@ static inline bool short_equal(const char *a, const char *b, uint32_t len) {
         _mm256_cmpeq_epi8(_mm256_loadu_si256((const void *)a), _mm256_loadu_si256((const void *)b));
     return !_bzhi_u32(~(uint32_t)_mm256_movemask_epi8(same), len);
 #else
-    return equal_padded(a, b, len);
+    return equal_padded(a, b, len, 32);
 #endif
 }
 

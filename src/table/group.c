@@ -44,6 +44,7 @@ void group_free(Group *group) {
     }
     free(group->columns);
     free(group->encoder);
+    buf_free(&group->padded_map);
     *group = (Group){0};
 }
 
@@ -62,10 +63,16 @@ void group_set_map(Group *group, size_t index, Map map) {
         map.keys.ptr ? map_column_add(column->map, map, &group->bytes) : 0;
 }
 
+static void set_any_map(Group *group, size_t index, Map map) {
+    Str parts[] = {map.keys, map.values};
+    pad_all(parts, COUNT_OF(parts), &group->padded_map);
+    group_set_map(group, index, (Map){parts[0], parts[1]});
+}
+
 void group_set(Group *group, size_t index, const Value *value) {
     switch (group->columns[index].type) {
     case TYPE_TEXT: group_set_text(group, index, value->present ? value->text : STR_NULL); break;
-    case TYPE_MAP: group_set_map(group, index, value->present ? value->map : (Map){0}); break;
+    case TYPE_MAP: set_any_map(group, index, value->present ? value->map : (Map){0}); break;
     default: group_set_number(group, index, *value);
     }
 }

@@ -23,6 +23,7 @@ typedef struct {
     size_t column_count;
     GroupColumn *columns;
     struct TextEncoder *encoder;
+    Buf padded_map;
 } Group;
 
 MUST_USE bool group_create(Group *group, const Schema *schema, Error *err);
@@ -52,7 +53,7 @@ static inline void group_set_number(Group *group, size_t index, Value value) {
 }
 
 void group_set_text(Group *group, size_t index, Str text);
-/* NULL keys make a NULL map. Of a repeated key, the last value counts. */
+/* The map must be padded. NULL keys make a NULL map. Of a repeated key, the last value counts. */
 void group_set_map(Group *group, size_t index, Map map);
 void group_set(Group *group, size_t index, const Value *value);
 

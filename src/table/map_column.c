@@ -26,7 +26,8 @@ static void describe_shape(MapColumn *column, Str keys) {
 }
 
 uint16_t map_column_add(MapColumn *column, Map map, size_t *bytes) {
-    uint32_t known = column->shapes.count, number = dict_add(&column->shapes, map.keys);
+    uint32_t known = column->shapes.count,
+             number = dict_guess(&column->shapes, &column->guesses, map.keys, DICT_NONE);
     if (UNLIKELY(number == known)) {
         describe_shape(column, map.keys);
         *bytes += 8 * map.keys.len;
@@ -35,9 +36,12 @@ uint16_t map_column_add(MapColumn *column, Map map, size_t *bytes) {
     Shape *shape = &BUF_ITEMS(&column->shape_details, Shape)[number];
     if (UNLIKELY(!shape->entry))
         return map_column_add(column, map_without_repeats(map, &column->scratch), bytes);
+    char *values = buf_reserve(&column->values, map.values.len);
+    if (UNLIKELY(!values)) return 0;
+    copy_in_strides(values, map.values.ptr, map.values.len, 64);
+    column->values.len += map.values.len;
     shape->rows++;
     BUF_PUSH(&column->row_shapes, uint32_t, number);
-    buf_append_str(&column->values, map.values);
     *bytes += map.values.len + sizeof(uint32_t) * shape->key_count;
     return shape->entry;
 }

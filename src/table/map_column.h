@@ -8,16 +8,18 @@
 /* A shape is a list of keys. `{0}` is ready. */
 typedef struct MapColumn {
     Dict shapes, keys;
-    Buf shape_details; /* one for each of `shapes` */
-    Buf shape_keys;    /* uint32_t: each shape's keys, by number */
-    Buf row_shapes;    /* uint32_t: the shape of each map */
-    Buf values;        /* every map's packed values */
+    DictGuesses guesses; /* for `shapes` */
+    Buf shape_details;   /* one for each of `shapes` */
+    Buf shape_keys;      /* uint32_t: each shape's keys, by number */
+    Buf row_shapes;      /* uint32_t: the shape of each map */
+    Buf values;          /* every map's packed values */
     unsigned entry_count;
     MapScratch scratch;
     Buf key_ends, offsets; /* for encoding */
 } MapColumn;
 
-/* Adds one row's map. Gives the entry of its list of keys, and adds its weight to `*bytes`. */
+/* Adds one row's map, which is padded. Gives the entry of its list of keys, and adds its weight to
+ * `*bytes`. */
 uint16_t map_column_add(MapColumn *column, Map map, size_t *bytes);
 /* Appends the lists of keys and the values to the streams, and empties the column. */
 void map_column_encode(MapColumn *column, TextEncoder *encoder, Buf streams[STREAM_COUNT]);

@@ -23,12 +23,12 @@ void encode_texts(TextEncoder *encoder, const char *packed, const uint32_t *offs
         Str text = unpack(&at);
         uint32_t entry = 0;
         if (LIKELY(text.ptr) && looking) {
-            uint64_t hash = hash_padded(text);
+            uint64_t hash = hash_padded(text, 32);
             uint32_t tag = (uint32_t)hash & 0xFFFF0000, slot = (uint32_t)(hash >> (64 - bits));
             for (; slots[slot]; slot = (slot + 1) & mask) {
                 uint32_t known = slots[slot] ^ tag;
                 if (known <= UINT16_MAX && starts[known + 1] - starts[known] == text.len &&
-                    equal_padded(data->data + base + starts[known], text.ptr, text.len)) {
+                    equal_padded(data->data + base + starts[known], text.ptr, text.len, 32)) {
                     entry = known;
                     break;
                 }

@@ -15,7 +15,7 @@
 
 enum { KEY, SESSION, LEADING, STEADY, FICKLE, SYMBOL, OWN, FIELDS };
 enum { ROWS = 60000, LONGEST = 40000 };
-static const RowLayout layout = {LEADING, STEADY, SYMBOL, FIELDS, true};
+static const RowLayout layout = {LEADING, STEADY, SYMBOL, OWN, FIELDS};
 
 typedef struct {
     Str fields[FIELDS];
@@ -45,7 +45,7 @@ static Sample *make_samples(Arena *arena) {
             str_of(arena_printf(arena, "key%u", i % 2 ? 0 : (unsigned)next_random(700)));
         for (size_t field = SESSION; field < FIELDS; field++)
             samples[i].fields[field] = random_text(arena, choices[field]);
-        samples[i].time = (int64_t)next_random(500) - 250;
+        samples[i].time = ((int64_t)next_random(500) - 250) * (next_random(100) ? 1 : INT32_MAX);
         samples[i].tag = (Hash128){i, next_random(3)};
     }
     return samples;
