@@ -9,6 +9,7 @@ import pty
 import random
 import re
 import resource
+import shutil
 import stat
 import struct
 import subprocess
@@ -184,7 +185,6 @@ def test_a_range_has_every_days_further_columns(daybook):
     assert re.search(rf"^{DETAIL} +3 +4 +2022-11-06 ", daybook.run("tables").stdout, re.M)
 
 
-@pytest.mark.skipif(b"load app" not in subprocess.check_output([PROGRAM, "--help"]), reason="")
 def test_raw_logs_are_exported_in_the_order_of_their_lines(daybook, tmp_path):
     events = awkward_events(62_000, seed=6)
     rows = [{name: row[name] for name in APP_COLUMNS} | {"timestamp": None} for row in events]
@@ -257,6 +257,17 @@ def test_a_killed_export_leaves_nothing(small, tmp_path):
             time.sleep(0.01)
         process.kill()
     assert process.returncode == -9 and os.listdir(tmp_path) == ["warehouse"]
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+def test_where_files_cannot_be_nameless(large, tmp_path):
+    daybook, rows = large
+    # As on NFS: the folder itself is opened only to make a nameless file in it.
+    refuse = ["strace", "-f", "-P", tmp_path, "-etrace=openat", "-einject=openat:error=EOPNOTSUPP"]
+    out = tmp_path / "rows.jsonl"
+    result = daybook.run("export", DETAIL, "--dt", DAY, "--out", out, ranks=2, launcher=refuse)
+    assert "(INJECTED)" in result.stderr
+    assert os.listdir(tmp_path) == [out.name] and out.read_bytes() == as_jsonl(rows)
 
 
 def test_links_and_pipes_are_not_replaced(small, tmp_path):
