@@ -51,9 +51,9 @@ def column(rows, name):
     return [row[name] for row in rows]
 
 
-def frozen(value):
+def frozen(row):
     """Hashable, and sensitive to the order of columns and of properties."""
-    return tuple((k, frozen(v)) for k, v in value.items()) if isinstance(value, dict) else value
+    return tuple([(k, tuple(v.items()) if type(v) is dict else v) for k, v in row.items()])
 
 
 def assert_same_rows(actual, expected, table=""):
@@ -70,7 +70,7 @@ def assert_same_rows(actual, expected, table=""):
 def in_sessions(events):
     sessions = defaultdict(list)
     for row in events:
-        sessions[row["deviceid"], row["sessionid"], row["newsessionid"]].append(frozen(row))
+        sessions[row["deviceid"], row["newsessionid"]].append(row)
     return sessions
 
 

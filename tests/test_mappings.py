@@ -246,9 +246,9 @@ def test_a_wrong_file_is_named_for_what_it_is(daybook, tmp_path, content, words)
 
 
 @pytest.mark.parametrize("name, dt, words", [
-    ("pretty-x.json", "2021-06-05", ["one", "line"]),
-    ("doit.mall.access.log.14", "2020-07-14", ["app.field.properties", "eventInfo"]),
-    ("15.doit.mall.access.log.gz", "2019-06-15", ["bad_json", "before"]),
+    ("pretty-x.json", "2021-06-05", ["pretty-x.json", "pretty-printed"]),
+    ("doit.mall.access.log.14", "2020-07-14", ["app.field.properties=eventInfo"]),
+    ("15.doit.mall.access.log.gz", "2019-06-15", ["bad_json", "text before"]),
     ("app_log_2021-06-05.log", "2021-06-06", ["outside_day", "--dt 2021-06-05"]),
 ])
 def test_real_files_that_need_something_else(daybook, name, dt, words):

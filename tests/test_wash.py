@@ -233,6 +233,11 @@ def test_lines_stop_at_16_mib(daybook, ranks):
     assert outcomes(daybook, lines, ranks=ranks) == [None, "too_long", "bad_json"]
 
 
+def test_white_space_is_blank_at_any_length(daybook):
+    counts = Checked(daybook).run_lines([" " * (LONGEST_LINE + 100), event()]).counts
+    assert (counts["blank"], counts["rejected"]) == (1, {})
+
+
 def test_line_ends_marks_and_blank_lines(daybook, tmp_path):
     line = event().encode()
     log = tmp_path / "app.log"
