@@ -167,14 +167,10 @@ def test_status_shows_days_with_their_counts(daybook):
 
 
 def test_the_demo_builds_on_two_ranks_and_its_suggestions_work(daybook, tmp_path):
-    options = {"cwd": tmp_path, "ranks": 2}
-    result = daybook.run("demo", **options)
-    suggested = re.findall(r"^\s+\S*daybook (.*)$", result.stdout + result.stderr, re.MULTILINE)
-    assert suggested
-    for words in suggested:
-        script = f"{PROGRAM} {words}"
-        subprocess.run(script, shell=True, cwd=tmp_path, check=True, capture_output=True)
-    daybook.run("demo", **options)
+    advice = daybook.run("demo", cwd=tmp_path, ranks=2).stderr.split("Try:\n")[1]
+    assert set(column(daybook.json("status"), "state")) == {"fresh"}
+    assert '"guid":' in plain("-ec", advice, program="bash", cwd=tmp_path)
+    assert not any(column(daybook.json("demo", cwd=tmp_path), "built"))
 
 
 def test_cmake_installs_a_program_that_runs(tmp_path):
