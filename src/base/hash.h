@@ -7,6 +7,7 @@
 #ifndef __clang_analyzer__ /* The analyzer would spend minutes inside the library. */
 #define XXH_INLINE_ALL
 #endif
+#define XXH_STATIC_LINKING_ONLY /* the layout of the streaming state */
 #include <xxhash.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "stored numbers are little-endian");

@@ -24,8 +24,8 @@ static size_t whole_pages(size_t size) { return (size + HUGE_PAGE - 1) / HUGE_PA
 
 void *memory_map(size_t size) {
     size = whole_pages(size);
-    char *start =
-        mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    char *start = mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (start == MAP_FAILED) return noted(NULL);
     size_t lead = whole_pages((size_t)start) - (size_t)start;
     if (lead) munmap(start, lead);
