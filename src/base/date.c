@@ -178,7 +178,18 @@ static bool time_from_date(Str text, const Zone *zone, int64_t *time) {
     return true;
 }
 
+/* Thirteen digits, as nearly every log has them: the first eight, and the last eight. */
+static bool time_from_milliseconds(Str text, int64_t *time) {
+    uint64_t first, last;
+    if (text.len != 13 || *text.ptr == '0' || !eight_digits(text.ptr, &first) ||
+        !eight_digits(text.ptr + 5, &last))
+        return false;
+    *time = (int64_t)(first / 1000 * 100000000 + last);
+    return true;
+}
+
 bool time_parse(Str text, const Zone *zone, int64_t *time) {
+    if (time_from_milliseconds(text, time)) return true;
     Decimal number;
     text = str_trim(text);
     bool read = parse_decimal(text, &number) ? time_from_number(number, time)

@@ -31,8 +31,13 @@ typedef struct {
 } DictGuesses;
 
 /* As dict_add while there are fewer than `limit` strings, and as dict_find after that. */
-static inline uint32_t dict_guess(Dict *dict, DictGuesses *guesses, Str s, uint32_t limit) {
-    uint16_t *guess = &guesses->numbers[hash_padded(s, 64) >> 53];
+static ALWAYS_INLINE uint32_t dict_guess(Dict *dict, DictGuesses *guesses, Str s, uint32_t limit) {
+    /* Its length and three of its words nearly always tell a string from the others. */
+    const size_t last = s.len > 8 ? s.len - 8 : 0;
+    const uint64_t sample =
+        word_at(s.ptr) + 3 * word_at(s.ptr + last / 2) + 5 * word_at(s.ptr + last);
+    uint16_t *guess =
+        &guesses->numbers[((sample & word_at(mask_of(s.len))) + s.len) * 0x9E3779B97F4A7C15 >> 53];
     if (LIKELY(*guess < dict->count)) {
         Str known = dict_get(dict, *guess);
         if (LIKELY(known.len == s.len && equal_padded(known.ptr, s.ptr, s.len, 64))) return *guess;

@@ -16,17 +16,6 @@ static const uint64_t powers_of_ten[MOST_DIGITS + 1] = {
     10000000000000000, 100000000000000000, 1000000000000000000, 10000000000000000000u};
 // clang-format on
 
-static bool eight_digits(const char *at, uint64_t *value) {
-    uint64_t word;
-    memcpy(&word, at, sizeof word);
-    word ^= 0x3030303030303030;
-    if (((word + 0x7676767676767676) | word) & 0x8080808080808080) return false;
-    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
-    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
-    *value = (word * 10000 + (word >> 32)) & 0xFFFFFFFF;
-    return true;
-}
-
 /* Adds a run of digits to `out`. Each one that no longer fits raises the exponent instead. */
 static inline const char *take_digits(const char *at, const char *end, Decimal *out) {
     for (uint64_t eight;

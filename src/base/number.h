@@ -13,6 +13,18 @@ typedef struct {
     int64_t exponent;
 } Decimal;
 
+/* Reads eight bytes as a number, if all are digits. */
+static inline bool eight_digits(const char *at, uint64_t *value) {
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    word ^= 0x3030303030303030;
+    if (((word + 0x7676767676767676) | word) & 0x8080808080808080) return false;
+    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
+    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
+    *value = (word * 10000 + (word >> 32)) & 0xFFFFFFFF;
+    return true;
+}
+
 /* Each parser takes the whole of `text`, with no space around it. */
 bool parse_decimal(Str text, Decimal *out);
 /* The size of `decimal` times 10^shift with its fraction cut; false if that passes 64 bits. */

@@ -20,7 +20,12 @@ static inline char *pack_length(char *to, Str value) {
 }
 
 /* Writes a padded value to padded memory, and returns the end of it. */
-static inline char *pack_padded(char *to, Str value) {
+static ALWAYS_INLINE char *pack_padded(char *to, Str value) {
+    if (LIKELY(value.len <= 32 && value.ptr)) {
+        *to = (char)value.len;
+        copy_padded(to + 1, value.ptr, 32);
+        return to + 1 + value.len;
+    }
     to = pack_length(to, value);
     if (LIKELY(value.ptr)) copy_padded(to, value.ptr, value.len);
     return to + value.len;

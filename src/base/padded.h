@@ -1,21 +1,31 @@
 /* padded.h: copying, comparing and hashing short runs of padded bytes (see memory.h).
  *
  * A mispredicted branch on a text's length costs more than handling a few bytes too many. So these
- * work in whole strides, and mask off what lies past the end. `stride` is a constant, 16, 32 or 64:
- * the least that usually holds the whole text. */
+ * work in whole strides, and mask off what lies past the end. `stride` is a constant: 32, or 64 if
+ * the text is usually longer than that. */
 #ifndef DAYBOOK_PADDED_H
 #define DAYBOOK_PADDED_H
 #include "base/memory.h"
 #include "base/str.h"
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NEVER_INLINE __attribute__((noinline))
 
-typedef uint64_t WordPair __attribute__((vector_size(16)));
+/* For a function that does this work for every row: it is compiled a second time with AVX2, and
+ * the loader picks the one that the processor can run. */
+#if defined(__x86_64__) && !defined(__clang__) && __GNUC__ >= 12
+#define PER_ROW __attribute__((target_clones("arch=x86-64-v3", "default")))
+#else
+#define PER_ROW
+#endif
 
-static ALWAYS_INLINE WordPair load_pair(const char *from) {
-    WordPair pair;
-    memcpy(&pair, from, sizeof pair);
-    return pair;
+typedef uint64_t Words __attribute__((vector_size(32), aligned(1), may_alias));
+#define WORDS_AT(bytes) (*(const Words *)(bytes))
+
+static ALWAYS_INLINE uint64_t word_at(const char *from) {
+    uint64_t word;
+    memcpy(&word, from, sizeof word);
+    return word;
 }
 
 /* PADDING bytes, of which the first `len` are all ones and the rest are zero. */
@@ -25,42 +35,45 @@ static ALWAYS_INLINE const char *mask_of(size_t len) {
 }
 
 static ALWAYS_INLINE void copy_in_strides(char *to, const char *from, size_t len, size_t stride) {
-    memcpy(to, from, stride);
-    for (size_t at = stride; at < len; at += stride) memcpy(to + at, from + at, stride);
+    size_t at = 0;
+    do {
+        *(Words *)(to + at) = WORDS_AT(from + at);
+        if (stride == 64) *(Words *)(to + at + 32) = WORDS_AT(from + at + 32);
+    } while (UNLIKELY((at += stride) < len));
 }
+
 static ALWAYS_INLINE void copy_padded(char *to, const char *from, size_t len) {
     copy_in_strides(to, from, len, 32);
 }
 
 static ALWAYS_INLINE bool equal_padded(const char *a, const char *b, size_t len, size_t stride) {
-    WordPair differences = {0, 0};
-    for (;; a += stride, b += stride, len -= stride) {
-        const char *mask = mask_of(len);
-#pragma GCC unroll 4
-        for (size_t at = 0; at < stride; at += sizeof differences)
-            differences |= (load_pair(a + at) ^ load_pair(b + at)) & load_pair(mask + at);
-        if (len <= stride) return !(differences[0] | differences[1]);
+    Words differences = {0};
+    for (; len > stride; a += stride, b += stride, len -= stride) {
+        differences |= WORDS_AT(a) ^ WORDS_AT(b);
+        if (stride == 64) differences |= WORDS_AT(a + 32) ^ WORDS_AT(b + 32);
     }
+    const char *mask = mask_of(len);
+    differences |= (WORDS_AT(a) ^ WORDS_AT(b)) & WORDS_AT(mask);
+    if (stride == 64) differences |= (WORDS_AT(a + 32) ^ WORDS_AT(b + 32)) & WORDS_AT(mask + 32);
+    differences |= __builtin_shufflevector(differences, differences, 2, 3, 0, 1);
+    return !(differences[0] | differences[1]);
 }
 
-/* For tables in memory only: the result depends on the stride. */
-static ALWAYS_INLINE uint64_t hash_padded(Str text, size_t stride) {
-    static const uint64_t salts[] = {0xE7037ED1A0B428DB, 0xA0761D6478BD642F, 0x8EBC6AF09C88C6E3,
-                                     0x589965CC75374CC3, 0x1D8E4E27C47D124F, 0xC2B2AE3D27D4EB4F,
-                                     0x165667B19E3779F9, 0x85EBCA77C2B2AE63};
-    for (uint64_t hash = text.len;; text.ptr += stride, text.len -= stride) {
+/* The high bits are the best mixed. */
+static ALWAYS_INLINE uint64_t hash_words(uint64_t a, uint64_t b) {
+    unsigned __int128 product =
+        (unsigned __int128)(a ^ 0xE7037ED1A0B428DB) * (b ^ 0xA0761D6478BD642F);
+    return ((uint64_t)(product >> 64) ^ (uint64_t)product) * 0x9E3779B97F4A7C15;
+}
+
+/* For tables in memory only. */
+static ALWAYS_INLINE uint64_t hash_padded(Str text) {
+    for (uint64_t hash = text.len;; text.ptr += 32, text.len -= 32) {
         const char *mask = mask_of(text.len);
-#pragma GCC unroll 4
-        for (size_t at = 0; at < stride; at += sizeof(WordPair)) {
-            uint64_t words[2], masks[2];
-            memcpy(words, text.ptr + at, sizeof words);
-            memcpy(masks, mask + at, sizeof masks);
-            unsigned __int128 product = (unsigned __int128)((words[0] & masks[0]) ^ salts[at / 8]) *
-                                        ((words[1] & masks[1]) ^ salts[at / 8 + 1]);
-            hash += (uint64_t)(product >> 64) ^ (uint64_t)product;
-        }
-        hash = (hash ^ hash >> 32) * 0x9E3779B97F4A7C15;
-        if (text.len <= stride) return hash;
+        for (size_t at = 0; at < 32; at += 16)
+            hash = hash_words(word_at(text.ptr + at) & word_at(mask + at),
+                              (word_at(text.ptr + at + 8) & word_at(mask + at + 8)) + hash);
+        if (text.len <= 32) return hash;
     }
 }
 #endif

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { BATCH_ROWS = 32, WAYS = 4, OFFSET_BITS = 44, LONGEST_SYMBOL = 1024 };
+enum { BATCH_ROWS = 32, WAYS = 4, OFFSET_BITS = 44, LONGEST_SYMBOL = 1024, FIRST_SETS = 16384 };
 #define OFFSET_MASK ((UINT64_C(1) << OFFSET_BITS) - 1)
 
 typedef struct {
@@ -32,7 +32,8 @@ typedef struct Intake {
     /* Recent heads: the top of the hash, then the offset in the pool. A head that is forgotten is
      * only stored again. */
     uint64_t *heads;
-    size_t set_count;
+    size_t set_count, most_sets;
+    size_t rows_added, heads_added; /* since the table's size was last weighed */
     Dict symbols;
     DictGuesses guesses;
     size_t segment_limit;
@@ -40,9 +41,7 @@ typedef struct Intake {
 } Intake;
 
 static size_t bin_count(const Shuffle *shuffle) { return (size_t)1 << shuffle->plan.bin_bits; }
-static size_t table_size(const Intake *intake) {
-    return intake->set_count * WAYS * sizeof(uint64_t);
-}
+static size_t table_size(size_t sets) { return sets * WAYS * sizeof(uint64_t); }
 
 bool intake_open(Shuffle *shuffle, Error *err) {
     const ShufflePlan *plan = &shuffle->plan;
@@ -50,10 +49,11 @@ bool intake_open(Shuffle *shuffle, Error *err) {
         memory_new(1, sizeof *intake + bin_count(shuffle) * sizeof(Bin));
     if (!intake) return FAIL_MEMORY(err);
     intake->segment_limit = min_size(plan->memory / 16, 8 * MIB);
-    intake->set_count = 64;
-    while (table_size(intake) * 100 < min_size(plan->expected_bytes, plan->memory))
-        intake->set_count *= 2;
-    intake->heads = memory_map(table_size(intake));
+    intake->most_sets = 64;
+    while (table_size(intake->most_sets) * 50 < min_size(plan->expected_bytes, plan->memory))
+        intake->most_sets *= 2;
+    intake->set_count = min_size(intake->most_sets, FIRST_SETS);
+    intake->heads = memory_map(table_size(intake->most_sets));
     dict_add(&intake->symbols, STR("")); /* Number 0 means that the row holds the fields itself. */
     return memory_check(err);
 }
@@ -63,7 +63,7 @@ void intake_free(Shuffle *shuffle) {
     if (!intake) return;
     for (size_t i = 0; i < bin_count(shuffle); i++)
         segment_release(&shuffle->store, &intake->bins[i].segment);
-    memory_unmap(intake->heads, table_size(intake));
+    memory_unmap(intake->heads, table_size(intake->most_sets));
     buf_free(&intake->waiting_fields);
     dict_free(&intake->symbols);
     free(intake);
@@ -87,12 +87,23 @@ static bool close_segments(Shuffle *shuffle, Error *err) {
 }
 
 static bool spill_everything(Shuffle *shuffle, Error *err) {
-    memset(shuffle->intake->heads, 0, table_size(shuffle->intake));
+    memset(shuffle->intake->heads, 0, table_size(shuffle->intake->set_count));
     return close_segments(shuffle, err) && segment_store_spill(&shuffle->store, err);
 }
 
+/* A log in time order has few sessions under way, and a small table stays in the cache. It grows
+ * only while most rows fail to find their head. */
+static void weigh_table(Intake *intake) {
+    if (LIKELY(intake->heads_added < intake->set_count * WAYS / 2)) return;
+    if (intake->rows_added < 5 * intake->heads_added && intake->set_count < intake->most_sets) {
+        memset(intake->heads, 0, table_size(intake->set_count));
+        intake->set_count = min_size(8 * intake->set_count, intake->most_sets);
+    }
+    intake->rows_added = intake->heads_added = 0;
+}
+
 static inline uint64_t *set_of(const Intake *intake, uint64_t hash) {
-    return intake->heads + (hash >> 12 & (intake->set_count - 1)) * WAYS;
+    return intake->heads + (hash >> 20 & (intake->set_count - 1)) * WAYS;
 }
 
 /* The head that probably has these leading fields. */
@@ -125,7 +136,7 @@ static HeadRecord *add_head_record(Shuffle *shuffle, Bin *bin, HeadRecord record
     return (HeadRecord *)to;
 }
 
-static HeadRecord *add_head(Shuffle *shuffle, const WaitingRow *row, const char *fields) {
+PER_ROW static HeadRecord *add_head(Shuffle *shuffle, const WaitingRow *row, const char *fields) {
     const ShufflePlan *plan = &shuffle->plan;
     const char *at = fields;
     Str key = unpack(&at);
@@ -133,6 +144,7 @@ static HeadRecord *add_head(Shuffle *shuffle, const WaitingRow *row, const char 
     Bin *bin = bin_at(shuffle, place);
     HeadRecord record = {0, bin->segment.head_count++, place, row->time, 0, bin->closed_count};
     HeadRecord *head = add_head_record(shuffle, bin, record, (Str){fields, row->shared_len});
+    shuffle->intake->heads_added++;
     if (segment_store_pools(&shuffle->store, head)) {
         uint64_t *set = set_of(shuffle->intake, row->hash);
         memmove(set + 1, set, (WAYS - 1) * sizeof *set);
@@ -142,8 +154,8 @@ static HeadRecord *add_head(Shuffle *shuffle, const WaitingRow *row, const char 
 }
 
 /* Writes the mask of the row's shared fields that are not as in the head, and those fields. */
-static char *copy_differences(const RowLayout *layout, const char *ours, const char *theirs,
-                              char *mask) {
+static ALWAYS_INLINE char *copy_differences(const RowLayout *layout, const char *ours,
+                                            const char *theirs, char *mask) {
     uint32_t differs = 0;
     char *to = mask + sizeof differs;
     for (size_t i = layout->leading; i < layout->shared; i++) {
@@ -161,8 +173,8 @@ static char *copy_differences(const RowLayout *layout, const char *ours, const c
 }
 
 /* Whether the row can belong to the head. `*alike` says if all of their shared fields agree. */
-static inline bool head_fits(const Shuffle *shuffle, const HeadRecord *head, const WaitingRow *row,
-                             const char *fields, bool *alike) {
+static ALWAYS_INLINE bool head_fits(const Shuffle *shuffle, const HeadRecord *head,
+                                    const WaitingRow *row, const char *fields, bool *alike) {
     if (!head) return false;
     const char *theirs = (const char *)(head + 1);
     const size_t len = head->size - sizeof *head;
@@ -174,7 +186,7 @@ static inline bool head_fits(const Shuffle *shuffle, const HeadRecord *head, con
            !__builtin_sub_overflow(row->time, head->time, &offset);
 }
 
-static inline bool define_symbol(Shuffle *shuffle, Bin *bin, uint32_t symbol) {
+static ALWAYS_INLINE bool define_symbol(Shuffle *shuffle, Bin *bin, uint32_t symbol) {
     uint64_t *has_symbol = &bin->has_symbol[symbol / 64], bit = UINT64_C(1) << symbol % 64;
     if (LIKELY(*has_symbol & bit) || !symbol) return true;
     *has_symbol |= bit;
@@ -182,7 +194,7 @@ static inline bool define_symbol(Shuffle *shuffle, Bin *bin, uint32_t symbol) {
                            dict_get(&shuffle->intake->symbols, symbol));
 }
 
-static inline bool store_row(Shuffle *shuffle, const WaitingRow *row, Error *err) {
+static ALWAYS_INLINE bool store_row(Shuffle *shuffle, const WaitingRow *row, Error *err) {
     const Intake *intake = shuffle->intake;
     const char *fields = intake->waiting_fields.data + row->start;
     bool alike = true;
@@ -219,20 +231,19 @@ static inline bool store_row(Shuffle *shuffle, const WaitingRow *row, Error *err
            close_segment(shuffle, bin, err);
 }
 
-static inline uint32_t symbol_of(Intake *intake, Str fields) {
+static ALWAYS_INLINE uint32_t symbol_of(Intake *intake, Str fields) {
     if (!fields.len || fields.len > LONGEST_SYMBOL) return 0;
     uint32_t number = dict_guess(&intake->symbols, &intake->guesses, fields, SYMBOL_LIMIT);
     return number == DICT_NONE ? 0 : number;
 }
 
-static bool store_waiting_rows(Shuffle *shuffle, Error *err) {
+PER_ROW static bool store_waiting_rows(Shuffle *shuffle, Error *err) {
     Intake *intake = shuffle->intake;
     WaitingRow *const rows = intake->waiting, *const end = rows + intake->waiting_count;
     if (UNLIKELY(segment_store_is_full(&shuffle->store)) && !spill_everything(shuffle, err))
         return false;
     for (WaitingRow *row = rows; row < end; row++) {
-        row->hash =
-            hash_padded((Str){intake->waiting_fields.data + row->start, row->leading_len}, 64);
+        row->hash = hash_padded((Str){intake->waiting_fields.data + row->start, row->leading_len});
         __builtin_prefetch(set_of(intake, row->hash));
     }
     for (WaitingRow *row = rows; row < end; row++) {
@@ -245,16 +256,21 @@ static bool store_waiting_rows(Shuffle *shuffle, Error *err) {
     }
     for (WaitingRow *row = rows; row < end; row++)
         if (!store_row(shuffle, row, err)) return false;
+    intake->rows_added += intake->waiting_count;
     intake->waiting_count = intake->waiting_fields.len = 0;
+    weigh_table(intake);
     return true;
 }
 
-static inline char *pack_fields(char *to, const Str *fields, size_t from, size_t end) {
+static ALWAYS_INLINE char *pack_fields(char *to, const Str *fields, size_t from, size_t end) {
+
+#pragma GCC unroll 4
     for (size_t i = from; i < end; i++) to = pack_padded(to, fields[i]);
     return to;
 }
 
-bool shuffle_add(Shuffle *shuffle, const Str *fields, int64_t time, Hash128 tag, Error *err) {
+PER_ROW bool shuffle_add(Shuffle *shuffle, const Str *fields, int64_t time, Hash128 tag,
+                         Error *err) {
     Intake *intake = shuffle->intake;
     const RowLayout layout = shuffle->plan.layout;
     size_t room = layout.count * PACKED_OVERHEAD;

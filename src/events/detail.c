@@ -97,7 +97,7 @@ static bool set_shared_columns(Detail *detail, const Row *event, uint32_t change
     return true;
 }
 
-static inline void set_own_columns(Detail *detail, const Row *event) {
+static ALWAYS_INLINE void set_own_columns(Detail *detail, const Row *event) {
     Group *group = &detail->writer->group;
     const Str *fields = event->fields;
     group_set_padded(group, APP_EVENTID, fields[F_EVENTID]);
@@ -117,7 +117,7 @@ static inline Hash128 row_hash(const Detail *detail) {
     return (Hash128){(detail->tag.low ^ added) * (detail->tag.high | 1), detail->tag.high};
 }
 
-static inline bool add_event(Detail *detail, const Row *event, Error *err) {
+static ALWAYS_INLINE bool add_event(Detail *detail, const Row *event, Error *err) {
     const bool same_session = event->same > F_SESSIONID;
     /* Repeats of a line are neighbours in the order, and have the same fields. */
     if (UNLIKELY(hash_equal(event->tag, detail->tag)) && same_session && detail->dedup)
@@ -134,7 +134,7 @@ static inline bool add_event(Detail *detail, const Row *event, Error *err) {
     return table_writer_end_row(detail->writer, err);
 }
 
-bool detail_fill(void *sources, TableWriter *writer, Error *err) {
+PER_ROW bool detail_fill(void *sources, TableWriter *writer, Error *err) {
     const DetailSources *from = sources;
     Wash *wash = from->wash;
     Detail detail = {*from,

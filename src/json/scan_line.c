@@ -9,9 +9,6 @@
 #include "json/scan_state.h"
 #include "json/vector.h"
 
-#define NOT_INLINED __attribute__((noinline))
-#define INLINED inline __attribute__((always_inline))
-
 static inline uint64_t special_bytes(Chunk chunk) {
     return test_bits(test_or(chunk_between(chunk, 0, 0x1F), chunk_equal(chunk, '\\')));
 }
@@ -85,7 +82,7 @@ static inline const char *skip_space(const char *at) {
 }
 
 /* For a string that may hold escapes or control characters, or may not be closed. */
-static NOT_INLINED Str decode_string(Scanner *scanner, Str content) {
+static NEVER_INLINE Str decode_string(Scanner *scanner, Str content) {
     const char *end = content.ptr + content.len;
     if (end == scanner->line_end) {
         scan_fail(scanner, end, "the line ends within a string");
@@ -97,7 +94,7 @@ static NOT_INLINED Str decode_string(Scanner *scanner, Str content) {
     return text;
 }
 
-static INLINED const char *scan_string(Scanner *scanner, const char *at, Str *value) {
+static ALWAYS_INLINE const char *scan_string(Scanner *scanner, const char *at, Str *value) {
     const char *end = scanner->line + scanner->quote[1];
     scanner->quote += 2;
     *value = str_between(at + 1, end);
@@ -107,24 +104,33 @@ static INLINED const char *scan_string(Scanner *scanner, const char *at, Str *va
 }
 
 /* One or more digits. */
-static INLINED const char *scan_digits(Scanner *scanner, const char *at) {
+static ALWAYS_INLINE const char *scan_digits(Scanner *scanner, const char *at) {
     if (UNLIKELY(!is_digit(*at))) return scan_fail(scanner, at, "expected a digit");
     uint64_t others;
     while (!(others = ~test_bits(chunk_between(chunk_load(at), '0', '9')))) at += CHUNK;
     return at + __builtin_ctzll(others);
 }
 
-static INLINED const char *scan_number(Scanner *scanner, const char *at) {
+static ALWAYS_INLINE const char *scan_number(Scanner *scanner, const char *at) {
     at += *at == '-';
-    at = *at == '0' ? at + 1 : scan_digits(scanner, at);
-    if (at && *at == '.') at = scan_digits(scanner, at + 1);
+    /* One look at the digits usually finds the ends of both the whole part and the fraction. */
+    const uint64_t others = ~test_bits(chunk_between(chunk_load(at), '0', '9')),
+                   later = others & (others - 1);
+    const char *point = *at == '0'                        ? at + 1
+                        : LIKELY(others && !(others & 1)) ? at + __builtin_ctzll(others)
+                                                          : scan_digits(scanner, at);
+    if (!point || *point != '.')
+        at = point;
+    else
+        at = LIKELY(later && is_digit(point[1])) ? at + __builtin_ctzll(later)
+                                                 : scan_digits(scanner, point + 1);
     if (at && UNLIKELY((*at | 0x20) == 'e'))
         at = scan_digits(scanner, at + 1 + (at[1] == '+' || at[1] == '-'));
     return at;
 }
 
 /* A key and its colon. */
-static INLINED const char *scan_key(Scanner *scanner, const char *at, Str *key) {
+static ALWAYS_INLINE const char *scan_key(Scanner *scanner, const char *at, Str *key) {
     if (UNLIKELY(*at != '"')) return scan_fail(scanner, at, "expected a key in double quotes");
     if (!(at = scan_string(scanner, at, key))) return NULL;
     if (UNLIKELY(*at != ':') && *(at = skip_space(at)) != ':')
@@ -133,8 +139,8 @@ static INLINED const char *scan_key(Scanner *scanner, const char *at, Str *key) 
 }
 
 /* What follows an item: a comma and the space after it, or else the closing bracket. */
-static INLINED const char *scan_separator(Scanner *scanner, const char *at, char closing,
-                                          bool *more) {
+static ALWAYS_INLINE const char *scan_separator(Scanner *scanner, const char *at, char closing,
+                                                bool *more) {
     at = skip_space(at);
     *more = *at == ',';
     if (*more) return skip_space(at + 1);
@@ -143,8 +149,8 @@ static INLINED const char *scan_separator(Scanner *scanner, const char *at, char
                      closing == '}' ? "expected a comma or }" : "expected a comma or ]");
 }
 
-static INLINED const char *scan_opening(Scanner *scanner, const char *at, char closing, int depth,
-                                        bool *more) {
+static ALWAYS_INLINE const char *scan_opening(Scanner *scanner, const char *at, char closing,
+                                              int depth, bool *more) {
     *more = false;
     if (UNLIKELY(depth > NESTING_LIMIT)) return scan_fail(scanner, at, "nested more than 128 deep");
     at = skip_space(at + 1);
@@ -155,7 +161,8 @@ static INLINED const char *scan_opening(Scanner *scanner, const char *at, char c
 static const char *scan_other(Scanner *scanner, const char *at, int depth);
 
 /* Any value, inside `depth` brackets. */
-static INLINED const char *scan_value(Scanner *scanner, const char *at, int depth, Str *value) {
+static ALWAYS_INLINE const char *scan_value(Scanner *scanner, const char *at, int depth,
+                                            Str *value) {
     if (LIKELY(*at == '"')) return scan_string(scanner, at, value);
     const char *end =
         is_digit(*at) || *at == '-' ? scan_number(scanner, at) : scan_other(scanner, at, depth);
@@ -163,7 +170,7 @@ static INLINED const char *scan_value(Scanner *scanner, const char *at, int dept
     return end;
 }
 
-static NOT_INLINED const char *scan_other(Scanner *scanner, const char *at, int depth) {
+static NEVER_INLINE const char *scan_other(Scanner *scanner, const char *at, int depth) {
     if (memcmp(at, "null", 4) == 0 || memcmp(at, "true", 4) == 0) return at + 4;
     if (memcmp(at, "false", 5) == 0) return at + 5;
     if (*at != '{' && *at != '[') return scan_fail(scanner, at, "expected a value");
@@ -178,7 +185,7 @@ static NOT_INLINED const char *scan_other(Scanner *scanner, const char *at, int 
     return at;
 }
 
-static INLINED const char *scan_map(Scanner *scanner, const char *at, int depth, Str map[2]) {
+static ALWAYS_INLINE const char *scan_map(Scanner *scanner, const char *at, int depth, Str map[2]) {
     char *keys = scanner->keys_end, *values = scanner->values_end;
     bool more;
     for (at = scan_opening(scanner, at, '}', depth + 1, &more); at && more;) {
@@ -199,8 +206,8 @@ static INLINED const char *scan_map(Scanner *scanner, const char *at, int depth,
 }
 
 /* Parses the text that no step predicted, and leaves the scanner where a step would have. */
-static NOT_INLINED Step *parse_step(Scanner *scanner, Member *parent, Step *previous,
-                                    const char *from, int depth) {
+static NEVER_INLINE Step *parse_step(Scanner *scanner, Member *parent, Step *previous,
+                                     const char *from, int depth) {
     bool more;
     Str key = STR_NULL;
     const char *at = previous == &parent->start ? scan_opening(scanner, from, '}', depth, &more)
@@ -213,8 +220,8 @@ static const char *scan_object(Scanner *scanner, Member *parent, const char *at,
 
 /* The value of a key that is dropped, is a map, or is wanted in several ways, each of which reads
  * it. */
-static NOT_INLINED const char *scan_member(Scanner *scanner, const Step *step, const char *at,
-                                           int depth) {
+static NEVER_INLINE const char *scan_member(Scanner *scanner, const Step *step, const char *at,
+                                            int depth) {
     Member *member = step->member;
     const bool is_object = *at == '{';
     const uint32_t *quote = scanner->quote;
@@ -245,9 +252,28 @@ static NOT_INLINED const char *scan_member(Scanner *scanner, const Step *step, c
                       wanted_as_text ? &scanner->slots[member->text_slot] : &ignored);
 }
 
+/* Takes members for as long as each is the likeliest step and a string with nothing special in it.
+ * This is most of a line, and only here do the scanner's positions stay in registers. */
+static ALWAYS_INLINE const char *skip_ahead(Scanner *scanner, Step **previous, const char *at) {
+    const char *const line = scanner->line, *const special = scanner->special;
+    const uint32_t *quote = scanner->quote;
+    Str *const slots = scanner->slots;
+    for (Step *step; (step = (*previous)->next) && short_equal(at, step->text, step->len);
+         *previous = step) {
+        const char *value = at + step->len, *end;
+        if (step->slot == NO_SLOT || *value != '"' || (end = line + quote[3]) >= special) break;
+        slots[step->slot] = str_between(value + 1, end);
+        quote += 4;
+        at = end + 1;
+    }
+    scanner->quote = quote;
+    return at;
+}
+
 static const char *scan_object(Scanner *scanner, Member *parent, const char *at, int depth) {
     Str *const slots = scanner->slots;
     for (Step *previous = &parent->start, *step;; previous = step) {
+        at = skip_ahead(scanner, &previous, at);
         step = previous->next;
         while (LIKELY(step) && UNLIKELY(!short_equal(at, step->text, step->len)))
             step = step->sibling;

@@ -109,6 +109,15 @@ static inline bool short_equal(const char *a, const char *b, uint32_t len) {
 #endif
 }
 
+/* Of no bits, any number. */
+static inline uint32_t lowest_bit(uint64_t bits) {
+#if defined(VECTOR_AVX2)
+    return (uint32_t)_tzcnt_u64(bits);
+#else
+    return (uint32_t)__builtin_ctzll(bits | UINT64_C(1) << 63);
+#endif
+}
+
 /* Writes `base` plus the position of each set bit, and returns their end. It may write up to 64. */
 static inline uint32_t *write_positions(uint32_t *to, uint64_t bits, uint32_t base) {
     uint32_t *end = to + __builtin_popcountll(bits);
@@ -118,19 +127,15 @@ static inline uint32_t *write_positions(uint32_t *to, uint64_t bits, uint32_t ba
         0x1F1E1D1C1B1A1918, 0x1716151413121110, 0x0F0E0D0C0B0A0908, 0x0706050403020100);
     __m512i positions = _mm512_maskz_compress_epi8(bits, counting),
             bases = _mm512_set1_epi32((int)base);
-    /* Two sets of 16 are nearly always enough, so this loop is predictable. */
     do {
-        for (size_t i = 0; i < 2; i++, to += 16) {
-            __m512i wide = _mm512_cvtepu8_epi32(_mm512_castsi512_si128(positions));
-            _mm512_storeu_si512(to, _mm512_add_epi32(wide, bases));
-            positions = _mm512_alignr_epi32(positions, positions, 4);
-        }
-    } while (to < end);
+        __m512i wide = _mm512_cvtepu8_epi32(_mm512_castsi512_si128(positions));
+        _mm512_storeu_si512(to, _mm512_add_epi32(wide, bases));
+        positions = _mm512_alignr_epi32(positions, positions, 4);
+    } while ((to += 16) < end);
 #else
     do {
-#pragma GCC unroll 20
-        for (size_t i = 0; i < 20; i++, bits &= bits - 1)
-            *to++ = base + (uint32_t)__builtin_ctzll(bits | UINT64_C(1) << 63);
+#pragma GCC unroll 16
+        for (size_t i = 0; i < 16; i++, bits &= bits - 1) *to++ = base + lowest_bit(bits);
     } while (to < end);
 #endif
     return end;

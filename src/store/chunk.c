@@ -1,10 +1,12 @@
 #include "store/chunk.h"
 
+#include "base/padded.h"
+#include "store/deflate.h"
+
 #include <isa-l/igzip_lib.h>
 
 /* One thread runs in a rank, so one set of working memory serves every table. */
 static unsigned char planes[CHUNK_BYTES];
-static unsigned char match_tables[ISAL_DEF_LVL1_DEFAULT];
 
 /* A constant width lets the compiler use vectors. */
 #define FOR_WIDTH(width, function, ...)                                                            \
@@ -12,9 +14,10 @@ static unsigned char match_tables[ISAL_DEF_LVL1_DEFAULT];
      : (width) == 4 ? function(4, __VA_ARGS__)                                                     \
                     : function(8, __VA_ARGS__))
 
-static inline void split(size_t width, unsigned char *restrict to, const char *restrict from,
-                         size_t count) {
+static ALWAYS_INLINE void split(size_t width, unsigned char *restrict to, const char *restrict from,
+                                size_t count) {
     for (size_t i = 0; i < count; i++)
+#pragma GCC unroll 8
         for (size_t byte = 0; byte < width; byte++)
             to[byte * count + i] = (unsigned char)from[i * width + byte];
 }
@@ -22,32 +25,34 @@ static inline void split(size_t width, unsigned char *restrict to, const char *r
 static inline void join(size_t width, char *restrict to, const unsigned char *restrict from,
                         size_t count) {
     for (size_t i = 0; i < count; i++)
+#pragma GCC unroll 8
         for (size_t byte = 0; byte < width; byte++)
             to[i * width + byte] = (char)from[byte * count + i];
 }
 
+PER_ROW static void split_into_planes(Str chunk, size_t width) {
+    FOR_WIDTH(width, split, planes, chunk.ptr, chunk.len / width);
+}
+
 void chunk_compress(Str chunk, size_t width, Buf *out) {
-    size_t room = 2 * chunk.len + 4 * KIB, count = chunk.len / width;
-    char *to = buf_reserve(out, room);
-    if (!to) return;
-    if (width > 1) FOR_WIDTH(width, split, planes, chunk.ptr, count);
-    struct isal_zstream stream;
-    isal_deflate_init(&stream);
-    stream.level = 1;
-    stream.level_buf = match_tables;
-    stream.level_buf_size = sizeof match_tables;
-    stream.gzip_flag = IGZIP_ZLIB;
-    stream.next_in = width > 1 ? planes : (unsigned char *)chunk.ptr;
-    stream.next_out = (unsigned char *)to;
-    stream.avail_out = (uint32_t)room;
-    /* Each plane is a block of its own, with a Huffman code that suits it. */
-    for (size_t plane = 1; plane <= width; plane++) {
-        stream.avail_in = (uint32_t)count;
-        stream.end_of_stream = plane == width;
-        stream.flush = plane == width ? NO_FLUSH : SYNC_FLUSH;
-        isal_deflate(&stream);
+    static const unsigned char zlib_header[] = {0x78, 0x01}, empty_last_block[] = {0x03, 0x00};
+    const size_t count = chunk.len / width;
+    buf_append(out, zlib_header, sizeof zlib_header);
+    unsigned char *const start = (unsigned char *)buf_reserve(out, width * deflate_room(count)),
+                         *end = start;
+    if (!start) return;
+    if (width == 1) {
+        end = deflate_text(chunk, end);
+    } else {
+        split_into_planes(chunk, width);
+        chunk.ptr = (const char *)planes;
+        for (size_t at = 0; at < chunk.len; at += count)
+            end = deflate_plane((Str){chunk.ptr + at, count}, end);
     }
-    out->len += stream.total_out;
+    out->len += (size_t)(end - start);
+    buf_append(out, empty_last_block, sizeof empty_last_block);
+    BUF_PUSH(out, uint32_t,
+             __builtin_bswap32(isal_adler32(1, (const unsigned char *)chunk.ptr, chunk.len)));
 }
 
 bool chunk_decompress(Str compressed, size_t width, char *to, size_t len) {

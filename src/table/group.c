@@ -9,9 +9,9 @@ static bool create_column(GroupColumn *column, ColumnType type) {
         .type = type,
         .count = 1,
         .starts = memory_new(GROUP_ROWS + 1, sizeof *column->starts),
-        .entries = memory_new(GROUP_ROWS, sizeof *column->entries),
+        .codes = memory_new(GROUP_ROWS, sizeof *column->codes),
     };
-    if (!column->starts || !column->entries) return false;
+    if (!column->starts || !column->codes) return false;
     if (type == TYPE_MAP) return (column->map = memory_new(1, sizeof *column->map)) != NULL;
     if (type != TYPE_TEXT) return (column->numbers = memory_new(GROUP_ROWS, 8)) != NULL;
     pack(&column->packed, STR_NULL);
@@ -37,7 +37,7 @@ void group_free(Group *group) {
         if (column->map) map_column_free(column->map);
         free(column->map);
         free(column->starts);
-        free(column->entries);
+        free(column->codes);
         free(column->numbers);
         free(column->offsets);
         buf_free(&column->packed);
@@ -59,7 +59,7 @@ void group_set_text(Group *group, size_t index, Str text) {
 
 void group_set_map(Group *group, size_t index, Map map) {
     GroupColumn *column = &group->columns[index];
-    column->entries[group_next_slot(group, column)] =
+    column->codes[group_next_slot(group, column)] =
         map.keys.ptr ? map_column_add(column->map, map, &group->bytes) : 0;
 }
 
@@ -85,32 +85,42 @@ static void encode_numbers(GroupColumn *column, Buf *data) {
     uint64_t previous = 0;
     uint16_t distinct = 0;
     for (size_t i = 0; i < column->count; i++) {
-        if (!column->entries[i]) continue;
+        if (!column->codes[i]) continue;
         uint64_t number = column->numbers[i];
         out[distinct] = number - (previous & as_difference);
-        distinct = (uint16_t)(distinct + (!distinct || number != previous));
-        column->entries[i] = distinct;
+        const bool is_new = !distinct || number != previous;
+        column->codes[i] = is_new ? CODE_NEW : (uint16_t)(distinct + CODE_FIRST_SEEN - 1);
+        distinct = (uint16_t)(distinct + is_new);
         previous = number;
     }
     data->len += distinct * sizeof *out;
 }
 
 /* Joins equal neighbours into runs, unless that would save too few codes to pay for itself. */
-static void encode_runs(const GroupColumn *column, Buf *runs, Buf *codes) {
+PER_ROW static void encode_runs(const GroupColumn *column, Buf *runs, Buf *codes) {
     uint16_t *run = (uint16_t *)(void *)buf_reserve(runs, column->count * sizeof *run);
     uint16_t *code = (uint16_t *)(void *)buf_reserve(codes, column->count * sizeof *code);
     if (!run || !code) return;
-    const uint16_t *entries = column->entries, *starts = column->starts;
+    const uint16_t *given = column->codes, *starts = column->starts;
+    const size_t given_count = column->count;
     size_t equal = 0, count = 0;
-    for (size_t i = 1; i < column->count; i++) equal += entries[i] == entries[i - 1];
-    bool join =
-        column->numbers || column->count < starts[column->count] || 2 * equal > column->count;
-    unsigned seen = 0;
-    for (size_t i = 0, next; i < column->count; i = next, count++) {
-        next = i + 1;
-        while (join && next < column->count && entries[next] == entries[i]) next++;
-        run[count] = (uint16_t)(starts[next] - starts[i]);
-        code[count] = code_of_entry(entries[i], &seen);
+    for (size_t i = 1; i < given_count; i++)
+        equal += (given[i] == given[i - 1]) & (given[i] != CODE_NEW);
+    if (column->numbers || given_count < starts[given_count] || 2 * equal > given_count) {
+        unsigned new_count = 0,
+                 last = UINT16_MAX + 1; /* the code that would repeat the last value */
+        for (size_t i = 0, run_start = 0; i < given_count; i++) {
+            const bool joins = given[i] == last, is_new = given[i] == CODE_NEW;
+            run_start = joins ? run_start : i;
+            count += !joins;
+            run[count - 1] = (uint16_t)(starts[i + 1] - starts[run_start]);
+            code[count - 1] = given[run_start];
+            last = is_new ? CODE_FIRST_SEEN + new_count : given[i];
+            new_count += is_new;
+        }
+    } else {
+        for (; count < given_count; count++) run[count] = 1;
+        memcpy(code, given, count * sizeof *code);
     }
     runs->len += count * sizeof *run;
     codes->len += count * sizeof *code;
@@ -125,7 +135,7 @@ void group_encode(Group *group, size_t index, Buf streams[STREAM_COUNT]) {
         encode_numbers(column, &streams[STREAM_DATA]);
     else
         encode_texts(group->encoder, column->packed.data, column->offsets, column->count,
-                     column->entries, &streams[STREAM_LENGTHS], &streams[STREAM_DATA]);
+                     column->codes, &streams[STREAM_LENGTHS], &streams[STREAM_DATA]);
     encode_runs(column, &streams[STREAM_RUNS], &streams[STREAM_CODES]);
 }
 
@@ -134,7 +144,7 @@ void group_restart(Group *group) {
     for (size_t i = 0; i < group->column_count; i++) {
         GroupColumn *column = &group->columns[i];
         size_t last = column->count - 1;
-        column->entries[0] = column->numbers && column->entries[last];
+        column->codes[0] = column->numbers && column->codes[last];
         if (column->numbers) column->numbers[0] = column->numbers[last];
         if (column->offsets) {
             column->packed.len -= column->offsets[last];

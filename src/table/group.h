@@ -11,7 +11,7 @@ typedef struct {
     ColumnType type;
     size_t count;      /* of the values set in this group */
     uint16_t *starts;  /* the row at which each was set */
-    uint16_t *entries; /* 0 for NULL; once encoded, the number of the distinct value, from 1 */
+    uint16_t *codes;   /* until a number is encoded, whether it is present */
     uint64_t *numbers; /* for integers and doubles */
     uint32_t *offsets; /* for texts: into `packed` */
     Buf packed;
@@ -48,7 +48,7 @@ static inline void group_set_padded(Group *group, size_t index, Str text) {
 static inline void group_set_number(Group *group, size_t index, Value value) {
     GroupColumn *column = &group->columns[index];
     size_t slot = group_next_slot(group, column);
-    column->entries[slot] = value.present;
+    column->codes[slot] = value.present;
     column->numbers[slot] = value.present ? (uint64_t)value.integer : 0;
 }
 

@@ -25,7 +25,7 @@ static void describe_shape(MapColumn *column, Str keys) {
     buf_append(&column->shape_details, &shape, sizeof shape);
 }
 
-uint16_t map_column_add(MapColumn *column, Map map, size_t *bytes) {
+PER_ROW uint16_t map_column_add(MapColumn *column, Map map, size_t *bytes) {
     uint32_t known = column->shapes.count,
              number = dict_guess(&column->shapes, &column->guesses, map.keys, DICT_NONE);
     if (UNLIKELY(number == known)) {
@@ -40,10 +40,10 @@ uint16_t map_column_add(MapColumn *column, Map map, size_t *bytes) {
     if (UNLIKELY(!values)) return 0;
     copy_in_strides(values, map.values.ptr, map.values.len, 64);
     column->values.len += map.values.len;
-    shape->rows++;
+
     BUF_PUSH(&column->row_shapes, uint32_t, number);
     *bytes += map.values.len + sizeof(uint32_t) * shape->key_count;
-    return shape->entry;
+    return shape->rows++ ? (uint16_t)(shape->entry + CODE_FIRST_SEEN - 1) : CODE_NEW;
 }
 
 /* A counting sort of the values by key. Leaves in `ends` where each key's offsets end. */
@@ -77,13 +77,12 @@ static void encode_values(MapColumn *column, TextEncoder *encoder, Buf streams[S
     Buf *codes = &streams[STREAM_MAP_CODES];
     for (uint32_t key = 0, start = 0; offsets && key < column->keys.count; start = ends[key++]) {
         size_t count = ends[key] - start;
-        uint16_t *entries = (uint16_t *)(void *)buf_reserve(codes, count * sizeof *entries);
-        if (!entries) return;
-        encode_texts(encoder, column->values.data, offsets + start, count, entries,
+        uint16_t *out = (uint16_t *)(void *)buf_reserve(codes, count * sizeof *out);
+        if (!out) return;
+        encode_texts(encoder, column->values.data, offsets + start, count, out,
                      &streams[STREAM_MAP_LENGTHS], &streams[STREAM_MAP_DATA]);
-        unsigned seen = 0;
-        for (size_t i = 0; i < count; i++) entries[i] = code_of_entry(entries[i], &seen);
-        codes->len += count * sizeof *entries;
+
+        codes->len += count * sizeof *out;
     }
 }
 

@@ -18,7 +18,7 @@ typedef struct MapColumn {
     Buf key_ends, offsets; /* for encoding */
 } MapColumn;
 
-/* Adds one row's map, which is padded. Gives the entry of its list of keys, and adds its weight to
+/* Adds one row's map, which is padded. Gives the code of its list of keys, and adds its weight to
  * `*bytes`. */
 uint16_t map_column_add(MapColumn *column, Map map, size_t *bytes);
 /* Appends the lists of keys and the values to the streams, and empties the column. */

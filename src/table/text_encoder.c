@@ -5,50 +5,74 @@
 /* Looking stops if, after so many texts, fewer than one in fifty was a repeat. */
 enum { TRIAL_TEXTS = 2048, REPEATS_WORTH_FINDING = TRIAL_TEXTS / 50 };
 
-void encode_texts(TextEncoder *encoder, const char *packed, const uint32_t *offsets, size_t count,
-                  uint16_t *entries, Buf *lengths, Buf *data) {
-    unsigned bits = 2;
-    while ((size_t)1 << bits < 2 * count) bits++;
-    uint32_t *slots = encoder->slots, *starts = encoder->starts, mask = (1u << bits) - 1;
-    memset(slots, 0, ((size_t)mask + 1) * sizeof *slots);
-    const size_t base = data->len;
-    uint32_t distinct = 0;
-    size_t repeats = 0;
-    bool looking = true;
-    starts[1] = 0;
+static ALWAYS_INLINE bool is_short(Str text) { return text.len < sizeof(TextKey); }
 
-    for (size_t i = 0; i < count; i++) {
-        if (i + 16 < count) __builtin_prefetch(packed + offsets[i + 16]);
-        const char *at = packed + offsets[i];
-        Str text = unpack(&at);
-        uint32_t entry = 0;
-        if (LIKELY(text.ptr) && looking) {
-            uint64_t hash = hash_padded(text, 32);
-            uint32_t tag = (uint32_t)hash & 0xFFFF0000, slot = (uint32_t)(hash >> (64 - bits));
-            for (; slots[slot]; slot = (slot + 1) & mask) {
-                uint32_t known = slots[slot] ^ tag;
-                if (known <= UINT16_MAX && starts[known + 1] - starts[known] == text.len &&
-                    equal_padded(data->data + base + starts[known], text.ptr, text.len, 32)) {
-                    entry = known;
-                    break;
-                }
-            }
-            if (entry) repeats++;
-            if (!entry) slots[slot] = tag | (distinct + 1);
-        }
-        if (!entry && text.ptr) {
-            char *to = buf_reserve(data, text.len);
-            if (UNLIKELY(!to)) break;
-            copy_padded(to, text.ptr, text.len);
-            data->len += text.len;
-            entry = ++distinct;
-            starts[entry + 1] = (uint32_t)(data->len - base);
-            if (distinct == TRIAL_TEXTS) looking = repeats >= REPEATS_WORTH_FINDING;
-        }
-        entries[i] = (uint16_t)entry;
+/* A short text is its own key, with its length in the last byte. A longer one's key is its hash,
+ * and a last byte that no short text has. */
+static ALWAYS_INLINE TextKey key_of(Str text) {
+    if (!is_short(text)) return (TextKey){hash_padded(text), text.len | UINT64_C(0xFF) << 56};
+    const char *mask = mask_of(text.len);
+    return (TextKey){word_at(text.ptr) & word_at(mask),
+                     (word_at(text.ptr + 8) & word_at(mask + 8)) | (uint64_t)text.len << 56};
+}
+
+/* The slot of the text's entry, or the free one where it belongs. */
+static ALWAYS_INLINE uint16_t *find_slot(TextEncoder *encoder, unsigned bits, TextKey key,
+                                         Str text) {
+    for (size_t slot = hash_words(key.low, key.high) >> (64 - bits);;
+         slot = (slot + 1) % ((size_t)1 << bits)) {
+        const size_t entry = encoder->slots[slot];
+        const TextKey *known = &encoder->keys[entry];
+        if (LIKELY(!((known->low ^ key.low) | (known->high ^ key.high))) && entry &&
+            (is_short(text) || equal_padded(encoder->texts[entry].ptr, text.ptr, text.len, 32)))
+            return &encoder->slots[slot];
+        if (!entry) return &encoder->slots[slot];
     }
+}
 
-    size_t first = BUF_COUNT(lengths, uint32_t);
-    uint32_t *out = buf_resize(lengths, first + distinct, sizeof *out);
-    for (uint32_t n = 1; out && n <= distinct; n++) out[first + n - 1] = starts[n + 1] - starts[n];
+static ALWAYS_INLINE void append_texts(const Str *texts, size_t count, Buf *lengths, Buf *data) {
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++) total += texts[i].len;
+    uint32_t *length = (uint32_t *)(void *)buf_reserve(lengths, count * sizeof *length);
+    char *to = buf_reserve(data, total);
+    if (!length || !to) return;
+    for (size_t i = 0; i < count; to += texts[i++].len) {
+        length[i] = (uint32_t)texts[i].len;
+        copy_padded(to, texts[i].ptr, texts[i].len);
+    }
+    lengths->len += count * sizeof *length;
+    data->len += total;
+}
+
+PER_ROW void encode_texts(TextEncoder *encoder, const char *packed, const uint32_t *offsets,
+                          size_t count, uint16_t *codes, Buf *lengths, Buf *data) {
+    unsigned bits = 2;
+    while ((size_t)1 << bits < 3 * count) bits++;
+    uint16_t distinct = 0, remembered = 0;
+    bool looking = true;
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(packed + offsets[i + 16 < count ? i + 16 : i]);
+        const char *at = packed + offsets[i];
+        const Str text = unpack(&at);
+        if (UNLIKELY(!text.ptr)) {
+            codes[i] = CODE_NULL;
+            continue;
+        }
+        if (looking) {
+            const TextKey key = key_of(text);
+            uint16_t *slot = find_slot(encoder, bits, key, text);
+            if (*slot) {
+                codes[i] = (uint16_t)(*slot + CODE_FIRST_SEEN - 1);
+                continue;
+            }
+            *slot = ++remembered;
+            encoder->keys[remembered] = key;
+            encoder->used_slots[remembered] = (uint32_t)(slot - encoder->slots);
+            looking = remembered != TRIAL_TEXTS || i >= TRIAL_TEXTS + REPEATS_WORTH_FINDING;
+        }
+        codes[i] = CODE_NEW;
+        encoder->texts[++distinct] = text;
+    }
+    for (; remembered; remembered--) encoder->slots[encoder->used_slots[remembered]] = 0;
+    append_texts(encoder->texts + 1, distinct, lengths, data);
 }

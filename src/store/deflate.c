@@ -1,0 +1,122 @@
+#include "store/deflate.h"
+
+#include "base/padded.h"
+
+#include <isa-l/igzip_lib.h>
+
+enum { END_OF_BLOCK = 256, LONGEST_STORED = 65535, WORTH_STUDYING = 4096 };
+
+unsigned char *deflate_text(Str text, unsigned char *to) {
+    /* One thread runs in a rank, so one set of working memory serves every table. */
+    static unsigned char match_tables[ISAL_DEF_LVL1_DEFAULT];
+    struct isal_zstream stream;
+    isal_deflate_stateless_init(&stream);
+    stream.level = 1;
+    stream.level_buf = match_tables;
+    stream.level_buf_size = sizeof match_tables;
+    stream.flush = FULL_FLUSH;
+    stream.next_in = (unsigned char *)text.ptr;
+    stream.avail_in = (uint32_t)text.len;
+    stream.next_out = to;
+    stream.avail_out = (uint32_t)deflate_room(text.len);
+    isal_deflate_stateless(&stream);
+    return stream.next_out;
+}
+
+/* The lengths of a stored block, after its three header bits and their padding. */
+static unsigned char *stored_lengths(unsigned char *to, size_t len) {
+    const uint16_t lengths[] = {(uint16_t)len, (uint16_t)~len};
+    return (unsigned char *)memcpy(to, lengths, sizeof lengths) + sizeof lengths;
+}
+
+static unsigned char *store(Str bytes, unsigned char *to) {
+    for (size_t at = 0, len; at < bytes.len; at += len, to += len) {
+        len = min_size(bytes.len - at, LONGEST_STORED);
+        *to = 0;
+        to = memcpy(stored_lengths(to + 1, len), bytes.ptr + at, len);
+    }
+    return to;
+}
+
+typedef struct {
+    unsigned char *to;
+    uint64_t bits;
+    unsigned count;
+} BitWriter;
+
+static ALWAYS_INLINE void put_symbol(BitWriter *out, const struct isal_hufftables *code,
+                                     size_t symbol) {
+    out->bits |= (uint64_t)code->lit_table[symbol] << out->count;
+    out->count += code->lit_table_sizes[symbol];
+}
+
+static ALWAYS_INLINE void flush_bytes(BitWriter *out) {
+    memcpy(out->to, &out->bits, sizeof out->bits);
+    out->to += out->count / 8;
+    out->bits >>= out->count & ~7u;
+    out->count %= 8;
+}
+
+/* A block of literals alone. ISA-L makes the code, but always searches for matches itself. */
+PER_ROW static unsigned char *write_literals(Str plane, const struct isal_hufftables *code,
+                                             unsigned char *to) {
+    const unsigned char *bytes = (const unsigned char *)plane.ptr;
+    memcpy(to, code->deflate_hdr, code->deflate_hdr_count);
+    *to &= 0xFE; /* not the last block */
+    BitWriter out = {to + code->deflate_hdr_count, code->deflate_hdr[code->deflate_hdr_count],
+                     code->deflate_hdr_extra_bits};
+    size_t i = 0;
+    for (; i + 3 <= plane.len; i += 3) { /* A symbol has at most 15 bits. */
+        put_symbol(&out, code, bytes[i]);
+        put_symbol(&out, code, bytes[i + 1]);
+        put_symbol(&out, code, bytes[i + 2]);
+        flush_bytes(&out);
+    }
+    for (; i < plane.len; i++) put_symbol(&out, code, bytes[i]);
+    put_symbol(&out, code, END_OF_BLOCK);
+    out.count += 3 + 7; /* An empty stored block brings the stream to a whole byte. */
+    flush_bytes(&out);
+    return stored_lengths(out.to, 0);
+}
+
+/* The same plane comes again and again, so the last one's blocks are kept for each value. */
+static unsigned char *deflate_constant(Str plane, unsigned char *to) {
+    static struct {
+        size_t plane_len, len;
+        unsigned char blocks[512];
+    } kept[2];
+    const size_t value = (unsigned char)*plane.ptr;
+    if (value >= COUNT_OF(kept)) return deflate_text(plane, to);
+    if (kept[value].plane_len == plane.len)
+        return (unsigned char *)memcpy(to, kept[value].blocks, kept[value].len) + kept[value].len;
+    unsigned char *end = deflate_text(plane, to);
+    if ((size_t)(end - to) <= sizeof kept->blocks) {
+        kept[value].plane_len = plane.len;
+        kept[value].len = (size_t)(end - to);
+        memcpy(kept[value].blocks, to, kept[value].len);
+    }
+    return end;
+}
+
+unsigned char *deflate_plane(Str plane, unsigned char *to) {
+    if (plane.len < WORTH_STUDYING) return deflate_text(plane, to);
+    if (memcmp(plane.ptr, plane.ptr + 1, plane.len - 1) == 0) return deflate_constant(plane, to);
+
+    static struct isal_huff_histogram histogram;
+    static struct isal_hufftables code;
+    uint64_t *counts = memset(histogram.lit_len_histogram, 0, sizeof histogram.lit_len_histogram);
+    const unsigned char *bytes = (const unsigned char *)plane.ptr;
+    size_t samples = 0, repeats = 0;
+    for (size_t i = 1; i < plane.len; i += 7, samples++) {
+        counts[bytes[i]] += 4; /* so that a value which the sample missed stays rarer than these */
+        repeats += bytes[i] == bytes[i - 1];
+    }
+    /* A literal takes at least a bit, so long runs are better off as matches. */
+    if (4 * repeats > 3 * samples) return deflate_text(plane, to);
+    uint64_t coincidences = 0;
+    for (size_t value = 0; value < END_OF_BLOCK; value++)
+        coincidences += counts[value] * counts[value] / 16;
+    if (200 * coincidences < samples * samples) return store(plane, to);
+    isal_create_hufftables(&code, &histogram);
+    return write_literals(plane, &code, to);
+}

@@ -1,0 +1,15 @@
+/* deflate.h: one run of like bytes as deflate blocks, by whichever way suits it. For store/ only.
+ */
+#ifndef DAYBOOK_DEFLATE_H
+#define DAYBOOK_DEFLATE_H
+#include "base/buf.h"
+
+/* The most that deflating `len` bytes can write. */
+static inline size_t deflate_room(size_t len) { return 2 * len + KIB; }
+
+/* Each writes whole blocks that end on a byte and are not the stream's last, and returns their end.
+ * Text has repeated phrases to find. A plane, which is one byte from each of many numbers, seldom
+ * has: it is usually all one value, or noise with some values commoner than others. */
+unsigned char *deflate_text(Str text, unsigned char *to);
+unsigned char *deflate_plane(Str plane, unsigned char *to);
+#endif
