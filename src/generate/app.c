@@ -74,11 +74,11 @@ bool generate_app(const AppRecipe *recipe, const Zone *zone, Day first, Day last
         return FAIL_USAGE(err, "Choose days in the years 1980 to 2099.",
                           "cannot generate logs from %s to %s", day_text(first).text,
                           day_text(last).text);
+    uint64_t days = (uint64_t)last - (uint64_t)first + 1;
     Generator generator = {
         .recipe = recipe,
         .folder = path_format("%s/app", folder),
-        .progress = progress_start(recipe->events * (uint64_t)last - (uint64_t)first + 1, false,
-                                   "Generating lines"),
+        .progress = progress_start(recipe->events * days, false, "Generating lines"),
     };
     for (uint32_t i = 0; i < recipe->sdks; i++) generator.sdks[i] = sdk_make(i, recipe->peer_safe);
     if (!io_make_folders(generator.folder.text, err) || !write_areas(folder, err)) return false;
