@@ -46,25 +46,32 @@ def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def status_number(pid: int, name: str) -> int:
-    """A figure from the kernel's status of a process; 0 once it has ended."""
+def process_file(pid: int, name: str) -> bytes:
+    """Empty once the process has ended."""
     try:
-        _, found, rest = Path(f"/proc/{pid}/status").read_bytes().partition(f"\n{name}:".encode())
+        return Path(f"/proc/{pid}/{name}").read_bytes()
     except OSError:
-        return 0
+        return b""
+
+
+def status_number(pid: int, name: str) -> int:
+    _, found, rest = process_file(pid, "status").partition(f"\n{name}:".encode())
     return int(rest.split()[0]) if found else 0
 
 
 def watch_memory(process: subprocess.Popen[bytes]) -> list[int]:
     """The peak resident bytes of the process, and of each descendant, once it has ended."""
     peaks = {process.pid: 0}
-    seen: set[int] = set()
+    strangers: set[int] = set()
     while process.poll() is None:
         running = {int(name) for name in os.listdir("/proc") if name.isdigit()}
-        for pid in sorted(running - seen):
-            if status_number(pid, "PPid") in peaks:
-                peaks[pid] = 0
-        seen = running
+        strangers &= running
+        for pid in sorted(running - strangers - peaks.keys()):
+            parent = status_number(pid, "PPid")
+            if parent not in peaks:
+                strangers.add(pid)
+            elif process_file(pid, "cmdline") != process_file(parent, "cmdline"):
+                peaks[pid] = 0  # Until it starts its own program, it shows its parent's memory.
         for pid, peak in peaks.items():
             peaks[pid] = max(peak, 1024 * status_number(pid, "VmHWM"))
         time.sleep(POLL_SECONDS)
