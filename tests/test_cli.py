@@ -140,7 +140,8 @@ def test_results_and_summaries_go_to_different_streams(daybook, tmp_path, ranks)
     loud = daybook.run(*arguments, ranks=ranks)
     assert not loud.stdout and "1,234" in loud.stderr
     quiet = daybook.run(*arguments, "--quiet", "--json", ranks=ranks)
-    assert not quiet.stderr
+    # In a chroot with no /sys, a library of Open MPI's has something to say.
+    assert [line for line in quiet.stderr.splitlines() if not line.startswith("[hwloc")] == []
     [result] = json_lines(quiet.stdout)
     assert result["seconds"] >= 0 and result["app"]["kept"] == 1234
 
