@@ -77,10 +77,10 @@ def hadoop(compress_chunk):
     def compress(data):
         out = b""
         for start in range(0, len(data), 100_000):
-            frame = data[start : start + 100_000]
+            frame = data[start:start + 100_000]
             out += struct.pack(">I", len(frame))
             for at in range(0, len(frame), 60_000):
-                chunk = compress_chunk(frame[at : at + 60_000])
+                chunk = compress_chunk(frame[at:at + 60_000])
                 out += struct.pack(">I", len(chunk)) + chunk
         return out + bytes(4)
 

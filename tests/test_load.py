@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import xxhash
-from harness import PROGRAM
+from harness import PROGRAM, sanitizer_options
 
 DAY = "2022-11-08"
 NOON = 1_667_880_000_000
@@ -218,13 +218,14 @@ def test_process_substitution(daybook, put):
     command = ["bash", "-c", script, PROGRAM, daybook.warehouse, put("a", log(range(9)))]
     subprocess.run(command, check=True)
     assert stored_lines(daybook) == lines_in(log(range(9)))
-    refused = subprocess.run([*command, "--ranks=2"], capture_output=True, text=True, timeout=60)
+    env = os.environ | sanitizer_options(leaks=False)
+    refused = subprocess.run([*command, "--ranks=2"], capture_output=True, text=True, env=env)
     assert refused.returncode == 1 and "--ranks 1" in refused.stderr
 
 
-@pytest.mark.parametrize("tail", [b"", random.Random(1).randbytes(600_000).hex().encode()], ids=["short", "long"])
-def test_a_cut_file_fails_the_whole_load_unless_salvaged(daybook, put, tail):
-    text = log(range(4000)) + tail
+@pytest.mark.parametrize("long_line", [0, 600_000])
+def test_a_cut_file_fails_the_whole_load_unless_salvaged(daybook, put, long_line):
+    text = log(range(4000)) + random.Random(1).randbytes(long_line).hex().encode()
     packed = gzip.compress(text)
     paths = [put("good", log([9999])), put("cut.gz", packed[: len(packed) * 3 // 4])]
     error = daybook.error("load", "app", *paths, ranks=2)
@@ -245,7 +246,7 @@ def test_damage_to_a_stored_file_is_named(daybook, put):
     (stored,) = folder_of(daybook).glob("*.gz")
     sound = stored.read_bytes()
     places = (4, 900, len(sound) - 1)
-    flips = [sound[:at] + bytes([sound[at] ^ 1]) + sound[at + 1 :] for at in places]
+    flips = [sound[:at] + bytes([sound[at] ^ 1]) + sound[at + 1:] for at in places]
     for damaged in [*flips, sound[:-1], b""]:
         stored.write_bytes(damaged)
         assert f'{stored.name}" is damaged' in daybook.error("run", "--dt", DAY)

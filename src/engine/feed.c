@@ -92,8 +92,10 @@ static Str without_mark(Str text) {
 }
 
 static bool is_blank_part(Feed *feed, Str part) {
+    Charset *charset = &feed->share.reader.charset;
+    if (!charset->converts) return str_is_blank(without_mark(part));
     feed->converted.len = 0;
-    return charset_convert(&feed->share.reader.charset, part, &feed->converted) == part.len &&
+    return charset_convert(charset, part, &feed->converted) == part.len &&
            str_is_blank(without_mark(buf_str(&feed->converted)));
 }
 

@@ -12,8 +12,7 @@ typedef enum {
     BLOCK_END,
     BLOCK_LINES,       /* whole lines, each ending in LF, converted to UTF-8 if need be */
     BLOCK_TOO_LONG,    /* the first LONG_LINE_KEPT bytes of one line past the limit */
-    BLOCK_UNDECODABLE, /* the exact bytes of one line that is not in the encoding, with no line end
-                        */
+    BLOCK_UNDECODABLE, /* the exact bytes of one line that is not in the encoding, less its end */
 } BlockKind;
 
 typedef struct {

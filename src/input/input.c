@@ -1,8 +1,8 @@
 #include "input/input.h"
 
-#include "base/packed.h"
 #include "comm/comm.h"
 #include "input/codec.h"
+#include "input/message.h"
 
 #include <errno.h>
 
@@ -144,58 +144,16 @@ uint64_t input_text_bytes(const Input *input) {
     return total;
 }
 
-static void pack_text(Buf *message, const char *text) {
-    pack(message, (Str){text, strlen(text) + 1});
-}
-
-void pack_pieces(Buf *message, const Piece *pieces, size_t count) {
-    pack(message, BYTES_OF(count));
-    for (size_t i = 0; i < count; i++) {
-        pack(message, BYTES_OF(pieces[i]));
-        if (i && pieces[i].path == pieces[i - 1].path)
-            pack(message, STR_NULL);
-        else
-            pack_text(message, pieces[i].path);
-    }
-}
-
-void unpack_pieces(const char **at, Buf *pieces) {
-    const char *path = NULL;
-    for (int64_t left = integer_in(unpack(at)); left > 0; left--) {
-        Piece piece;
-        memcpy(&piece, unpack(at).ptr, sizeof piece);
-        const char *other_path = unpack(at).ptr;
-        piece.path = path = other_path ? other_path : path;
-        buf_append(pieces, &piece, sizeof piece);
-    }
-}
-
-static void pack_file(Buf *message, const InputFile *file) {
-    pack(message, BYTES_OF(*file));
-    pack_text(message, file->name);
-    pack_text(message, file->path);
-    pack_pieces(message, file->pieces, file->piece_count);
-}
-
-static void unpack_file(const char **at, Input *input, Buf *pieces) {
-    InputFile file;
-    memcpy(&file, unpack(at).ptr, sizeof file);
-    file.name = unpack(at).ptr;
-    file.path = unpack(at).ptr;
-    pieces->len = 0;
-    unpack_pieces(at, pieces);
-    file.pieces = BUF_ITEMS(pieces, Piece);
-    file.piece_count = BUF_COUNT(pieces, Piece);
-    input_add_file(input, &file);
-}
-
 bool input_share(const Input *input, Input *copy, Error *err) {
     Buf message = {0}, pieces = {0};
     for (size_t i = 0; comm_is_root() && i < input_count(input); i++)
         pack_file(&message, input_file(input, i));
     bool ok = comm_broadcast_buf(&message, err);
     const Str all = buf_str(&message);
-    for (const char *at = all.ptr; ok && at < all.ptr + all.len;) unpack_file(&at, copy, &pieces);
+    for (const char *at = all.ptr; ok && at < all.ptr + all.len;) {
+        InputFile file = unpack_file(&at, &pieces);
+        input_add_file(copy, &file);
+    }
     buf_free(&message);
     buf_free(&pieces);
     return ok && comm_agree(true, err);

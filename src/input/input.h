@@ -20,10 +20,6 @@ typedef struct {
     uint64_t checksum;   /* hash64 of the compressed bytes */
 } Piece;
 
-/* For messages between ranks. Unpacking appends pieces whose paths lie in the message. */
-void pack_pieces(Buf *message, const Piece *pieces, size_t count);
-void unpack_pieces(const char **at, Buf *pieces);
-
 typedef struct {
     const char *name; /* as shown to users, and in ods.rejected */
     const char *path; /* absolute */

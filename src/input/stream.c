@@ -98,9 +98,11 @@ bool piece_read(const Piece *piece, File *file, Buf *bytes, Error *err) {
     if (!buf_resize(bytes, piece->size, 1)) return FAIL_MEMORY(err);
     if (!file_read_at(file, piece->offset, bytes->data, bytes->len, &got, err)) return false;
     if (got == bytes->len && wide_hash64(buf_str(bytes)) == piece->checksum) return true;
-    return FAIL(err, RESTORE_HINT, "\"%s\" is damaged: bytes %" PRIu64 " to %" PRIu64 " %s",
-                piece->path, piece->offset, piece->offset + piece->size,
-                got == bytes->len ? "do not match their checksum" : "are not all there");
+    error_set(err, ERROR_DAMAGED, RESTORE_HINT,
+              "\"%s\" is damaged: bytes %" PRIu64 " to %" PRIu64 " %s", piece->path, piece->offset,
+              piece->offset + piece->size,
+              got == bytes->len ? "do not match their checksum" : "are not all there");
+    return false;
 }
 
 /* A piece is checked whole before any of it is decoded, so no damaged line is ever handed out. */
@@ -138,7 +140,8 @@ static void read_on(Stream *stream, Room *room) {
 }
 
 bool stream_read(Stream *stream, char *to, size_t len, size_t *got, Error *err) {
-    Room room = {to, len};
+    Room room = {.left = len};
+    room.at = to;
     Str peeked = {buf_str(&stream->peeked).ptr + stream->peeked_read,
                   stream->peeked.len - stream->peeked_read};
     move_bytes(&peeked, &room);

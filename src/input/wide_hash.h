@@ -4,6 +4,11 @@
 #define DAYBOOK_WIDE_HASH_H
 #include "base/hash.h"
 
+#ifndef XXH_STATIC_LINKING_ONLY /* for the layout of XXH3_state_t */
+#define XXH_STATIC_LINKING_ONLY
+#include <xxhash.h>
+#endif
+
 #if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
 /* That header cannot follow an inlined xxhash.h, so its two functions are declared here. */
 XXH64_hash_t XXH3_64bits_dispatch(const void *bytes, size_t len);

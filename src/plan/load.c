@@ -264,9 +264,8 @@ done:
 
 static void discard_unpublished(const Load *load) {
     for (uint32_t i = 0; i < load->stored.paths.count; i++) {
-        Str path = dict_get(&load->stored.paths, i);
-        if (dict_find(&load->published, path) == DICT_NONE)
-            io_discard(path_format("%.*s", STR_ARG(path)).text);
+        Path path = raw_path(&load->stored, i);
+        if (dict_find(&load->published, str_of(path.text)) == DICT_NONE) io_discard(path.text);
     }
 }
 

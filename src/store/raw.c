@@ -164,8 +164,7 @@ static void list_files(const RawLogs *raw, uint64_t *places, cJSON *manifest) {
     for (uint32_t i = 0; i < raw->paths.count; i++) {
         if (!places[i]) continue;
         cJSON *file = document_append_object(files);
-        Path path = path_format("%.*s", STR_ARG(dict_get(&raw->paths, i)));
-        cJSON_AddStringToObject(file, "path", path_name(path.text));
+        cJSON_AddStringToObject(file, "path", path_name(raw_path(raw, i).text));
         document_set_count(file, "bytes", stored_file(raw, i)->bytes);
         document_set_hash(file, "checksum", stored_file(raw, i)->checksum);
         bytes += places[i];

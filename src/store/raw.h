@@ -50,6 +50,9 @@ static inline size_t raw_count(const RawLogs *raw) { return BUF_COUNT(&raw->logs
 static inline RawLog *raw_log(const RawLogs *raw, size_t index) {
     return &BUF_ITEMS(&raw->logs, RawLog)[index];
 }
+static inline Path raw_path(const RawLogs *raw, uint32_t file) {
+    return path_format("%.*s", STR_ARG(dict_get(&raw->paths, file)));
+}
 /* Notes a stored file unless it is known, and returns a copy of its path. */
 const char *raw_add_file(RawLogs *raw, const char *path, StoredFile file);
 /* Adds a copy of a log of `from`, and notes the files that it lies in. */

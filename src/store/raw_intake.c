@@ -1,7 +1,7 @@
 #include "store/raw_intake.h"
 
-#include "base/packed.h"
 #include "comm/comm.h"
+#include "input/message.h"
 #include "input/share.h"
 #include "input/wide_hash.h"
 #include "store/raw_writer.h"
@@ -79,7 +79,7 @@ static bool list_split(Taker *taker, Error *err) {
     if (!raw_writer_end_piece(&taker->writer, err)) return false;
     if (taker->in_line) pieces->len = taker->pieces_before_line;
     size_t number = (size_t)(taker->share.split - BUF_ITEMS(&taker->share.splits, Split));
-    pack(&taker->listing, BYTES_OF(number));
+    PACK_FIXED(&taker->listing, number);
     pack_pieces(&taker->listing, BUF_ITEMS(pieces, Piece), BUF_COUNT(pieces, Piece));
     pieces->len = 0;
     return true;
@@ -129,16 +129,16 @@ static bool take_share(Taker *taker, Error *err) {
 static bool gather_files(const RawLogs *written, RawLogs *all, Error *err) {
     Buf message = {0};
     for (uint32_t i = 0; i < written->paths.count; i++) {
-        pack(&message, dict_get(&written->paths, i));
-        pack(&message, BYTES_OF(BUF_ITEMS(&written->files, StoredFile)[i]));
+        pack_text(&message, raw_path(written, i).text);
+        PACK_FIXED(&message, BUF_ITEMS(&written->files, StoredFile)[i]);
     }
     bool ok = comm_gather(&message, err);
     const Str files = buf_str(&message);
     for (const char *at = files.ptr; ok && comm_is_root() && at < files.ptr + files.len;) {
-        Str path = unpack(&at);
+        const char *path = unpack(&at).ptr;
         StoredFile file;
-        memcpy(&file, unpack(&at).ptr, sizeof file);
-        raw_add_file(all, path_format("%.*s", STR_ARG(path)).text, file);
+        UNPACK_INTO(&at, file);
+        raw_add_file(all, path, file);
     }
     buf_free(&message);
     return ok;
@@ -153,7 +153,8 @@ static bool join_splits(const Taker *taker, const RawLogs *files, RawLogs *raw, 
     Buf pieces = {0};
     const Str listing = buf_str(&taker->listing);
     for (const char *at = listing.ptr; at < listing.ptr + listing.len && memory_check(err);) {
-        int64_t number = integer_in(unpack(&at));
+        size_t number;
+        UNPACK_INTO(&at, number);
         listed[number] = at;
         pieces.len = 0;
         unpack_pieces(&at, &pieces);

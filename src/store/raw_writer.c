@@ -1,7 +1,6 @@
 #include "store/raw_writer.h"
 
 #include "comm/comm.h"
-#include "input/wide_hash.h"
 
 #include <isa-l/igzip_lib.h>
 

@@ -2,9 +2,9 @@
  * "KIND LINE_NUMBER NAME_LENGTH LENGTH\n", the file's name, and the bytes. */
 #include "base/console.h"
 #include "base/io.h"
-#include "base/packed.h"
 #include "comm/comm.h"
 #include "engine/feed.h"
+#include "input/message.h"
 
 #include <inttypes.h>
 
@@ -16,7 +16,7 @@ typedef struct {
 
 static void note(Feed *feed, const LineBlock *block, Str line, Buf *notes) {
     Seen seen = {block->kind, block->split, feed_count_lines(feed, block->split, 1)};
-    pack(notes, BYTES_OF(seen));
+    PACK_FIXED(notes, seen);
     pack(notes, line);
 }
 
@@ -39,7 +39,7 @@ static bool write_all(const Feed *feed, Str notes, const char *prefix, Error *er
     Buf out = {0};
     for (const char *at = notes.ptr; at < notes.ptr + notes.len;) {
         Seen seen;
-        memcpy(&seen, unpack(&at).ptr, sizeof seen);
+        UNPACK_INTO(&at, seen);
         Str line = unpack(&at);
         const char *name = feed_file_name(feed, seen.split);
         buf_printf(&out, "%s %" PRIu64 " %zu %zu\n%s", kinds[seen.kind],
