@@ -26,13 +26,11 @@ AreaPoint area_point(Position at, uint32_t place);
 typedef struct {
     const AreaPoint *points;
     uint32_t count;
-    double reach; /* geo.max_km, as a chord */
-    Buf cells;
-    size_t memory_limit; /* for `cells`, which start afresh when they pass it */
-    struct {
-        GridPoint point;
-        uint32_t mask, cell;
-    } last; /* the cell of the last look-up, where the next one often falls too */
+    double reach;        /* geo.max_km, as a chord */
+    uint32_t earth;      /* the link to the largest cell */
+    uint32_t *shortcuts; /* a link for each cell at one depth, which saves the way down to it */
+    Buf forks, lists;
+    size_t memory_limit; /* The tree starts afresh when it passes this. */
 } AreaIndex;
 
 /* `points` must outlive the index. Of equally near ones, the first wins. */

@@ -17,20 +17,26 @@ bool is_around_china(Position at) {
            at.latitude < 53.55;
 }
 
-/* A sine wave that repeats every `period` degrees. */
-static inline double wave(double degrees, double period) {
-    return angle_of(degrees * (360 / period)).sine;
+static inline Angle doubled(Angle a) {
+    return (Angle){2 * a.sine * a.cosine, 1 - 2 * a.sine * a.sine};
 }
 
-/* A shift in metres, turned into degrees on the Krasovsky ellipsoid. */
+static inline Angle tripled(Angle a) {
+    double square = 4 * a.sine * a.sine;
+    return (Angle){a.sine * (3 - square), a.cosine * (1 - square)};
+}
+
+/* A shift in metres, turned into degrees on the Krasovsky ellipsoid. It is a sum of waves: `x24` is
+ * the phase of the one that repeats every 24 degrees of longitude. */
 static Position gcj02_shift(Position at) {
     const double radius = 6378245, eccentricity_squared = 0.00669342162296594323;
     double x = at.longitude - 105, y = at.latitude - 35, root = sqrt(fabs(x));
-    double ripple = 20 * wave(x, 1.0 / 3) + 20 * wave(x, 1);
-    double waves_north =
-        ripple + 20 * wave(y, 2) + 40 * wave(y, 6) + 160 * wave(y, 24) + 320 * wave(y, 60);
-    double waves_east =
-        ripple + 20 * wave(x, 2) + 40 * wave(x, 6) + 150 * wave(x, 24) + 300 * wave(x, 60);
+    Angle x60 = angle_of(6 * x), x24 = angle_of(15 * x), x6 = doubled(doubled(x24));
+    Angle y60 = angle_of(6 * y), y24 = angle_of(15 * y), y6 = doubled(doubled(y24));
+    Angle x2 = tripled(x6), y2 = tripled(y6), x1 = doubled(x2);
+    double ripple = 20 * (tripled(x1).sine + x1.sine);
+    double waves_north = 320 * y60.sine + 160 * y24.sine + 40 * y6.sine + 20 * y2.sine + ripple;
+    double waves_east = 300 * x60.sine + 150 * x24.sine + 40 * x6.sine + 20 * x2.sine + ripple;
     double north =
         -100 + 2 * x + 3 * y + 0.2 * y * y + 0.1 * x * y + 0.2 * root + waves_north * (2.0 / 3);
     double east = 300 + x + 2 * y + 0.1 * x * x + 0.1 * x * y + 0.1 * root + waves_east * (2.0 / 3);
@@ -58,7 +64,7 @@ static Position undo(Position shift_at(Position), Position shifted) {
     for (int round = 0; round < 12; round++) {
         Position shift = shift_at(guess), last = guess;
         guess = (Position){shifted.latitude - shift.latitude, shifted.longitude - shift.longitude};
-        if (fabs(guess.latitude - last.latitude) + fabs(guess.longitude - last.longitude) < 5e-10)
+        if (fabs(guess.latitude - last.latitude) + fabs(guess.longitude - last.longitude) < 5e-9)
             break;
     }
     return guess;
@@ -69,10 +75,10 @@ Position wgs84_to_gcj02(Position at) {
     return (Position){at.latitude + shift.latitude, at.longitude + shift.longitude};
 }
 
-Position to_wgs84(Position at, Datum from) {
+Position datum_unshift(Position at, Datum from) {
     if (from == DATUM_BD09) {
         at = undo(bd09_shift, at);
         at = (Position){fmax(at.latitude, -90), fmax(at.longitude, -180)};
     }
-    return from != DATUM_WGS84 && is_around_china(at) ? undo(gcj02_shift, at) : at;
+    return is_around_china(at) ? undo(gcj02_shift, at) : at;
 }

@@ -13,6 +13,9 @@ const char *datum_name(Datum datum);
 /* Whether the position is in the box that GCJ-02 shifts. */
 bool is_around_china(Position at);
 Position wgs84_to_gcj02(Position at);
-/* Undoes the shifts, to about 1e-11 degrees. The result is in range. */
-Position to_wgs84(Position at, Datum from);
+/* Undoes the shifts, to about 1e-10 degrees. The result is in range. */
+Position datum_unshift(Position at, Datum from);
+static inline Position to_wgs84(Position at, Datum from) {
+    return from == DATUM_WGS84 ? at : datum_unshift(at, from);
+}
 #endif
