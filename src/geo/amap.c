@@ -90,10 +90,11 @@ static void ask_all(const AmapQuestions *questions, const Settings *settings, Re
         progress_show(&progress, i + 1);
     }
     size_t left = count - BUF_COUNT(&answers->data, Answer);
+    bool is_all = count < questions->most; /* Past the budget, cells are not even counted. */
     if (left)
-        console_warn("%s%s cell%s no answer from AMap: %s. `daybook run --force` asks again.",
-                     count == questions->most ? "at least " : "", count_text(left).text,
-                     left == 1 ? " has" : "s have", client.problem);
+        console_warn("%s cell%s no answer from AMap: %s. `daybook run --force` asks again.",
+                     is_all ? count_text(left).text : "some",
+                     is_all && left == 1 ? " has" : "s have", client.problem);
     amap_client_close(&client);
 }
 
@@ -113,7 +114,7 @@ bool amap_read_cache(Reference *cache, const Warehouse *warehouse, Error *err) {
 }
 
 typedef struct {
-    Warehouse *warehouse;
+    Warehouse warehouse;
     Reference *cache;
     Reference answers; /* on rank 0 */
 } Update;
@@ -138,11 +139,11 @@ static void merge_answers(Reference *cache, const Reference *answers) {
 static bool commit_answers(void *context, Error *err) {
     Update *update = context;
     Reference *cache = update->cache;
-    if (!amap_read_cache(cache, update->warehouse, err)) return false;
+    if (!amap_read_cache(cache, &update->warehouse, err)) return false;
     merge_answers(cache, &update->answers);
     bool changed = false;
     Commit commit;
-    commit_begin(&commit, update->warehouse);
+    commit_begin(&commit, &update->warehouse);
     bool ok =
         reference_put(cache, &commit, AMAP_TABLE, BUF_COUNT(&cache->data, Answer), &changed, err) &&
         (!changed || commit_publish(&commit, err)) && reference_broadcast(cache, err);
@@ -150,11 +151,14 @@ static bool commit_answers(void *context, Error *err) {
     return ok;
 }
 
-bool amap_ask(AmapQuestions *questions, Reference *cache, Warehouse *warehouse,
+bool amap_ask(AmapQuestions *questions, Reference *cache, const Warehouse *warehouse,
               const Settings *settings, Error *err) {
     thin_out(questions);
     if (!comm_gather(&questions->cells, err)) return false;
-    Update update = {.warehouse = warehouse, .cache = cache};
+    /* The build's own snapshot must not move, or it would miss conflicts with other writers. */
+    Update update = {.warehouse = *warehouse, .cache = cache};
+    update.warehouse.entries = (Buf){0};
+    buf_append_str(&update.warehouse.entries, buf_str(&warehouse->entries));
     if (comm_is_root()) {
         thin_out(questions);
         ask_all(questions, settings, &update.answers);
@@ -165,6 +169,7 @@ bool amap_ask(AmapQuestions *questions, Reference *cache, Warehouse *warehouse,
     comm_broadcast(&answered, sizeof answered);
     bool ok = !answered || commit_with_retries(commit_answers, &update, err);
     reference_free(&update.answers);
+    warehouse_close(&update.warehouse);
     return ok;
 }
 

@@ -23,7 +23,7 @@ void amap_note(AmapQuestions *questions, const Reference *cache, Position at);
 MUST_USE bool amap_read_cache(Reference *cache, const Warehouse *warehouse, Error *err);
 /* Collective. Asks every rank's questions, commits the answers, and brings `cache` up to date.
  * Trouble with the service is only a warning. */
-MUST_USE bool amap_ask(AmapQuestions *questions, Reference *cache, Warehouse *warehouse,
+MUST_USE bool amap_ask(AmapQuestions *questions, Reference *cache, const Warehouse *warehouse,
                        const Settings *settings, Error *err);
 void amap_questions_free(AmapQuestions *questions);
 #endif

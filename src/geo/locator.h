@@ -14,8 +14,9 @@ cJSON *locator_references(const Warehouse *warehouse);
 
 typedef struct Locator Locator;
 
-/* Collective. Rank 0 reads `references`, which need not be the current ones, and broadcasts them.
- * Takes the geo settings from `settings`, not from the warehouse. */
+/* Collective. Rank 0 reads `references`, which need not be the current ones, and broadcasts them;
+ * only an IP database is read by each rank, when first needed. Takes the geo settings from
+ * `settings`, which must outlive the locator. Close the locator even after a failure. */
 MUST_USE bool locator_open(Locator **out, Warehouse *warehouse, const Settings *settings,
                            const cJSON *references, Error *err);
 /* A position is as the log sent it, and NaN where it is NULL. `ip` may be NULL. Equal regions are
@@ -23,7 +24,8 @@ MUST_USE bool locator_open(Locator **out, Warehouse *warehouse, const Settings *
 const Region *locator_place(Locator *locator, double latitude, double longitude, Str ip);
 
 /* With geo.amap on, a build first shows the locator every position, then has it ask AMap about
- * those that it cannot place. Asking is collective, and commits the answers to the cache. */
+ * those that it cannot place. Asking is collective, and commits the answers to the cache without
+ * moving the warehouse's snapshot. */
 bool locator_wants_positions(const Locator *locator);
 void locator_note_position(Locator *locator, double latitude, double longitude);
 MUST_USE bool locator_ask_service(Locator *locator, Error *err);
