@@ -46,7 +46,7 @@ static bool read_degrees(Str cell, const char *what, int most, double *degrees, 
     Str number = str_trim(cell);
     *degrees = NAN;
     for (size_t i = 0; i < number.len && i < sizeof text; i++)
-        text[i] = number.ptr[i] == ',' ? '.' : number.ptr[i];
+        text[i] = (char)(number.ptr[i] == ',' ? '.' : number.ptr[i]);
     if (!number.len || number.len > sizeof text || !parse_double((Str){text, number.len}, degrees))
         return is_absent(cell) || FAIL(err, "Write it in decimal degrees, such as 39.9161.",
                                        "%s \"%.*s\" is not a number", what, STR_ARG(number));

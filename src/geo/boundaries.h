@@ -19,6 +19,6 @@ void boundaries_add_ring(BoundaryBuilder *builder, const Position *ring, size_t 
 MUST_USE bool boundaries_build(BoundaryBuilder *builder, Reference *boundaries, Error *err);
 void boundary_builder_free(BoundaryBuilder *builder);
 
-/* A place's number, or NOWHERE. `at` is in WGS-84, and in range. */
-uint32_t boundaries_find(const Reference *boundaries, Position at);
+/* A place's number, or NOWHERE. The position is in WGS-84, and in range. */
+uint32_t boundaries_find(const Reference *boundaries, Position position);
 #endif

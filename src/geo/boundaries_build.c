@@ -5,8 +5,9 @@
 #include <stdlib.h>
 
 /* Longer edges are divided: a step then fits 16 bits even where a datum's shift begins, and the
- * edge follows the bends of the datum. */
-#define LONGEST_EDGE_DEGREES 0.02
+ * edge follows the bends of its datum to about 30 cm. */
+static const double longest_edge_degrees[DATUM_COUNT] = {
+    [DATUM_WGS84] = 0.02, [DATUM_GCJ02] = 0.02, [DATUM_BD09] = 0.005};
 
 enum {
     MOST_CORNERS = 40, /* A square with more corners of polygons in it is quartered, */
@@ -59,7 +60,7 @@ void boundaries_add_ring(BoundaryBuilder *builder, const Position *ring, size_t 
         Position from = ring[i], to = ring[(i + 1) % count];
         double north = to.latitude - from.latitude, east = to.longitude - from.longitude;
         area += (from.longitude + to.longitude - 2 * ring[0].longitude) * north;
-        double pieces = ceil(fmax(fabs(north), fabs(east)) / LONGEST_EDGE_DEGREES);
+        double pieces = ceil(fmax(fabs(north), fabs(east)) / longest_edge_degrees[datum]);
         for (int left = (int)pieces; left--;) {
             Position at = {to.latitude - north * left / pieces,
                            to.longitude - east * left / pieces};

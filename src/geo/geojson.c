@@ -105,7 +105,7 @@ static bool read_polygon(Reader *reader, const cJSON *rings, uint32_t place, Err
         if (!cJSON_IsArray(ring)) return fail_coordinates(err);
         reader->ring.len = 0;
         cJSON_ArrayForEach (pair, ring) {
-            Position at;
+            Position at = {0, 0};
             if (!read_position(pair, &at, err)) return false;
             buf_append(&reader->ring, &at, sizeof at);
         }
@@ -122,7 +122,7 @@ static bool read_geometry(Reader *reader, const cJSON *feature, const cJSON *geo
     bool is_single = has_type(geometry, "Polygon");
     if (!is_single && !has_type(geometry, "MultiPolygon")) return true;
 
-    Place names;
+    Place names = {0};
     if (!read_place(feature, &names, err)) return false;
     uint32_t place = places_add(&reader->file->boundaries.places, names);
     if (is_single || !cJSON_IsArray(coordinates))

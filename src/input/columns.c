@@ -1,8 +1,12 @@
 #include "input/columns.h"
 
 bool name_is_among(Str name, const char *names) {
+    char letters[64];
+    size_t len = 0;
+    for (size_t i = 0; i < name.len && len < sizeof letters; i++)
+        if (!is_space(name.ptr[i])) letters[len++] = name.ptr[i];
     for (Str rest = str_of(names), known; str_split(&rest, ',', &known);)
-        if (str_same_name(str_trim(name), known)) return true;
+        if (str_same_name((Str){letters, len}, known)) return true;
     return false;
 }
 

@@ -23,7 +23,7 @@ typedef struct {
     size_t positions[MOST_WANTED_COLUMNS]; /* of each wanted column; SIZE_MAX if it is absent */
 } ColumnChoice;
 
-/* Whether `name` is one of `names`, as str_same_name sees it, and whatever space is around it. */
+/* Whether `name` is one of `names`, without regard to ASCII case, white space, `_` or `-`. */
 bool name_is_among(Str name, const char *names);
 /* How many of the layout's columns are among `names`, and how many required ones are not. */
 size_t columns_found(Layout layout, const Str *names, size_t count);

@@ -184,7 +184,7 @@ static bool append_hex(Buf *out, const char *digits) {
     size_t len = strlen(digits);
     if (strspn(digits, "0123456789abcdefABCDEF") != len) return false;
     for (size_t end = 2 - len % 2; end <= len; end += 2) {
-        const char pair[] = {end > 1 ? digits[end - 2] : '0', digits[end - 1], '\0'};
+        const char pair[] = {(char)(end > 1 ? digits[end - 2] : '0'), digits[end - 1], '\0'};
         buf_append_char(out, (char)strtoul(pair, NULL, 16));
     }
     return true;
