@@ -169,7 +169,7 @@ def mutated(rng, line):
 
 
 def test_seeded_mutations(check):
-    """Each sound line is followed by damaged copies, which the scanner has just learnt to expect."""
+    """Each sound line is followed by damaged copies, whose keys the scanner expects."""
     rng = random.Random(20221108)
     lines = []
     for _ in range(4000):

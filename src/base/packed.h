@@ -65,6 +65,14 @@ static inline void pad_all(Str *values, size_t count, Buf *copies) {
     }
 }
 
+/* Ends each key in a map's list of keys. It cannot occur in UTF-8. */
+#define MAP_KEY_END '\xFF'
+
+typedef struct {
+    Str keys;   /* each followed by MAP_KEY_END */
+    Str values; /* packed, one for each key */
+} Map;
+
 /* A number or a struct as one value. */
 #define BYTES_OF(value) ((Str){(const char *)&(value), sizeof(value)})
 static inline int64_t integer_in(Str bytes) {

@@ -67,7 +67,7 @@ static const Option *find_in(const Option *options, Str word) {
 static const Option *find_anywhere(Str word) {
     const Option *option = find_in(common_options, word);
     for (size_t i = 0; !option && i < command_count; i++)
-        if (commands[i]) option = find_in(commands[i]->options, word);
+        option = find_in(commands[i]->options, word);
     return option;
 }
 
@@ -115,7 +115,6 @@ static bool find_command(Invocation *call, Error *err) {
     Nearest nearest = {.typed = first};
     Buf family = {0};
     for (size_t i = 0; i < command_count && !call->command; i++) {
-        if (!commands[i]) continue;
         const char *name = commands[i]->name;
         size_t words = strcmp(name, first) == 0 ? 1 : strcmp(name, both) == 0 ? 2 : 0;
         if (words) call->command = commands[i];
@@ -221,8 +220,7 @@ void arguments_print_help(const Command *command) {
     } else {
         Buf rows = {0};
         for (size_t i = 0; i < command_count; i++)
-            if (commands[i])
-                buf_printf(&rows, "  %s\t%s\n", commands[i]->name, commands[i]->summary);
+            buf_printf(&rows, "  %s\t%s\n", commands[i]->name, commands[i]->summary);
         console_result(
             "Turns each day's raw app logs into clean, sessionised, located, identified tables.");
         console_result("%s", "");

@@ -1,9 +1,9 @@
 /* The list of commands, in the order of --help. Each is declared in its own file. */
 #include "cli/command.h"
 
-extern const Command __attribute__((weak)) demo_command, generate_app_command, load_app_command,
-    load_areas_command, load_boundaries_command, load_ip_command, load_users_command,
-    unload_command, run_command, export_command, tables_command, status_command, config_command;
+extern const Command demo_command, generate_app_command, load_app_command, load_areas_command,
+    load_boundaries_command, load_ip_command, load_users_command, unload_command, run_command,
+    export_command, tables_command, status_command, config_command;
 
 const Command *const commands[] = {
     &demo_command,       &generate_app_command,    &load_app_command,

@@ -17,7 +17,7 @@ static int owner_of(const Owners *owners, size_t bin, unsigned bin_bits) {
 static uint64_t deal_heavy_bins(const uint64_t *weights, unsigned bin_bits, uint64_t total,
                                 uint64_t *loads, int ranks, Owners *owners) {
     const size_t bins = (size_t)1 << bin_bits;
-    const uint64_t share = total / (uint64_t)ranks, usual = total / bins;
+    const uint64_t share = total / (uint64_t)ranks, usual = total >> bin_bits;
     for (;;) {
         size_t heaviest = bins;
         for (size_t bin = 0; bin < bins; bin++)
@@ -56,7 +56,8 @@ void deal_bins(const uint64_t *weights, unsigned bin_bits, uint64_t *loads, int 
         total += weights[bin];
         give(owners, bin, bin_bits, NOT_DEALT);
     }
-    if (total / LEAST_SHARE < (uint64_t)ranks) ranks = (int)(total / LEAST_SHARE) + 1;
+    if (total / LEAST_SHARE < (uint64_t)ranks) ranks = (int)(total / LEAST_SHARE);
+    if (ranks < 1) ranks = 1;
     const uint64_t rest = deal_heavy_bins(weights, bin_bits, total, loads, ranks, owners);
     const uint64_t level = even_level(loads, ranks, rest);
 

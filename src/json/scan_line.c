@@ -5,7 +5,7 @@
  * nothing checks for the line's end. Each scan_ function returns the end of what it read, or NULL.
  */
 #include "base/utf8.h"
-#include "table/schema.h"
+
 #include "json/scan_state.h"
 #include "json/vector.h"
 

@@ -2,6 +2,7 @@
 #ifndef DAYBOOK_SCHEMA_H
 #define DAYBOOK_SCHEMA_H
 #include "base/hash.h"
+#include "base/packed.h"
 
 typedef enum { TYPE_TEXT, TYPE_INTEGER, TYPE_DOUBLE, TYPE_MAP, TYPE_COUNT } ColumnType;
 
@@ -23,14 +24,6 @@ typedef struct {
     bool dated; /* one partition a day, and a last column dt */
     const char *view_of; /* for a view, the table whose columns of the same names it shows */
 } Schema;
-
-/* Ends each key in a map's list of keys. It cannot occur in UTF-8. */
-#define MAP_KEY_END '\xFF'
-
-typedef struct {
-    Str keys;   /* each followed by MAP_KEY_END */
-    Str values; /* packed, one for each key */
-} Map;
 
 /* `(Value){0}` is NULL. */
 typedef struct {

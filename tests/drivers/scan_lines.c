@@ -11,7 +11,7 @@ enum { TEXT, NESTED, KEYS, VALUES, FIELDS };
 
 static void print_hex(Str text) {
     fputs(text.ptr ? " =" : " -", stdout);
-    for (size_t i = 0; i < text.len; i++) printf("%02x", (unsigned char)text.ptr[i]);
+    for (size_t i = 0; text.ptr && i < text.len; i++) printf("%02x", (unsigned char)text.ptr[i]);
 }
 
 static void print_fields(const Str *fields, MapScratch *scratch) {
