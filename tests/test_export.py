@@ -18,7 +18,7 @@ import tty
 from pathlib import Path
 
 import pytest
-from harness import PROGRAM, ROOT, Daybook
+from harness import PROGRAM, ROOT, Daybook, mpirun
 from stored_rows import APP_COLUMNS, DETAIL, DETAIL_COLUMNS, awkward_events, event, put
 
 DAY = "2022-11-08"
@@ -299,7 +299,7 @@ def test_standard_output(small, tmp_path, out):
 
 def test_standard_output_is_the_same_through_mpirun(daybook):
     put(daybook, DETAIL, DAY, awkward_events(300, seed=5))
-    command = to_stdout(daybook, "--format=csv", "--out=-", "--ranks=2")
+    command = [*mpirun(2), *to_stdout(daybook, "--format=csv", "--out=-")]
     printed = subprocess.check_output(command, env=os.environ | {"ASAN_OPTIONS": "detect_leaks=0"})
     assert printed == export(daybook, "a.csv")
 

@@ -20,6 +20,8 @@ typedef struct {
         __VA_ARGS__, { 0 }                                                                         \
     }
 
+#define ONE_PROCESS (-1.0)
+
 typedef struct Invocation Invocation;
 
 typedef struct {
@@ -30,8 +32,9 @@ typedef struct {
     const char *example;
     const Option *options; /* its own; may be NULL */
     /* Set if the command shares its work among ranks. Outside a launcher it is asked, before `run`
-     * and in one process, roughly how many seconds one core would take; 0 if it cannot tell. Such a
-     * command's `run` is collective. Any other command runs on rank 0 alone, as if it had no peers.
+     * and in one process, roughly how many seconds one core would take; 0 if it cannot tell;
+     * ONE_PROCESS if ranks would do harm, so that even --ranks starts none. Such a command's `run`
+     * is collective. Any other command runs on rank 0 alone, as if it had no peers.
      */
     double (*estimate_seconds)(Invocation *call);
     bool (*run)(Invocation *call, Error *err);

@@ -126,11 +126,14 @@ static uint64_t cell_count(const Selection *selection) {
 
 static double estimate_seconds(Invocation *call) {
     Export export;
-    double cells = 0;
-    if (plan(call, &export, &(Error){0}) && export_text_is_shared(&export))
-        cells = (double)cell_count(&export.selection);
+    double seconds = 0;
+    /* mpirun would hide a failed write to standard output. */
+    if (plan(call, &export, &(Error){0}))
+        seconds = export_text_is_shared(&export)
+                      ? (double)cell_count(&export.selection) / CELLS_PER_SECOND
+                      : ONE_PROCESS;
     selection_free(&export.selection);
-    return cells / CELLS_PER_SECOND;
+    return seconds;
 }
 
 static bool run(Invocation *call, Error *err) {

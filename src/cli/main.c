@@ -72,13 +72,14 @@ static bool start_ranks(Invocation *call, char **argv, Error *err) {
     if (!option_integer(call, "ranks", 1, 4096, &ranks, err)) return false;
     if (comm_was_launched() || !call->command->estimate_seconds) return true;
     bool asked = ranks > 0;
-    if (!asked) {
-        double shares = 2 * call->command->estimate_seconds(call) / SECONDS_WORTH_RANKS;
+    const double seconds = ranks == 1 ? ONE_PROCESS : call->command->estimate_seconds(call);
+    warehouse_close(&call->warehouse);
+    if (!asked && seconds > 0) {
+        double shares = 2 * seconds / SECONDS_WORTH_RANKS;
         size_t fit = min_size((size_t)comm_local_cores(), memory_of_host() / 2 / LEAST_MEMORY);
         ranks = shares < (double)fit ? (int64_t)shares : (int64_t)fit;
-        warehouse_close(&call->warehouse);
     }
-    if (ranks < 2) return true;
+    if (ranks < 2 || seconds == ONE_PROCESS) return true;
     comm_launch((int)ranks, argv, err);
     return !asked;
 }

@@ -13,6 +13,7 @@ static struct {
     const char *name;
     double seconds;
     uint64_t bytes;
+    uint64_t peak_kib; /* of the process, by the end of the phase */
 } phases[32];
 static size_t phase_count;
 static double charged_until;
@@ -29,6 +30,9 @@ void profile_phase_done(const char *name, uint64_t bytes) {
     double now = working_clock();
     phases[at].seconds += now - charged_until;
     phases[at].bytes += bytes;
+    struct rusage usage = {0};
+    getrusage(RUSAGE_SELF, &usage);
+    phases[at].peak_kib = (uint64_t)usage.ru_maxrss;
     charged_until = now;
 }
 
@@ -41,19 +45,17 @@ static uint64_t largest(uint64_t value, int *rank) {
 }
 
 void profile_report(void) {
-    int rank;
-    console_aside("%-10s %9s %9s %10s %13s", "phase", "seconds", "mean", "bytes", "slowest rank");
+    console_aside("%-10s %9s %9s %10s %13s %12s", "phase", "seconds", "mean", "bytes",
+                  "slowest rank", "peak memory");
     for (size_t i = 0; i < phase_count; i++) {
-        uint64_t sums[] = {(uint64_t)(phases[i].seconds * 1e6), phases[i].bytes};
+        int rank;
+        uint64_t sums[] = {(uint64_t)(phases[i].seconds * 1e6), phases[i].bytes},
+                 peak_kib = phases[i].peak_kib;
         uint64_t slowest = largest(sums[0], &rank);
         comm_sum(sums, COUNT_OF(sums));
-        console_aside("%-10s %9.3f %9.3f %10s %13d", phases[i].name, (double)slowest / 1e6,
-                      (double)sums[0] / 1e6 / comm_size(), size_text(sums[1]).text, rank);
+        comm_max(&peak_kib, 1);
+        console_aside("%-10s %9.3f %9.3f %10s %13d %12s", phases[i].name, (double)slowest / 1e6,
+                      (double)sums[0] / 1e6 / comm_size(), size_text(sums[1]).text, rank,
+                      size_text(peak_kib * KIB).text);
     }
-    struct rusage usage = {0};
-    getrusage(RUSAGE_SELF, &usage);
-    uint64_t peak = (uint64_t)usage.ru_maxrss, highest = largest(peak, &rank);
-    comm_sum(&peak, 1);
-    console_aside("peak memory: %s on rank %d, %s over all ranks", size_text(highest * KIB).text,
-                  rank, size_text(peak * KIB).text);
 }
