@@ -25,7 +25,7 @@ find_package(BZip2 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_search_module(HDF5 REQUIRED IMPORTED_TARGET hdf5-serial hdf5)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
-  libcjson zlib libisal libxxhash inih liblz4 libzstd lzo2 snappy libmaxminddb geos libcurl)
+  libcjson zlib libisal libxxhash inih liblz4 libzstd lzo2 snappy libmaxminddb libcurl)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 add_library(libraries INTERFACE)

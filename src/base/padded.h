@@ -46,6 +46,26 @@ static ALWAYS_INLINE void copy_padded(char *to, const char *from, size_t len) {
     copy_in_strides(to, from, len, 32);
 }
 
+/* For a few hundred bytes, where a call to memset costs more than the stores. */
+static ALWAYS_INLINE void clear_padded(void *start, size_t len) {
+    for (size_t at = 0; at < len; at += 64) {
+        Words zero = {0};
+        __asm__("" : "+r"(at)); /* or the compiler would call it after all */
+        *(Words *)((char *)start + at) = *(Words *)((char *)start + at + 32) = zero;
+    }
+}
+
+/* As str_compare. */
+static ALWAYS_INLINE int compare_padded(Str a, Str b) {
+    if (UNLIKELY(!a.ptr || !b.ptr)) return str_compare(a, b);
+    for (size_t at = 0, len = min_size(a.len, b.len); at < len; at += 8) {
+        const uint64_t mask = word_at(mask_of(len - at)), x = word_at(a.ptr + at) & mask,
+                       y = word_at(b.ptr + at) & mask;
+        if (x != y) return __builtin_bswap64(x) < __builtin_bswap64(y) ? -1 : 1;
+    }
+    return (a.len > b.len) - (a.len < b.len);
+}
+
 static ALWAYS_INLINE bool equal_padded(const char *a, const char *b, size_t len, size_t stride) {
     Words differences = {0};
     for (; len > stride; a += stride, b += stride, len -= stride) {

@@ -88,7 +88,7 @@ const Schema rejected_table = {"ods.rejected",
                                "Each line that was not kept, and why",
                                COLUMNS(rejected_columns),
                                .hidden_count = 2,
-                               .key = REJECTED_FILE,
+                               .key = NO_KEY,
                                .dated = true};
 const Schema area_table = {"dim.area_geo", "The points that give a position its region",
                            COLUMNS(area_columns), .key = NO_KEY};

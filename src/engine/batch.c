@@ -113,7 +113,7 @@ static int compare_heads(const void *left, const void *right, void *context) {
     const char *x = a->fields, *y = b->fields;
     int order = 0;
     for (size_t i = 0; !order && i < ((const RowLayout *)context)->ordering; i++)
-        order = str_compare(unpack(&x), unpack(&y));
+        order = compare_padded(unpack(&x), unpack(&y));
     return order;
 }
 
@@ -152,7 +152,8 @@ static bool sort_heads(Batch *batch) {
 
 static uint32_t differing_fields(const char *x, const char *y, size_t count) {
     uint32_t differs = 0;
-    for (size_t i = 0; i < count; i++) differs |= (uint32_t)!str_equal(unpack(&x), unpack(&y)) << i;
+    for (size_t i = 0; i < count; i++)
+        differs |= (uint32_t)(compare_padded(unpack(&x), unpack(&y)) != 0) << i;
     return differs;
 }
 

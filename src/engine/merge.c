@@ -76,7 +76,7 @@ static bool advance(Merge *merge, RunReader *reader, bool *more, Error *err) {
 static bool comes_before(const Merge *merge, const Row *a, const Row *b) {
     if (a->place != b->place) return a->place < b->place;
     for (size_t i = 0; i < merge->layout.ordering; i++) {
-        int order = str_compare(a->fields[i], b->fields[i]);
+        int order = compare_padded(a->fields[i], b->fields[i]);
         if (order) return order < 0;
     }
     return a->time != b->time ? a->time < b->time : hash_compare(a->tag, b->tag) < 0;

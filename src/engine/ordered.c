@@ -56,7 +56,8 @@ static size_t compare_with_last_key(Ordered *reader, const Row *row) {
     const size_t ordering = reader->batch.layout.ordering;
     const char *at = reader->last_key.data, *kept = at;
     size_t same = 0;
-    for (; reader->last_key.len && same < ordering && str_equal(unpack(&at), row->fields[same]);
+    for (; reader->last_key.len && same < ordering &&
+           compare_padded(unpack(&at), row->fields[same]) == 0;
          same++)
         kept = at;
     reader->last_key.len = same ? (size_t)(kept - reader->last_key.data) : 0;

@@ -90,7 +90,7 @@ static bool run_job(Job *job, const Input *input, Error *err) {
         return false;
     profile_phase_done("exchange", shuffle_bytes(events));
     if (!rejects_write(&job->wash.rejects, build, "app", job->feed, err)) return false;
-    profile_phase_done("rejects", shuffle_bytes(&job->wash.rejects.shuffle));
+    profile_phase_done("rejects", job->wash.rejects.spill.size);
     rejects_close(&job->wash.rejects);
     if (!identity_build(build, events, &job->answers, err)) return false;
     profile_phase_done("identity", shuffle_bytes(&job->answers));

@@ -1,71 +1,92 @@
 #include "events/rejects.h"
 
+#include "base/packed.h"
 #include "catalog/catalog.h"
-#include "engine/ordered.h"
 
-/* The tag is the split and the index, which puts each file's lines in order. */
-enum { R_FILE, R_HEADER, R_REASON, R_DETAIL, R_CARRIED_TO, R_LINE, R_COUNT };
-static const RowLayout layout = {
-    .ordering = 1, .leading = 1, .shared = R_HEADER + 1, .symbolic = R_LINE, .count = R_COUNT};
+/* A day with fewer rejects than this on each rank needs no scratch file. */
+#define FIRST_BLOCK_BYTES (2 * MIB)
+#define BLOCK_BYTES (256 * KIB)
 
-bool rejects_open(Rejects *rejects, const Build *build, Error *err) {
-    return build_shuffle(build, &rejects->shuffle, layout, SHUFFLE_SIDE, err);
+/* A reject waits as these values, packed. */
+enum { R_NUMBERS, R_FILE, R_DETAIL, R_LINE, R_HEADER, R_COUNT };
+typedef struct {
+    uint64_t split, index;
+    Reason reason;
+    Day carried_to;
+} Numbers;
+
+void rejects_open(Rejects *rejects, const Budget *budget) {
+    *rejects = (Rejects){.spill.folder = budget->scratch};
 }
 
 void rejects_close(Rejects *rejects) {
-    shuffle_free(&rejects->shuffle);
-    buf_free(&rejects->fields);
+    spill_close(&rejects->spill);
+    buf_free(&rejects->blocks);
+    buf_free(&rejects->block);
 }
 
 bool rejects_add(Rejects *rejects, const Reject *reject, Error *err) {
-    const int64_t day = reject->carried_to;
-    Str fields[R_COUNT] = {reject->origin.file,
-                           reject->header,
-                           str_of(reason_names[reject->reason]),
-                           str_of(reject->detail),
-                           day == DAY_NONE ? STR_NULL : BYTES_OF(day),
-                           reject->line};
-    pad_all(fields, R_LINE, &rejects->fields);
-    Hash128 tag = {.high = reject->origin.split, .low = reject->origin.index};
-    return memory_check(err) && shuffle_add(&rejects->shuffle, fields, 0, tag, err);
+    const Numbers numbers = {reject->origin.split, reject->origin.index, reject->reason,
+                             reject->carried_to};
+    const Str values[R_COUNT] = {BYTES_OF(numbers), reject->origin.file, str_of(reject->detail),
+                                 reject->line, reject->header};
+    for (size_t i = 0; i < R_COUNT; i++) pack(&rejects->block, values[i]);
+    if (rejects->block.len < (rejects->blocks.len ? BLOCK_BYTES : FIRST_BLOCK_BYTES))
+        return memory_check(err);
+    SpillBlock spilled;
+    if (!spill_write(&rejects->spill, buf_str(&rejects->block), &spilled, err)) return false;
+    buf_append(&rejects->blocks, &spilled, sizeof spilled);
+    rejects->block.len = 0;
+    return memory_check(err);
 }
 
 typedef struct {
-    Shuffle *shuffle;
+    Rejects *rejects;
     const char *source;
     const Feed *feed;
 } Writing;
 
-static bool add_row(const Writing *writing, TableWriter *writer, const Row *row, Error *err) {
-    const uint64_t first =
-        row->tag.high == NO_SPLIT ? 1 : feed_first_line(writing->feed, row->tag.high);
-    const Str *fields = row->fields, day = fields[R_CARRIED_TO];
-    const Value values[REJECTED_COLUMN_COUNT] = {
-        [REJECTED_SOURCE] = text_value(str_of(writing->source)),
-        [REJECTED_FILE] = text_value(fields[R_FILE]),
-        [REJECTED_LINE_NUMBER] = integer_value((int64_t)(first + row->tag.low)),
-        [REJECTED_REASON] = text_value(fields[R_REASON]),
-        [REJECTED_DETAIL] = text_value(fields[R_DETAIL]),
-        [REJECTED_LINE] = text_value(fields[R_LINE]),
-        [REJECTED_CARRIED_TO] = day.ptr ? integer_value(integer_in(day)) : (Value){0},
-        [REJECTED_HEADER] = text_value(fields[R_HEADER]),
-    };
-    return table_writer_add(writer, values, err);
+static bool write_block(const Writing *writing, TableWriter *writer, Str block, Error *err) {
+    for (const char *at = block.ptr; at < block.ptr + block.len;) {
+        Str values[R_COUNT];
+        Numbers numbers;
+        for (size_t i = 0; i < R_COUNT; i++) values[i] = unpack(&at);
+        memcpy(&numbers, values[R_NUMBERS].ptr, sizeof numbers);
+        const uint64_t first =
+            numbers.split == NO_SPLIT ? 1 : feed_first_line(writing->feed, numbers.split);
+        const Value row[REJECTED_COLUMN_COUNT] = {
+            [REJECTED_SOURCE] = text_value(str_of(writing->source)),
+            [REJECTED_FILE] = text_value(values[R_FILE]),
+            [REJECTED_LINE_NUMBER] = integer_value((int64_t)(first + numbers.index)),
+            [REJECTED_REASON] = text_value(str_of(reason_names[numbers.reason])),
+            [REJECTED_DETAIL] = text_value(values[R_DETAIL]),
+            [REJECTED_LINE] = text_value(values[R_LINE]),
+            [REJECTED_CARRIED_TO] =
+                numbers.carried_to == DAY_NONE ? (Value){0} : integer_value(numbers.carried_to),
+            [REJECTED_HEADER] = text_value(values[R_HEADER]),
+        };
+        if (!table_writer_add(writer, row, err)) return false;
+    }
+    return true;
 }
 
 static bool fill_table(void *context, TableWriter *writer, Error *err) {
     const Writing *writing = context;
-    Ordered reader = {0};
-    bool ok = ordered_open(&reader, writing->shuffle, READ_ROWS, err);
-    while (ok && reader.row)
-        ok = add_row(writing, writer, reader.row, err) && ordered_next(&reader, err);
-    ordered_close(&reader);
-    return ok;
+    Rejects *rejects = writing->rejects;
+    Buf block = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < BUF_COUNT(&rejects->blocks, SpillBlock); i++) {
+        const SpillBlock spilled = BUF_ITEMS(&rejects->blocks, SpillBlock)[i];
+        ok = (buf_resize(&block, spilled.len, 1) || FAIL_MEMORY(err)) &&
+             spill_read(&rejects->spill, spilled, block.data, err) &&
+             write_block(writing, writer, buf_str(&block), err);
+    }
+    buf_free(&block);
+    return ok && write_block(writing, writer, buf_str(&rejects->block), err);
 }
 
 bool rejects_write(Rejects *rejects, Build *build, const char *source, const Feed *feed,
                    Error *err) {
-    return shuffle_exchange(&rejects->shuffle, &build->owners, err) &&
-           build_table(build, &rejected_table, fill_table,
-                       &(Writing){&rejects->shuffle, source, feed}, NULL, err);
+    return build_table(build, &rejected_table, fill_table, &(Writing){rejects, source, feed}, NULL,
+                       err);
 }

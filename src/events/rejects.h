@@ -1,4 +1,5 @@
-/* rejects.h: the lines that a build does not keep, on their way to ods.rejected. */
+/* rejects.h: the lines that a build does not keep, on their way to ods.rejected. Each rank writes
+ * its own, in the order in which it read them. They wait only for their line numbers. */
 #ifndef DAYBOOK_REJECTS_H
 #define DAYBOOK_REJECTS_H
 #include "engine/build.h"
@@ -18,19 +19,20 @@ typedef struct {
     LineOrigin origin;
     Reason reason;
     const char *detail;
-    Str line;       /* padded */
+    Str line;
     Day carried_to; /* or DAY_NONE */
     Str header;
 } Reject;
 
 typedef struct {
-    Shuffle shuffle;
-    Buf fields;
+    Spill spill;
+    Buf blocks; /* SpillBlock */
+    Buf block;  /* the latest */
 } Rejects;
 
-MUST_USE bool rejects_open(Rejects *rejects, const Build *build, Error *err);
+void rejects_open(Rejects *rejects, const Budget *budget);
 MUST_USE bool rejects_add(Rejects *rejects, const Reject *reject, Error *err);
-/* Collective. Writes the table, once the feed has numbered its lines and the buckets are dealt. */
+/* Collective. Writes the table, once the feed has numbered its lines . */
 MUST_USE bool rejects_write(Rejects *rejects, Build *build, const char *source, const Feed *feed,
                             Error *err);
 void rejects_close(Rejects *rejects);

@@ -23,8 +23,8 @@ bool wash_open(Wash *wash, const Build *build, const Settings *settings, bool ca
         .needs_sessionid = settings_lists(settings, "wash.require", "sessionid"),
         .needs_properties = settings_lists(settings, "wash.require", "properties"),
     };
+    rejects_open(&wash->rejects, &build->warehouse->budget);
     return app_parser_open(&wash->parser, settings, err) &&
-           rejects_open(&wash->rejects, build, err) &&
            build_shuffle(build, &wash->events, wash->parser.fields.layout, SHUFFLE_MAIN, err);
 }
 

@@ -132,13 +132,13 @@ static void forget_steps(Member *member) {
     for (Member *child = member->children; child; child = child->sibling) forget_steps(child);
 }
 
-const char *scanner_next(Scanner *scanner, const char *at, ScannedLine *line) {
+PER_ROW const char *scanner_next(Scanner *scanner, const char *at, ScannedLine *line) {
     Str *slots = line->fields = scanner->slots;
     if (UNLIKELY(scanner->step_count == STEP_LIMIT)) {
         forget_steps(&scanner->root);
         scanner->step_count = 0;
     }
-    memset(slots, 0, scanner->slot_count * sizeof *slots);
+    clear_padded(slots, scanner->slot_count * sizeof *slots);
     scanner->text_end = scanner->text.data;
     scanner->keys_end = scanner->keys.data;
     scanner->values_end = scanner->values.data;

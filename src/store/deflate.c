@@ -3,6 +3,7 @@
 #include "base/padded.h"
 
 #include <isa-l/igzip_lib.h>
+#include <math.h>
 
 enum { END_OF_BLOCK = 256, LONGEST_STORED = 65535, WORTH_STUDYING = 4096 };
 
@@ -98,25 +99,43 @@ static unsigned char *deflate_constant(Str plane, unsigned char *to) {
     return end;
 }
 
+/* What a sample of the bytes shows. */
+typedef struct {
+    struct isal_huff_histogram histogram;
+    double bits;    /* that a byte would take as a literal */
+    double repeats; /* the share of bytes that equal the one before */
+} Study;
+
+static Study *study(Str bytes) {
+    static Study result;
+    uint64_t *counts =
+        memset(result.histogram.lit_len_histogram, 0, sizeof result.histogram.lit_len_histogram);
+    size_t samples = 0, repeats = 0;
+    for (size_t i = 1; i < bytes.len; i += bytes.len / 4096 * 2 + 1, samples++) {
+        counts[(unsigned char)bytes.ptr[i]]++;
+        repeats += bytes.ptr[i] == bytes.ptr[i - 1];
+    }
+    result.repeats = (double)repeats / (double)samples;
+    result.bits = 0;
+    for (size_t value = 0; value < END_OF_BLOCK; value++) {
+        const float share = (float)counts[value] / (float)samples;
+        if (counts[value]) result.bits -= share * log2f(share);
+        counts[value] *= 8; /* so that a value which the sample missed stays rarer than these */
+    }
+    return &result;
+}
+
+static unsigned char *without_matches(Str bytes, Study *found, unsigned char *to) {
+    static struct isal_hufftables code;
+    if (found->bits > 7.7) return store(bytes, to);
+    isal_create_hufftables(&code, &found->histogram);
+    return write_literals(bytes, &code, to);
+}
+
 unsigned char *deflate_plane(Str plane, unsigned char *to) {
     if (plane.len < WORTH_STUDYING) return deflate_text(plane, to);
     if (memcmp(plane.ptr, plane.ptr + 1, plane.len - 1) == 0) return deflate_constant(plane, to);
-
-    static struct isal_huff_histogram histogram;
-    static struct isal_hufftables code;
-    uint64_t *counts = memset(histogram.lit_len_histogram, 0, sizeof histogram.lit_len_histogram);
-    const unsigned char *bytes = (const unsigned char *)plane.ptr;
-    size_t samples = 0, repeats = 0;
-    for (size_t i = 1; i < plane.len; i += 7, samples++) {
-        counts[bytes[i]] += 4; /* so that a value which the sample missed stays rarer than these */
-        repeats += bytes[i] == bytes[i - 1];
-    }
+    Study *found = study(plane);
     /* A literal takes at least a bit, so long runs are better off as matches. */
-    if (4 * repeats > 3 * samples) return deflate_text(plane, to);
-    uint64_t coincidences = 0;
-    for (size_t value = 0; value < END_OF_BLOCK; value++)
-        coincidences += counts[value] * counts[value] / 16;
-    if (200 * coincidences < samples * samples) return store(plane, to);
-    isal_create_hufftables(&code, &histogram);
-    return write_literals(plane, &code, to);
+    return found->repeats > 0.75 ? deflate_text(plane, to) : without_matches(plane, found, to);
 }

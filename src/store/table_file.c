@@ -67,7 +67,7 @@ static hid_t create_dataset(hid_t parent, const char *name, hid_t type, hsize_t 
 }
 
 static hid_t item_type(ColumnType type, size_t width) {
-    if (width == 8) return type == TYPE_DOUBLE ? H5T_IEEE_F64LE : H5T_STD_I64LE;
+    if (width == 8) return type == TYPE_DOUBLE ? H5T_IEEE_F64LE : H5T_STD_U64LE;
     return width == 4 ? H5T_STD_U32LE : width == 2 ? H5T_STD_U16LE : H5T_STD_U8LE;
 }
 

@@ -8,6 +8,7 @@
 
 typedef struct {
     char name[64];
+    int rank;
     uint64_t sequence, rows, bytes, first_bucket, last_bucket;
     Hash128 checksum;
     ChunkPlace index;
@@ -95,7 +96,8 @@ static bool write_file(TableWriter *writer, Error *err) {
 
     const BucketRows *buckets = BUF_ITEMS(&content->buckets, BucketRows);
     size_t bucket_count = BUF_COUNT(&content->buckets, BucketRows);
-    WrittenFile written = {.sequence = BUF_COUNT(&writer->listing, WrittenFile),
+    WrittenFile written = {.rank = comm_rank(),
+                           .sequence = BUF_COUNT(&writer->listing, WrittenFile),
                            .first_bucket = buckets[0].bucket,
                            .last_bucket = buckets[bucket_count - 1].bucket};
     for (size_t i = 0; i < bucket_count; i++) written.rows += buckets[i].rows;
@@ -112,7 +114,7 @@ static bool write_file(TableWriter *writer, Error *err) {
 
 bool table_writer_end_group(TableWriter *writer, Error *err) {
     /* A file is held in memory twice while it is laid out. */
-    size_t file_limit = min_size(writer->commit->warehouse->budget.memory / 64, 16 * MIB);
+    size_t file_limit = min_size(writer->commit->warehouse->budget.memory / 64, 8 * MIB);
     encode_group(writer);
     return writer->file.compressed.len < file_limit ? memory_check(err) : write_file(writer, err);
 }
@@ -169,6 +171,7 @@ bool table_writer_flush(TableWriter *writer, Error *err) {
 static int in_bucket_order(const void *left, const void *right) {
     const WrittenFile *a = left, *b = right;
     if (a->first_bucket != b->first_bucket) return a->first_bucket < b->first_bucket ? -1 : 1;
+    if (a->rank != b->rank) return a->rank < b->rank ? -1 : 1;
     return (a->sequence > b->sequence) - (a->sequence < b->sequence);
 }
 

@@ -48,7 +48,8 @@ static bool decode_runs(ColumnData *data, size_t rows, Str streams[STREAM_COUNT]
                     return false;
             } else {
                 if (!take(&streams[STREAM_DATA], &difference, sizeof difference)) return false;
-                integer = difference + (data->type == TYPE_INTEGER ? integer : 0);
+                integer =
+                    data->type == TYPE_INTEGER ? integer + unfold_sign(difference) : difference;
                 value->integer = (int64_t)integer;
             }
         }

@@ -3,7 +3,7 @@
  * A column of a group is a list of runs of equal values. `runs` holds their lengths and `codes`
  * their values: 0 is NULL, 1 is the next new value, and n > 1 is new value number n - 2 again.
  * New texts are in `lengths` and `data`; new numbers are in `data`, integers as the difference
- * from the one before. Each group starts afresh.
+ * from the one before, with its sign folded into the lowest bit. Each group starts afresh.
  *
  * A map is a text column of its lists of keys. Its values follow key by key, in the order in which
  * the keys first appear in the group: one code for each row that has the key, and no runs. */
@@ -25,6 +25,10 @@ typedef enum {
     STREAM_MAP_DATA,
     STREAM_COUNT
 } StreamKind;
+
+/* 0, -1, 1, -2 become 0, 1, 2, 3, so that a small step either way has high bytes of zero. */
+static inline uint64_t fold_sign(uint64_t step) { return step << 1 ^ (0 - (step >> 63)); }
+static inline uint64_t unfold_sign(uint64_t folded) { return folded >> 1 ^ (0 - (folded & 1)); }
 
 /* The size of one item. */
 static inline size_t stream_width(ColumnType type, StreamKind kind) {

@@ -15,8 +15,7 @@ static bool create_column(GroupColumn *column, ColumnType type) {
     if (type == TYPE_MAP) return (column->map = memory_new(1, sizeof *column->map)) != NULL;
     if (type != TYPE_TEXT) return (column->numbers = memory_new(GROUP_ROWS, 8)) != NULL;
     pack(&column->packed, STR_NULL);
-    column->offsets = memory_new(GROUP_ROWS, sizeof *column->offsets);
-    return column->offsets && column->packed.len;
+    return column->packed.len;
 }
 
 bool group_create(Group *group, const Schema *schema, Error *err) {
@@ -39,7 +38,7 @@ void group_free(Group *group) {
         free(column->starts);
         free(column->codes);
         free(column->numbers);
-        free(column->offsets);
+
         buf_free(&column->packed);
     }
     free(group->columns);
@@ -50,11 +49,9 @@ void group_free(Group *group) {
 
 void group_set_text(Group *group, size_t index, Str text) {
     GroupColumn *column = &group->columns[index];
-    size_t offset = column->packed.len;
+    if (!group_text_room(group, column, text.len)) return;
+    column->packed.len = column->last_text;
     pack(&column->packed, text);
-    if (column->packed.len > offset)
-        column->offsets[group_next_slot(group, column)] = (uint32_t)offset;
-    group->bytes += text.len;
 }
 
 void group_set_map(Group *group, size_t index, Map map) {
@@ -81,13 +78,13 @@ void group_set(Group *group, size_t index, const Value *value) {
 static void encode_numbers(GroupColumn *column, Buf *data) {
     uint64_t *out = (uint64_t *)(void *)buf_reserve(data, column->count * sizeof *out);
     if (!out) return;
-    const uint64_t as_difference = column->type == TYPE_INTEGER ? UINT64_MAX : 0;
+    const bool is_integer = column->type == TYPE_INTEGER;
     uint64_t previous = 0;
     uint16_t distinct = 0;
     for (size_t i = 0; i < column->count; i++) {
         if (!column->codes[i]) continue;
         uint64_t number = column->numbers[i];
-        out[distinct] = number - (previous & as_difference);
+        out[distinct] = is_integer ? fold_sign(number - previous) : number;
         const bool is_new = !distinct || number != previous;
         column->codes[i] = is_new ? CODE_NEW : (uint16_t)(distinct + CODE_FIRST_SEEN - 1);
         distinct = (uint16_t)(distinct + is_new);
@@ -134,8 +131,8 @@ void group_encode(Group *group, size_t index, Buf streams[STREAM_COUNT]) {
     else if (column->numbers)
         encode_numbers(column, &streams[STREAM_DATA]);
     else
-        encode_texts(group->encoder, column->packed.data, column->offsets, column->count,
-                     column->codes, &streams[STREAM_LENGTHS], &streams[STREAM_DATA]);
+        encode_texts(group->encoder, buf_str(&column->packed), column->codes,
+                     &streams[STREAM_LENGTHS], &streams[STREAM_DATA]);
     encode_runs(column, &streams[STREAM_RUNS], &streams[STREAM_CODES]);
 }
 
@@ -146,11 +143,11 @@ void group_restart(Group *group) {
         size_t last = column->count - 1;
         column->codes[0] = column->numbers && column->codes[last];
         if (column->numbers) column->numbers[0] = column->numbers[last];
-        if (column->offsets) {
-            column->packed.len -= column->offsets[last];
-            memmove(column->packed.data, column->packed.data + column->offsets[last],
+        if (column->last_text) {
+            column->packed.len -= column->last_text;
+            memmove(column->packed.data, column->packed.data + column->last_text,
                     column->packed.len);
-            column->offsets[0] = 0;
+            column->last_text = 0;
         }
         column->count = 1;
     }

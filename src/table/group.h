@@ -13,8 +13,8 @@ typedef struct {
     uint16_t *starts;  /* the row at which each was set */
     uint16_t *codes;   /* until a number is encoded, whether it is present */
     uint64_t *numbers; /* for integers and doubles */
-    uint32_t *offsets; /* for texts: into `packed` */
-    Buf packed;
+    Buf packed;        /* for texts */
+    size_t last_text;  /* its offset */
     struct MapColumn *map;
 } GroupColumn;
 
@@ -35,14 +35,20 @@ static inline size_t group_next_slot(const Group *group, GroupColumn *column) {
     return column->count++;
 }
 
+/* Where the next text goes, in place of any that was set for this row already. */
+static ALWAYS_INLINE char *group_text_room(Group *group, GroupColumn *column, size_t len) {
+    if (UNLIKELY(!buf_reserve(&column->packed, len + PACKED_OVERHEAD))) return NULL;
+    const size_t count = column->count;
+    if (group_next_slot(group, column) == count) column->last_text = column->packed.len;
+    group->bytes += len;
+    return column->packed.data + column->last_text;
+}
+
 /* The text must be padded. */
-static inline void group_set_padded(Group *group, size_t index, Str text) {
+static ALWAYS_INLINE void group_set_padded(Group *group, size_t index, Str text) {
     GroupColumn *column = &group->columns[index];
-    char *to = buf_reserve(&column->packed, text.len + PACKED_OVERHEAD);
-    if (UNLIKELY(!to)) return;
-    column->offsets[group_next_slot(group, column)] = (uint32_t)column->packed.len;
-    column->packed.len = (size_t)(pack_padded(to, text) - column->packed.data);
-    group->bytes += text.len;
+    char *to = group_text_room(group, column, text.len);
+    if (LIKELY(to)) column->packed.len = (size_t)(pack_padded(to, text) - column->packed.data);
 }
 
 static inline void group_set_number(Group *group, size_t index, Value value) {
@@ -59,7 +65,7 @@ void group_set(Group *group, size_t index, const Value *value);
 
 /* Ends the row. True when the group is full, and must be encoded before the next row. */
 static inline bool group_end_row(Group *group) {
-    return ++group->rows == GROUP_ROWS || group->bytes > 6 * MIB;
+    return ++group->rows == GROUP_ROWS || group->bytes > 4 * MIB;
 }
 
 /* Appends one column to its streams. Encode every column, then call group_restart. */

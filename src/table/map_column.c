@@ -1,112 +1,107 @@
 #include "table/map_column.h"
 
-#include "base/packed.h"
-
 typedef struct {
     uint32_t first_key, key_count; /* in shape_keys */
-    uint32_t rows;
-    uint16_t entry; /* 0 if a key repeats: such a shape is never stored */
+    uint16_t code; /* that repeats it; 0 if one of its keys does, as it is then never stored */
+    bool used;
 } Shape;
 
-static void describe_shape(MapColumn *column, Str keys) {
+typedef struct {
+    Buf values; /* packed */
+    uint32_t last_shape;
+} Key;
+
+/* About what a key costs before it has any value. */
+enum { KEY_OVERHEAD = 400 };
+
+static Key *key_numbered(MapColumn *column, uint32_t number) {
+    if (number == BUF_COUNT(&column->key_details, Key))
+        BUF_PUSH(&column->key_details, Key, .last_shape = 0);
+    return number < BUF_COUNT(&column->key_details, Key)
+               ? &BUF_ITEMS(&column->key_details, Key)[number]
+               : NULL;
+}
+
+static void describe_shape(MapColumn *column, Str keys, size_t *bytes) {
     Shape shape = {.first_key = (uint32_t)BUF_COUNT(&column->shape_keys, uint32_t)};
-    /* key_ends is idle until encoding; here it notes the last shape to have used each key. */
-    Buf *last_shapes = &column->key_ends;
+    const uint32_t known_keys = column->keys.count;
     bool repeats = false;
-    for (Str key; map_next_key(&keys, &key); shape.key_count++) {
-        uint32_t number = dict_add(&column->keys, key);
-        if (number == BUF_COUNT(last_shapes, uint32_t)) BUF_PUSH(last_shapes, uint32_t, 0);
-        if (number >= BUF_COUNT(last_shapes, uint32_t)) return;
-        repeats |= BUF_ITEMS(last_shapes, uint32_t)[number] == column->shapes.count;
-        BUF_ITEMS(last_shapes, uint32_t)[number] = column->shapes.count;
+    *bytes += 2 * keys.len;
+    for (Str name; map_next_key(&keys, &name); shape.key_count++) {
+        uint32_t number = dict_add(&column->keys, name);
+        Key *key = key_numbered(column, number);
+        if (!key || !buf_reserve(&column->shape_keys, sizeof number)) return;
+        repeats |= key->last_shape == column->shapes.count;
+        key->last_shape = column->shapes.count;
         BUF_PUSH(&column->shape_keys, uint32_t, number);
     }
-    if (!repeats) shape.entry = (uint16_t)++column->entry_count;
+    *bytes += (column->keys.count - known_keys) * (size_t)KEY_OVERHEAD;
+    if (!repeats) shape.code = (uint16_t)(CODE_FIRST_SEEN + column->stored_shapes++);
     buf_append(&column->shape_details, &shape, sizeof shape);
 }
 
 PER_ROW uint16_t map_column_add(MapColumn *column, Map map, size_t *bytes) {
     uint32_t known = column->shapes.count,
              number = dict_guess(&column->shapes, &column->guesses, map.keys, DICT_NONE);
-    if (UNLIKELY(number == known)) {
-        describe_shape(column, map.keys);
-        *bytes += 8 * map.keys.len;
-    }
-    if (UNLIKELY(number >= BUF_COUNT(&column->shape_details, Shape))) return 0;
+    if (UNLIKELY(number == known)) describe_shape(column, map.keys, bytes);
+    if (UNLIKELY(number >= BUF_COUNT(&column->shape_details, Shape))) return CODE_NULL;
     Shape *shape = &BUF_ITEMS(&column->shape_details, Shape)[number];
-    if (UNLIKELY(!shape->entry))
+    if (UNLIKELY(!shape->code))
         return map_column_add(column, map_without_repeats(map, &column->scratch), bytes);
-    char *values = buf_reserve(&column->values, map.values.len);
-    if (UNLIKELY(!values)) return 0;
-    copy_in_strides(values, map.values.ptr, map.values.len, 64);
-    column->values.len += map.values.len;
 
-    BUF_PUSH(&column->row_shapes, uint32_t, number);
-    *bytes += map.values.len + sizeof(uint32_t) * shape->key_count;
-    return shape->rows++ ? (uint16_t)(shape->entry + CODE_FIRST_SEEN - 1) : CODE_NEW;
+    Key *const keys = BUF_ITEMS(&column->key_details, Key);
+    const uint32_t *const shape_keys = BUF_ITEMS(&column->shape_keys, uint32_t);
+    const char *at = map.values.ptr;
+    for (size_t i = shape->first_key, end = i + shape->key_count; i < end; i++) {
+        Buf *values = &keys[shape_keys[i]].values;
+        const char *value = at;
+        unpack(&at);
+        const size_t len = (size_t)(at - value);
+        char *to = buf_reserve(values, len);
+        if (UNLIKELY(!to)) break;
+        values->len += len;
+        copy_padded(to, value, len);
+    }
+    *bytes += map.values.len;
+    const bool used = shape->used;
+    shape->used = true;
+    return used ? shape->code : CODE_NEW;
 }
 
-/* A counting sort of the values by key. Leaves in `ends` where each key's offsets end. */
-static const uint32_t *offsets_by_key(MapColumn *column, uint32_t *ends) {
-    const Shape *shapes = BUF_ITEMS(&column->shape_details, Shape);
-    const uint32_t *shape_keys = BUF_ITEMS(&column->shape_keys, uint32_t);
-    for (uint32_t s = 0; s < column->shapes.count; s++)
-        for (uint32_t k = 0; k < shapes[s].key_count; k++)
-            ends[shape_keys[shapes[s].first_key + k]] += shapes[s].rows;
-    uint32_t total = 0;
-    for (uint32_t key = 0; key < column->keys.count; key++) {
-        total += ends[key];
-        ends[key] = total - ends[key];
-    }
-    uint32_t *offsets = buf_resize(&column->offsets, total, sizeof *offsets);
-    const char *const values = column->values.data, *at = values;
-    const uint32_t *row_shapes = BUF_ITEMS(&column->row_shapes, uint32_t);
-    for (size_t row = 0; offsets && row < BUF_COUNT(&column->row_shapes, uint32_t); row++) {
-        const Shape shape = shapes[row_shapes[row]];
-        for (uint32_t k = 0; k < shape.key_count; k++) {
-            offsets[ends[shape_keys[shape.first_key + k]]++] = (uint32_t)(at - values);
-            unpack(&at);
-        }
-    }
-    return offsets;
-}
-
-static void encode_values(MapColumn *column, TextEncoder *encoder, Buf streams[STREAM_COUNT]) {
-    uint32_t *ends = buf_zeroed(&column->key_ends, column->keys.count, sizeof *ends);
-    const uint32_t *offsets = ends ? offsets_by_key(column, ends) : NULL;
-    Buf *codes = &streams[STREAM_MAP_CODES];
-    for (uint32_t key = 0, start = 0; offsets && key < column->keys.count; start = ends[key++]) {
-        size_t count = ends[key] - start;
-        uint16_t *out = (uint16_t *)(void *)buf_reserve(codes, count * sizeof *out);
-        if (!out) return;
-        encode_texts(encoder, column->values.data, offsets + start, count, out,
-                     &streams[STREAM_MAP_LENGTHS], &streams[STREAM_MAP_DATA]);
-
-        codes->len += count * sizeof *out;
-    }
+static void free_keys(MapColumn *column) {
+    for (size_t i = 0; i < BUF_COUNT(&column->key_details, Key); i++)
+        buf_free(&BUF_ITEMS(&column->key_details, Key)[i].values);
+    column->key_details.len = 0;
 }
 
 void map_column_encode(MapColumn *column, TextEncoder *encoder, Buf streams[STREAM_COUNT]) {
-    if (memory_check(&(Error){0})) { /* Otherwise shapes and values may be out of step. */
-        for (uint32_t s = 0; s < column->shapes.count; s++) {
-            if (!BUF_ITEMS(&column->shape_details, Shape)[s].entry) continue;
-            Str keys = dict_get(&column->shapes, s);
-            BUF_PUSH(&streams[STREAM_LENGTHS], uint32_t, (uint32_t)keys.len);
-            buf_append_str(&streams[STREAM_DATA], keys);
-        }
-        encode_values(column, encoder, streams);
+    for (uint32_t s = 0; s < BUF_COUNT(&column->shape_details, Shape); s++) {
+        if (!BUF_ITEMS(&column->shape_details, Shape)[s].code) continue;
+        Str keys = dict_get(&column->shapes, s);
+        BUF_PUSH(&streams[STREAM_LENGTHS], uint32_t, (uint32_t)keys.len);
+        buf_append_str(&streams[STREAM_DATA], keys);
     }
+    Buf *codes = &streams[STREAM_MAP_CODES];
+    for (size_t i = 0; i < BUF_COUNT(&column->key_details, Key); i++) {
+        const Str values = buf_str(&BUF_ITEMS(&column->key_details, Key)[i].values);
+        uint16_t *to = (uint16_t *)(void *)buf_reserve(codes, GROUP_ROWS * sizeof *to);
+        if (to)
+            codes->len +=
+                sizeof *to * encode_texts(encoder, values, to, &streams[STREAM_MAP_LENGTHS],
+                                          &streams[STREAM_MAP_DATA]);
+    }
+    free_keys(column);
     dict_clear(&column->shapes);
     dict_clear(&column->keys);
-    column->shape_details.len = column->shape_keys.len = column->row_shapes.len = 0;
-    column->values.len = column->key_ends.len = column->entry_count = 0;
+    column->shape_details.len = column->shape_keys.len = column->stored_shapes = 0;
 }
 
 void map_column_free(MapColumn *column) {
+    free_keys(column);
     dict_free(&column->shapes);
     dict_free(&column->keys);
     map_scratch_free(&column->scratch);
-    Buf *buffers[] = {&column->shape_details, &column->shape_keys, &column->row_shapes,
-                      &column->values,        &column->key_ends,   &column->offsets};
-    for (size_t i = 0; i < COUNT_OF(buffers); i++) buf_free(buffers[i]);
+    buf_free(&column->shape_details);
+    buf_free(&column->shape_keys);
+    buf_free(&column->key_details);
 }

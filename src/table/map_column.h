@@ -11,11 +11,9 @@ typedef struct MapColumn {
     DictGuesses guesses; /* for `shapes` */
     Buf shape_details;   /* one for each of `shapes` */
     Buf shape_keys;      /* uint32_t: each shape's keys, by number */
-    Buf row_shapes;      /* uint32_t: the shape of each map */
-    Buf values;          /* every map's packed values */
-    unsigned entry_count;
+    Buf key_details;     /* one for each of `keys`, with its values */
+    unsigned stored_shapes;
     MapScratch scratch;
-    Buf key_ends, offsets; /* for encoding */
 } MapColumn;
 
 /* Adds one row's map, which is padded. Gives the code of its list of keys, and adds its weight to

@@ -4,75 +4,89 @@
 
 /* Looking stops if, after so many texts, fewer than one in fifty was a repeat. */
 enum { TRIAL_TEXTS = 2048, REPEATS_WORTH_FINDING = TRIAL_TEXTS / 50 };
+enum { BATCH = 64 };
 
-static ALWAYS_INLINE bool is_short(Str text) { return text.len < sizeof(TextKey); }
+static ALWAYS_INLINE bool is_short(size_t len) { return len < sizeof(TextKey); }
 
 /* A short text is its own key, with its length in the last byte. A longer one's key is its hash,
- * and a last byte that no short text has. */
+ * and its length with a last byte that no short text has. */
 static ALWAYS_INLINE TextKey key_of(Str text) {
-    if (!is_short(text)) return (TextKey){hash_padded(text), text.len | UINT64_C(0xFF) << 56};
+    if (!is_short(text.len)) return (TextKey){hash_padded(text), text.len | UINT64_C(0xFF) << 56};
     const char *mask = mask_of(text.len);
     return (TextKey){word_at(text.ptr) & word_at(mask),
                      (word_at(text.ptr + 8) & word_at(mask + 8)) | (uint64_t)text.len << 56};
 }
 
-/* The slot of the text's entry, or the free one where it belongs. */
-static ALWAYS_INLINE uint16_t *find_slot(TextEncoder *encoder, unsigned bits, TextKey key,
-                                         Str text) {
-    for (size_t slot = hash_words(key.low, key.high) >> (64 - bits);;
-         slot = (slot + 1) % ((size_t)1 << bits)) {
-        const size_t entry = encoder->slots[slot];
-        const TextKey *known = &encoder->keys[entry];
-        if (LIKELY(!((known->low ^ key.low) | (known->high ^ key.high))) && entry &&
-            (is_short(text) || equal_padded(encoder->texts[entry].ptr, text.ptr, text.len, 32)))
-            return &encoder->slots[slot];
-        if (!entry) return &encoder->slots[slot];
+/* A text whose slot is on its way into the cache. */
+typedef struct {
+    Str text;
+    TextKey key;
+    size_t slot;
+} Lookup;
+
+/* The slot of the text's number, or the free one where it belongs. */
+static ALWAYS_INLINE size_t find_slot(const TextEncoder *encoder, size_t mask,
+                                      const Lookup *lookup) {
+    for (size_t slot = lookup->slot;; slot = (slot + 1) & mask) {
+        const size_t number = encoder->slots[slot];
+        const TextKey *known = &encoder->keys[number];
+        if (!number ||
+            (LIKELY(known->low == lookup->key.low && known->high == lookup->key.high) &&
+             (is_short(lookup->text.len) ||
+              equal_padded(encoder->texts[number].ptr, lookup->text.ptr, lookup->text.len, 32))))
+            return slot;
     }
 }
 
-static ALWAYS_INLINE void append_texts(const Str *texts, size_t count, Buf *lengths, Buf *data) {
-    size_t total = 0;
-    for (size_t i = 0; i < count; i++) total += texts[i].len;
+static ALWAYS_INLINE void append_texts(const Str *texts, size_t count, size_t most_bytes,
+                                       Buf *lengths, Buf *data) {
     uint32_t *length = (uint32_t *)(void *)buf_reserve(lengths, count * sizeof *length);
-    char *to = buf_reserve(data, total);
+    char *to = buf_reserve(data, most_bytes);
     if (!length || !to) return;
     for (size_t i = 0; i < count; to += texts[i++].len) {
         length[i] = (uint32_t)texts[i].len;
         copy_padded(to, texts[i].ptr, texts[i].len);
     }
     lengths->len += count * sizeof *length;
-    data->len += total;
+    data->len = (size_t)(to - data->data);
 }
 
-PER_ROW void encode_texts(TextEncoder *encoder, const char *packed, const uint32_t *offsets,
-                          size_t count, uint16_t *codes, Buf *lengths, Buf *data) {
-    unsigned bits = 2;
-    while ((size_t)1 << bits < 3 * count) bits++;
-    uint16_t distinct = 0, remembered = 0;
-    bool looking = true;
-    for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(packed + offsets[i + 16 < count ? i + 16 : i]);
-        const char *at = packed + offsets[i];
-        const Str text = unpack(&at);
-        if (UNLIKELY(!text.ptr)) {
-            codes[i] = CODE_NULL;
-            continue;
+PER_ROW size_t encode_texts(TextEncoder *encoder, Str packed, uint16_t *codes, Buf *lengths,
+                            Buf *data) {
+    const char *at = packed.ptr, *const end = at + packed.len;
+    unsigned bits = 4;
+    while ((size_t)1 << bits < min_size(packed.len, COUNT_OF(encoder->slots))) bits++;
+    size_t count = 0, distinct = 0;
+    while (at < end && (distinct < TRIAL_TEXTS || count >= distinct + REPEATS_WORTH_FINDING)) {
+        Lookup batch[BATCH], *batch_end = batch;
+        for (; at < end && batch_end < batch + BATCH; batch_end++) {
+            const Str text = batch_end->text = unpack(&at);
+            if (UNLIKELY(!text.ptr)) continue;
+            const TextKey key = batch_end->key = key_of(text);
+            batch_end->slot = hash_words(key.low, key.high) >> (64 - bits);
+            __builtin_prefetch(&encoder->slots[batch_end->slot]);
         }
-        if (looking) {
-            const TextKey key = key_of(text);
-            uint16_t *slot = find_slot(encoder, bits, key, text);
-            if (*slot) {
-                codes[i] = (uint16_t)(*slot + CODE_FIRST_SEEN - 1);
-                continue;
-            }
-            *slot = ++remembered;
-            encoder->keys[remembered] = key;
-            encoder->used_slots[remembered] = (uint32_t)(slot - encoder->slots);
-            looking = remembered != TRIAL_TEXTS || i >= TRIAL_TEXTS + REPEATS_WORTH_FINDING;
+        for (const Lookup *lookup = batch; lookup < batch_end; lookup++) {
+            uint16_t *code = &codes[count++];
+            *code = CODE_NULL;
+            if (UNLIKELY(!lookup->text.ptr)) continue;
+            const size_t slot = find_slot(encoder, ((size_t)1 << bits) - 1, lookup);
+            *code =
+                (uint16_t)(encoder->slots[slot] + CODE_FIRST_SEEN - 1); /* CODE_NEW if it is free */
+            if (LIKELY(*code != CODE_NEW)) continue;
+            encoder->slots[slot] = (uint16_t)++distinct;
+            encoder->used_slots[distinct] = (uint32_t)slot;
+            encoder->keys[distinct] = lookup->key;
+            encoder->texts[distinct] = lookup->text;
         }
-        codes[i] = CODE_NEW;
-        encoder->texts[++distinct] = text;
     }
-    for (; remembered; remembered--) encoder->slots[encoder->used_slots[remembered]] = 0;
-    append_texts(encoder->texts + 1, distinct, lengths, data);
+    for (size_t number = 1; number <= distinct; number++)
+        encoder->slots[encoder->used_slots[number]] = 0;
+    while (at < end) {
+        const Str text = unpack(&at);
+        codes[count++] = text.ptr ? CODE_NEW : CODE_NULL;
+        if (text.ptr) encoder->texts[++distinct] = text;
+    }
+    append_texts(encoder->texts + 1, distinct, packed.len, lengths, data);
+    return count;
 }

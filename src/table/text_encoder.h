@@ -10,16 +10,15 @@ typedef struct {
 
 /* Starts as all zeros. Distinct texts are numbered from 1. */
 typedef struct TextEncoder {
-    uint16_t slots[1 << 18]; /* a hash table of their numbers */
+    uint16_t slots[1 << 17]; /* a hash table of their numbers */
     uint32_t used_slots[GROUP_ROWS + 1];
     TextKey keys[GROUP_ROWS + 1];
     Str texts[GROUP_ROWS + 1];
 } TextEncoder;
 
-/* Reads `count` (at most GROUP_ROWS) packed values from padded memory, and gives each its code.
+/* Gives each of the padded, packed values (at most GROUP_ROWS) its code, and returns their number.
  * New texts are appended to `lengths` and `data`. Once texts prove not to repeat, it stops looking
  * and calls each one new. */
-void encode_texts(TextEncoder *encoder, const char *packed, const uint32_t *offsets, size_t count,
-                  uint16_t *codes, Buf *lengths, Buf *data);
+size_t encode_texts(TextEncoder *encoder, Str packed, uint16_t *codes, Buf *lengths, Buf *data);
 
 #endif
