@@ -7,7 +7,7 @@
 
 enum { END_OF_BLOCK = 256, LONGEST_STORED = 65535, WORTH_STUDYING = 4096 };
 
-unsigned char *deflate_text(Str text, unsigned char *to) {
+static unsigned char *find_matches(Str text, unsigned char *to) {
     /* One thread runs in a rank, so one set of working memory serves every table. */
     static unsigned char match_tables[ISAL_DEF_LVL1_DEFAULT];
     struct isal_zstream stream;
@@ -87,10 +87,10 @@ static unsigned char *deflate_constant(Str plane, unsigned char *to) {
         unsigned char blocks[512];
     } kept[2];
     const size_t value = (unsigned char)*plane.ptr;
-    if (value >= COUNT_OF(kept)) return deflate_text(plane, to);
+    if (value >= COUNT_OF(kept)) return find_matches(plane, to);
     if (kept[value].plane_len == plane.len)
         return (unsigned char *)memcpy(to, kept[value].blocks, kept[value].len) + kept[value].len;
-    unsigned char *end = deflate_text(plane, to);
+    unsigned char *end = find_matches(plane, to);
     if ((size_t)(end - to) <= sizeof kept->blocks) {
         kept[value].plane_len = plane.len;
         kept[value].len = (size_t)(end - to);
@@ -133,9 +133,23 @@ static unsigned char *without_matches(Str bytes, Study *found, unsigned char *to
 }
 
 unsigned char *deflate_plane(Str plane, unsigned char *to) {
-    if (plane.len < WORTH_STUDYING) return deflate_text(plane, to);
+    if (plane.len < WORTH_STUDYING) return find_matches(plane, to);
     if (memcmp(plane.ptr, plane.ptr + 1, plane.len - 1) == 0) return deflate_constant(plane, to);
     Study *found = study(plane);
     /* A literal takes at least a bit, so long runs are better off as matches. */
-    return found->repeats > 0.75 ? deflate_text(plane, to) : without_matches(plane, found, to);
+    return found->repeats > 0.75 ? find_matches(plane, to) : without_matches(plane, found, to);
+}
+
+unsigned char *deflate_text(Str text, unsigned char *to) {
+    const Str trial = {text.ptr, text.len / 16},
+              rest = {text.ptr + trial.len, text.len - trial.len};
+    if (trial.len < WORTH_STUDYING) return find_matches(text, to);
+    /* Ids in hex or decimal digits have no phrases, and searching for some takes four times as
+     * long. */
+    Study *found = study(rest);
+    if (found->bits > 4.5 || found->repeats > 0.2) return find_matches(text, to);
+    unsigned char *end = find_matches(trial, to);
+    return 8 * (double)(end - to) > 0.95 * found->bits * (double)trial.len
+               ? without_matches(rest, found, end)
+               : find_matches(rest, end);
 }
