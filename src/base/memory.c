@@ -30,7 +30,8 @@ void *memory_map(size_t size) {
     size_t lead = whole_pages((size_t)start) - (size_t)start;
     if (lead) munmap(start, lead);
     munmap(start + lead + size, HUGE_PAGE - lead);
-    madvise(start + lead, size, MADV_HUGEPAGE);
+    /* The first is left in small pages, as many maps are hardly used. */
+    madvise(start + lead + HUGE_PAGE, size - HUGE_PAGE, MADV_HUGEPAGE);
     return start + lead;
 }
 

@@ -25,10 +25,12 @@ void comm_launch(int ranks, char **argv, Error *err) {
         {CONSOLE_WIDTH_VARIABLE, width},
         {"OMPI_ALLOW_RUN_AS_ROOT", "1"},
         {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
-        {"OMPI_MCA_plm", "isolated"},                      /* local ranks need no ssh */
-        {"OMPI_MCA_ras", "^slurm"},                        /* and stay local inside an allocation */
-        {"OMPI_MCA_odls_base_sigkill_timeout", "0"},       /* a failed job ends at once */
-        {"OMPI_MCA_mpi_yield_when_idle", "1"},             /* the cores may have other work */
+        {"OMPI_MCA_plm", "isolated"},                /* local ranks need no ssh */
+        {"OMPI_MCA_ras", "^slurm"},                  /* and stay local inside an allocation */
+        {"OMPI_MCA_odls_base_sigkill_timeout", "0"}, /* a failed job ends at once */
+        {"OMPI_MCA_mpi_yield_when_idle", "1"},       /* the cores may have other work */
+        {"PMIX_MCA_gds", "hash"},                    /* quicker to set up than shared memory */
+        {"HWLOC_PLUGINS_PATH", "/dev/null"},
         {"HWLOC_COMPONENTS", "-pci,-opencl,-gl,-linuxio"}, /* finding devices is slow */
     };
     for (size_t i = 0; i < COUNT_OF(environment); i++)

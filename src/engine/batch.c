@@ -47,15 +47,22 @@ typedef struct {
     Batch *batch;
     Head *heads, *next_head;
     Entry *next_entry;
+    const char *ahead; /* in the page that comes next */
     uint32_t first_head;
     uint32_t symbols[SYMBOL_LIMIT]; /* from the segment's numbers to the batch's */
 } Listing;
+
+/* Pages lie all over memory, so each is fetched while the one before it is listed. */
+static inline void read_ahead(Listing *listing, size_t record_size) {
+    for (size_t at = 0; at < 192; at += 64) __builtin_prefetch(listing->ahead + at, 0, 2);
+    listing->ahead += record_size;
+}
 
 static void list_heads(Listing *listing, Str records) {
     Batch *batch = listing->batch;
     for (const char *at = records.ptr; at < records.ptr + records.len; at += record_size(at)) {
         const HeadRecord *record = (const HeadRecord *)at;
-        __builtin_prefetch(at + 1024);
+        read_ahead(listing, record->size);
         if (record->number & IS_SYMBOL) {
             listing->symbols[record->number ^ IS_SYMBOL] =
                 (uint32_t)BUF_COUNT(&batch->symbols, Str);
@@ -78,7 +85,7 @@ static void list_rows(Listing *listing, Str records) {
     Entry *entry = listing->next_entry;
     for (const char *at = records.ptr; at < records.ptr + records.len; at += record_size(at)) {
         const RowRecord *record = (const RowRecord *)at;
-        __builtin_prefetch(at + 1024);
+        read_ahead(listing, record_size(at));
         uint32_t head = listing->first_head + (record->links >> SYMBOL_BITS);
         listing->heads[head].row_count++;
         *entry++ = (Entry){listing->heads[head].time + record->offset, record, head,
@@ -95,12 +102,16 @@ static bool list_segment(Listing *listing, SegmentStore *store, const Segment *s
         const Chain *chain = &segment->chains[kind];
         void (*list)(Listing *, Str) = kind == CHAIN_HEADS ? list_heads : list_rows;
         for (const Page *page = chain->first; page; page = page->next) {
-            for (size_t at = 0; page->next && at < 1024; at += 64)
-                __builtin_prefetch((const char *)page->next + at);
+            listing->ahead = (const char *)(page->next ? page->next
+                                            : kind == CHAIN_HEADS && !listing->batch->heads_only &&
+                                                    chain[1].first
+                                                ? chain[1].first
+                                                : page);
             list(listing, (Str){page->bytes, page->used});
         }
         if (!segment->spilled) continue;
         if (!spill_read(&store->spill, chain->block, loaded->data + loaded->len, err)) return false;
+        listing->ahead = loaded->data + loaded->len;
         list(listing, (Str){loaded->data + loaded->len, chain->block.len});
         loaded->len += chain->block.len;
     }

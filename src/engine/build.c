@@ -2,6 +2,9 @@
 
 #include "comm/comm.h"
 
+/* For what does not grow with the day: a table writer, and the reference data for regions. */
+#define FIXED_MEMORY (64 * MIB)
+
 void build_begin(Build *build, Warehouse *warehouse, Day day, uint64_t expected_bytes) {
     comm_broadcast(&expected_bytes, sizeof expected_bytes);
     *build = (Build){warehouse, day, .expected_bytes = expected_bytes,
@@ -16,7 +19,7 @@ ShufflePlan build_plan(const Build *build, RowLayout layout, ShuffleRole role) {
         .layout = layout,
         .bin_bits = build->bin_bits,
         .expected_bytes = role == SHUFFLE_MAIN ? share : share / 32,
-        .memory = budget->memory / 100 * (role == SHUFFLE_MAIN ? 33 : 3),
+        .memory = (budget->memory - FIXED_MEMORY) / 100 * (role == SHUFFLE_MAIN ? 42 : 4),
         .scratch = budget->scratch,
     };
 }

@@ -18,7 +18,9 @@ static Sample sample_of(Str name) {
     return sample;
 }
 
-static int compare_samples(const void *a, const void *b) { return memcmp(a, b, sizeof(Sample)); }
+static int compare_samples(const void *a, const void *b) {
+    return compare_padded((Str){a, sizeof(Sample)}, (Str){b, sizeof(Sample)});
+}
 
 void numbering_sample(Numbering *numbering, Str name) {
     const size_t room = SAMPLES_ON_ALL_RANKS / (size_t)comm_size() + 16;

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-#define BIN_BYTES (700 * KIB)
+#define BIN_BYTES (1400 * KIB)
 #define MESSAGE_BYTES (256 * KIB)
 
 unsigned shuffle_bin_bits(uint64_t bytes_on_all_ranks) {

@@ -30,9 +30,11 @@ static uint64_t without_escaped(uint64_t quotes, uint64_t suspects, const char *
     return quotes;
 }
 
-/* Marks the bytes that are not plainly good UTF-8. It passes the usual two- and three-byte
- * characters, and leaves every lead byte that limits what may follow it to the exact check. */
-static inline uint64_t doubtful_bytes(Chunk chunk, uint64_t *owed) {
+/* Whether the chunk has bytes that are not plainly good UTF-8; `owed` marks those that must
+ * continue a character from the last one. It passes the usual two- and three-byte characters, and
+ * leaves every lead byte that limits what may follow it to the exact check. */
+static inline bool is_doubtful(const char *at, uint64_t *owed) {
+    const Chunk chunk = chunk_load(at);
     uint64_t leads = test_bits(chunk_between(chunk, 0xC0, 0xFF));
     uint64_t long_leads = test_bits(chunk_between(chunk, 0xE0, 0xFF));
     uint64_t expected = leads << 1 | long_leads << 2 | *owed;
@@ -42,17 +44,29 @@ static inline uint64_t doubtful_bytes(Chunk chunk, uint64_t *owed) {
     return (expected ^ test_bits(chunk_between(chunk, 0x80, 0xBF))) | test_bits(unusual);
 }
 
+/* Looks at the line's chunks that are not all ASCII: bit n for chunk n, and the last bit for the
+ * rest. */
+static inline bool has_doubtful_bytes(const char *line, uint64_t chunks) {
+    bool doubtful = chunks >> 63;
+    for (uint64_t owed = 0, rest = chunks; rest; rest &= rest - 1) {
+        doubtful |= is_doubtful(line + CHUNK * (size_t)__builtin_ctzll(rest), &owed);
+        doubtful |= (owed != 0) & !(chunks & (rest & -rest) << 1);
+    }
+    return doubtful;
+}
+
 /* The first pass. True if the line needs the exact check of its UTF-8. */
 static inline bool index_line(Scanner *scanner, const char *line) {
     uint32_t *quotes = BUF_ITEMS(&scanner->quotes, uint32_t);
-    uint64_t owed = 0, doubts = 0, after_backslash = 0;
+    uint64_t after_backslash = 0, this_chunk = 1, wide_chunks = 0;
     const char *special = NULL;
     scanner->quote = quotes;
     for (uint32_t offset = 0;; offset += CHUNK) {
         const char *at = line + offset;
         Chunk chunk = chunk_load(at);
-        uint64_t marks = test_bits(chunk_equal(chunk, '"')),
-                 doubtful = doubtful_bytes(chunk, &owed);
+        uint64_t marks = test_bits(chunk_equal(chunk, '"'));
+        wide_chunks |= test_bits(chunk_between(chunk, 0x80, 0xFF)) ? this_chunk : 0;
+        this_chunk = this_chunk << 1 | (this_chunk & UINT64_C(1) << 63);
         uint64_t specials = special_bytes(chunk), ends = 0;
         if (specials | after_backslash) {
             uint64_t backslashes = test_bits(chunk_equal(chunk, '\\'));
@@ -62,16 +76,15 @@ static inline bool index_line(Scanner *scanner, const char *line) {
             if (!special) special = at + __builtin_ctzll(specials);
             ends = test_bits(chunk_equal(chunk, '\n'));
         }
-        uint64_t in_line = ends ^ (ends - 1);
-        doubts |= doubtful & in_line;
-        quotes = write_positions(quotes, marks & in_line, offset);
+
+        quotes = write_positions(quotes, marks & (ends ^ (ends - 1)), offset);
         if (ends) {
             offset += (uint32_t)__builtin_ctzll(ends);
             *quotes = offset; /* where a string that is never closed seems to end */
             scanner->line = line;
             scanner->line_end = line + offset;
             scanner->special = special;
-            return doubts;
+            return has_doubtful_bytes(line, wide_chunks);
         }
     }
 }
