@@ -9,6 +9,7 @@ enum { FEW = 16 };
 typedef struct Head {
     const HeadRecord *record;
     int64_t time;
+    uint32_t position; /* in `head_order` */
     uint32_t row_count;
     uint32_t first;   /* the first head with the same ordering fields: together they are a group */
     uint32_t differs; /* the shared fields that are not as in that one */
@@ -178,6 +179,7 @@ static void form_groups(Batch *batch) {
         if (i && compare_heads(first, &keys[i], &batch->layout) != 0) first = &keys[i];
         if (first != &keys[i])
             head->differs = differing_fields(first->fields, keys[i].fields, batch->layout.shared);
+        head->position = (uint32_t)i;
         head->first = first->head;
         head->end = rows;
         rows += head->row_count;
@@ -264,12 +266,17 @@ static uint32_t change_head(Batch *batch, const Head *head) {
     for (size_t i = 0; i < batch->layout.shared; i++) batch->head_fields[i] = unpack(&at);
     const Head *last = batch->head;
     batch->head = head;
+    /* Heads are read in sorted order, which is not the order in which they lie. */
+    const size_t soon = head->position + 3;
+    if (soon < BUF_COUNT(&batch->head_order, HeadKey))
+        for (size_t line = 0; line < 3; line++)
+            __builtin_prefetch(BUF_ITEMS(&batch->head_order, HeadKey)[soon].fields + 64 * line);
     batch->row.place = head->record->place;
     return last && last->first == head->first ? last->differs | head->differs
                                               : fields_below(batch->layout.shared);
 }
 
-Row *batch_next(Batch *batch) {
+PER_ROW Row *batch_next(Batch *batch) {
     const size_t left = BUF_COUNT(&batch->entries, Entry) - batch->next_entry;
     if (UNLIKELY(!left)) return NULL;
     const Entry *entry = &BUF_ITEMS(&batch->entries, Entry)[batch->next_entry++];
