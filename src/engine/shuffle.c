@@ -64,6 +64,12 @@ bool shuffle_deal(Shuffle *shuffle, Owners *owners, Error *err) {
         for (const Segment *segment = segments_of(shuffle, &count); count--; segment++)
             weights[segment->bin] += segment_bytes(segment) + 400 * (uint64_t)segment->head_count;
         comm_sum(weights, (size_t)1 << shuffle->plan.bin_bits);
+        /* A bin that must be merged on disk takes about twice as long. Budgets may differ by host.
+         */
+        uint64_t largest_in_memory = shuffle->plan.memory / 2;
+        comm_max(&largest_in_memory, 1);
+        for (size_t bin = 0; bin < BUCKET_COUNT; bin++)
+            weights[bin] *= weights[bin] > largest_in_memory ? 2 : 1;
         deal_bins(weights, shuffle->plan.bin_bits, loads, comm_size(), owners);
     }
     free(loads);

@@ -113,8 +113,11 @@ static bool write_file(TableWriter *writer, Error *err) {
 }
 
 bool table_writer_end_group(TableWriter *writer, Error *err) {
-    /* A file is held in memory twice while it is laid out. */
-    size_t file_limit = min_size(writer->commit->warehouse->budget.memory / 64, 8 * MIB);
+    /* A file is held in memory twice while it is laid out. So files start small, and grow only on
+     * days that would otherwise have very many. */
+    const size_t doublings = min_size(BUF_COUNT(&writer->listing, WrittenFile) / 6, 4);
+    const size_t file_limit =
+        min_size(writer->commit->warehouse->budget.memory / 64, 8 * MIB << doublings);
     encode_group(writer);
     return writer->file.compressed.len < file_limit ? memory_check(err) : write_file(writer, err);
 }
