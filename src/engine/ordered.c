@@ -9,7 +9,8 @@ bool ordered_open(Ordered *reader, Shuffle *shuffle, ReadMode mode, Error *err) 
         .shuffle = shuffle,
         .batch = {.layout = plan->layout, .heads_only = mode == READ_HEADS},
         /* A batch numbers its rows in 32 bits, which this cap ensures. */
-        .merge = {plan->layout, min_size(plan->memory / 2, 4096 * MIB), {.folder = plan->scratch}},
+        .merge = {plan->layout, min_size(plan->memory / 2, 4096 * MIB),
+                  .spill.folder = plan->scratch},
     };
     if (mode == READ_HEADS) reader->merge.layout.count = plan->layout.shared;
     return ordered_next(reader, err);
