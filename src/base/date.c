@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <time.h>
 
-#define FIRST_TIME INT64_C(-62135596800000)  /* 0001-01-01 */
-#define END_OF_TIME INT64_C(253402300800000) /* 10000-01-01 */
+#define FIRST_TIME (FIRST_DAY * DAY_MS)
+#define END_OF_TIME ((LAST_DAY + 1) * DAY_MS)
 
 static int64_t floor_divide(int64_t a, int64_t b) { return a / b - (a % b < 0); }
 

@@ -8,6 +8,7 @@
 
 typedef int32_t Day; /* days since 1970-01-01 */
 #define DAY_NONE INT32_MIN
+enum { FIRST_DAY = -719162, LAST_DAY = 2932896 }; /* of the years 1 to 9999 */
 #define DAY_MS INT64_C(86400000)
 
 typedef struct {

@@ -20,13 +20,16 @@ static Path checkpoint_path(const Warehouse *warehouse, uint64_t number) {
     return path_format("%s/checkpoints/%010" PRIu64 ".bin", warehouse->path, number);
 }
 
+static bool comes_before(const Entry *entry, const char *table, Day day) {
+    return entry->day < day || (entry->day == day && strcmp(entry->table, table) < 0);
+}
+
 size_t log_position(const Warehouse *warehouse, const char *table, Day day) {
     const Entry *entries = BUF_ITEMS(&warehouse->entries, Entry);
     size_t low = 0, high = BUF_COUNT(&warehouse->entries, Entry);
     while (low < high) {
         size_t middle = (low + high) / 2;
-        const Entry *entry = &entries[middle];
-        if (entry->day < day || (entry->day == day && strcmp(entry->table, table) < 0))
+        if (comes_before(&entries[middle], table, day))
             low = middle + 1;
         else
             high = middle;
@@ -96,10 +99,21 @@ static bool find_latest(const Warehouse *warehouse, uint64_t *latest, Error *err
     return true;
 }
 
+static bool is_snapshot(Str bytes) {
+    const Entry *entries = (const Entry *)(const void *)bytes.ptr;
+    for (size_t i = 0; i < bytes.len / sizeof *entries; i++)
+        if (!entry_is_sound(&entries[i]) || !entry_exists(&entries[i]) ||
+            (i && !comes_before(&entries[i - 1], entries[i].table, entries[i].day)))
+            return false;
+    return bytes.len % sizeof *entries == 0;
+}
+
 static bool load_checkpoint(Warehouse *warehouse, uint64_t number) {
     Buf file = {0};
     CheckpointHeader header;
     Hash128 seal;
+    Str entries;
+    Zone zone;
     Error ignored;
     bool usable = io_read_file(checkpoint_path(warehouse, number).text, &file, &ignored) &&
                   file.len >= sizeof header + sizeof seal;
@@ -107,13 +121,15 @@ static bool load_checkpoint(Warehouse *warehouse, uint64_t number) {
         file.len -= sizeof seal;
         memcpy(&seal, file.data + file.len, sizeof seal);
         memcpy(&header, file.data, sizeof header);
+        entries = (Str){file.data + sizeof header, file.len - sizeof header};
         usable = hash_equal(seal, hash128(buf_str(&file))) && header.format == FORMAT_VERSION &&
-                 header.commit_count == number &&
-                 zone_open(header.zone, &warehouse->zone, &ignored);
+                 header.commit_count == number && memchr(header.zone, 0, sizeof header.zone) &&
+                 zone_open(header.zone, &zone, &ignored) && is_snapshot(entries);
     }
     if (usable) {
         warehouse->entries.len = 0;
-        buf_append(&warehouse->entries, file.data + sizeof header, file.len - sizeof header);
+        buf_append_str(&warehouse->entries, entries);
+        warehouse->zone = zone;
         warehouse->commit_count = number;
     }
     buf_free(&file);

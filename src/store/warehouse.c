@@ -101,16 +101,23 @@ static bool is_made_of(const char *text, const char *letters) {
     return !text[strspn(text, letters)];
 }
 
+bool entry_is_sound(const Entry *entry) {
+    const char *table = entry->table, *id = entry->id.text;
+    return memchr(table, 0, sizeof entry->table) && *table && !strstr(table, "..") &&
+           is_made_of(table, "abcdefghijklmnopqrstuvwxyz0123456789_.") &&
+           memchr(id, 0, sizeof entry->id) && !strpbrk(id, "./") &&
+           (entry->day == DAY_NONE || (entry->day >= FIRST_DAY && entry->day <= LAST_DAY));
+}
+
 bool entry_from_document(const cJSON *document, Entry *entry) {
     const char *table = document_text(document, "table"), *dt = document_text(document, "dt");
     const char *manifest = document_text(document, "manifest"), *name = path_name(manifest);
     *entry = no_entry(table, DAY_NONE);
     entry->content = document_hash(document, "content");
     snprintf(entry->id.text, sizeof entry->id.text, "%.*s", (int)strcspn(name, "."), name);
-    return *table && !strstr(table, "..") &&
-           is_made_of(table, "abcdefghijklmnopqrstuvwxyz0123456789_.") &&
-           (!*dt || day_parse(str_of(dt), &entry->day)) &&
-           (!*manifest || strcmp(manifest, manifest_path(entry).text) == 0);
+    return strcmp(table, entry->table) == 0 && (!*dt || day_parse(str_of(dt), &entry->day)) &&
+           entry_is_sound(entry) &&
+           strcmp(manifest, entry_exists(entry) ? manifest_path(entry).text : "") == 0;
 }
 
 bool check_format(const cJSON *document, const char *path, Error *err) {

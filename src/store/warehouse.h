@@ -57,6 +57,8 @@ Path manifest_path(const Entry *entry);
 /* An entry as JSON, in commit records and in manifests that name what they were built from. */
 cJSON *entry_to_document(const Entry *entry);
 bool entry_from_document(const cJSON *document, Entry *entry);
+/* Whether an entry from a file is one that daybook could have written, and so is safe to use. */
+bool entry_is_sound(const Entry *entry);
 /* Refuses a record or manifest that a later release wrote. */
 MUST_USE bool check_format(const cJSON *document, const char *path, Error *err);
 #endif
