@@ -117,6 +117,18 @@ bool file_read_exactly(File *file, uint64_t offset, void *to, size_t len, Error 
                               "\"%s\" ends before byte %" PRIu64, file->path, offset + len);
 }
 
+bool file_read_range(File *file, uint64_t offset, uint64_t len, Buf *out, Error *err) {
+    out->len = 0;
+    if (len >= out->capacity) {
+        struct stat status;
+        if (fstat(file->fd, &status) != 0)
+            return FAIL_SYSTEM(err, errno, "could not look at \"%s\"", file->path);
+        len = min_size(len, max_size((uint64_t)status.st_size, offset) - offset);
+    }
+    return buf_reserve(out, len) ? file_read_at(file, offset, out->data, len, &out->len, err)
+                                 : FAIL_MEMORY(err);
+}
+
 bool file_write_at(File *file, uint64_t offset, Str bytes, Error *err) {
     if (!memory_check(err)) return false;
     for (size_t done = 0; done < bytes.len;) {

@@ -43,6 +43,9 @@ MUST_USE bool file_read_at(File *file, uint64_t offset, void *to, size_t len, si
                            Error *err);
 /* As file_read_at, but the end of the file is an error. */
 MUST_USE bool file_read_exactly(File *file, uint64_t offset, void *to, size_t len, Error *err);
+/* Replaces `out` with as many of those bytes as the file has. For a length that another file only
+ * claims: no memory is asked for on its word. */
+MUST_USE bool file_read_range(File *file, uint64_t offset, uint64_t len, Buf *out, Error *err);
 MUST_USE bool file_write(File *file, Str bytes, Error *err);
 MUST_USE bool file_write_at(File *file, uint64_t offset, Str bytes, Error *err);
 /* Sets disk space aside if it can, which makes writing there quicker. */

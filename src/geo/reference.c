@@ -72,11 +72,9 @@ bool reference_put(Reference *reference, Commit *commit, const char *table, uint
 static bool read_file(Reference *reference, const Partition *partition, Error *err) {
     const cJSON *listed = cJSON_GetArrayItem(document_get(partition->manifest, "files"), 0);
     Path path = partition_file(partition, listed);
-    if (!buf_reserve(&reference->data, document_count(listed, "bytes"))) return FAIL_MEMORY(err);
     File file = {0};
     Buf *data = &reference->data;
-    bool ok = file_open(&file, path.text, err) &&
-              file_read(&file, data->data, data->capacity, &data->len, err);
+    bool ok = file_open(&file, path.text, err) && file_read_range(&file, 0, UINT64_MAX, data, err);
     file_close(&file);
     if (!ok) return false;
     if (hash_equal(hash128(buf_str(data)), document_hash(listed, "checksum")) &&

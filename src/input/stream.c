@@ -90,18 +90,16 @@ static bool read_compressed(Stream *stream, Room *room, Error *err) {
 }
 
 bool piece_read(const Piece *piece, File *file, Buf *bytes, Error *err) {
-    size_t got;
     if (!file->path || strcmp(file->path, piece->path) != 0) {
         file_close(file);
         if (!file_open(file, piece->path, err)) return false;
     }
-    if (!buf_resize(bytes, piece->size, 1)) return FAIL_MEMORY(err);
-    if (!file_read_at(file, piece->offset, bytes->data, bytes->len, &got, err)) return false;
-    if (got == bytes->len && wide_hash64(buf_str(bytes)) == piece->checksum) return true;
+    if (!file_read_range(file, piece->offset, piece->size, bytes, err)) return false;
+    if (bytes->len == piece->size && wide_hash64(buf_str(bytes)) == piece->checksum) return true;
     error_set(err, ERROR_DAMAGED, RESTORE_HINT,
               "\"%s\" is damaged: bytes %" PRIu64 " to %" PRIu64 " %s", piece->path, piece->offset,
               piece->offset + piece->size,
-              got == bytes->len ? "do not match their checksum" : "are not all there");
+              bytes->len == piece->size ? "do not match their checksum" : "are not all there");
     return false;
 }
 

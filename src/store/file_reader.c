@@ -16,9 +16,8 @@ static uint64_t stream_end(const FileReader *reader, size_t group, size_t stream
 }
 
 static bool read_checked(FileReader *reader, ChunkPlace place, Buf *out, Error *err) {
-    if (place.size > 1024 * MIB) return FAIL_DAMAGED(err, reader->file.path, "a part is too large");
-    if (!buf_resize(out, place.size, 1)) return FAIL_MEMORY(err);
-    return file_read_exactly(&reader->file, place.offset, out->data, out->len, err) &&
+    return file_read_range(&reader->file, place.offset, place.size, out, err) &&
+           (out->len == place.size || FAIL_DAMAGED(err, reader->file.path, "it is cut short")) &&
            (hash64(buf_str(out)) == place.checksum ||
             FAIL_DAMAGED(err, reader->file.path, "its checksum does not match"));
 }
