@@ -1,0 +1,205 @@
+"""The inputs that fuzzing starts from, and that the tests replay. Each target's source gives the
+layout of its own. `seeds.py TARGET FOLDER` writes them as files."""
+
+import gzip
+import ipaddress
+import json
+import struct
+import sys
+import zlib
+from pathlib import Path
+
+
+def scanner():
+    event = (
+        r'{"d":"a1","t":1622851200000,"ip":"::ffff:1.2.3.4","latitude":-3.5e-2,"other":[1,{},null],'
+        r'"p":{"k":"é\u00e9\ud83d\ude00\n","k":true,"":{"x":[]}},"session_ID":"s"}'
+    )
+    nested = '{ "n" : {"d":"b", "p":{"k":{"k":1E400}}}, "n.d":null, "t":"2021-03-14 02:30:00.5" }'
+    return {
+        "events": f"\ufeff{event}\r\n{event}\n\n{nested}\n".encode(),
+        "long": b'{"t":"2021-06-05T08:00:00+08:00","p":{"k":"%s\\""}}' % (b"x" * 260),
+        "deep": b'{"d":' + b"[" * 127 + b"]" * 127 + b"}",
+        "broken": b'{"d":"\xff"}\n{"d":"\\ud800"}\n{"d":01}\n[1]\n{"d":"\t"}\n{"d":1,}',
+        "csv": b'title\nd;t;p;page;\n1;2021/6/5 1:02:03;"{""k"":2}";"a;b";\n;;\n2;"x\n3;4\n',
+        "csv-without-header": b"1,2,a,4\r\n5,6,b,\r\n",
+    }
+
+
+def user_table():
+    dump = rb"""-- dump
+/*!40101 SET NAMES utf8 */; # note
+DROP TABLE IF EXISTS `t`;
+CREATE TABLE IF NOT EXISTS db.`t` (`id` int(11), name enum('a','b'), PRIMARY KEY (`id`));
+INSERT INTO `t` VALUES (-1.5e+3,'a\'b''c\n'),(NULL,_binary "x"),(0x4a,X'4B'),(b'01',TRUE);
+DELIMITER ;;
+CREATE TRIGGER g BEGIN INSERT INTO t VALUES (1); END;;
+DELIMITER ;
+REPLACE u (`a``b`) VALUE (N'x'),(0b1) ON DUPLICATE KEY UPDATE a=1;
+"""
+    return {
+        "dump": b"\x40" + dump,
+        "csv": b'\x09sep=;\r\nID;Name;note\r\n1;"a\r\n""b""";\r\r\n;;\nID;Name;note\r2;\xc3\xa9;c',
+        "csv-of-points": b"\x03x\ty\t\n1\t2\t\n3\n",
+    }
+
+
+def framing():
+    def lzop(flags, checksums):
+        header = struct.pack(">HHHBBI12xB", 0x1040, 0x20A0, 0x940, 1, 5, flags, 1) + b"a"
+        out = b"\x89LZO\0\r\n\x1a\n" + header + struct.pack(">I", zlib.adler32(header))
+        # Four literals, a copy of 33 bytes from four back, and the end mark.
+        text, packed = (b"abc\n" * 10)[:37], b"\x15abc\n\x3f\x0c\0\x11\0\0"
+        for stored, summed in (packed, [text, packed]), (text, [text]):
+            sums = [checksum(part) for part in summed for checksum in checksums]
+            out += struct.pack(f">{2 + len(sums)}I", len(text), len(stored), *sums) + stored
+        return out + bytes(4)
+
+    def hadoop(chunk, text_bytes):
+        frame = struct.pack(">I", 2 * text_bytes) + 2 * (struct.pack(">I", len(chunk)) + chunk)
+        return frame + bytes(4) + frame
+
+    return {
+        "lzop": b"\0\x06" + 2 * lzop(0, []),
+        "lzop-with-checksums": b"\0\x20" + lzop(0x303, [zlib.adler32, zlib.crc32]),
+        "snappy": b"\1\x02" + hadoop(b"\x0c\x0cabc\n\x11\x04", 12),
+        "lz4": b"\2\x10" + hadoop(b"\x44abc\n\x04\0\xc0abc\nabc\nabc\n", 24),
+    }
+
+
+def xdb():
+    def database(version, ranges):
+        start, strings, entries = 256 + 256 * 256 * 8, b"", []
+        for text, region in ranges.items():
+            network = ipaddress.ip_network(text)
+            order = -1 if network.version == 4 else 1
+            pointer = struct.pack("<HI", len(region.encode()), start + len(strings))
+            entries.append(network[0].packed[::order] + network[-1].packed[::order] + pointer)
+            strings += region.encode()
+        first = start + len(strings)
+        last = first + len(entries[0]) * (len(entries) - 1)
+        header = struct.pack("<HHIIIHH", version, 1, 0, first, last, network.version, 4)
+        return header + strings + b"".join(entries)
+
+    return {
+        "v2": database(2, {"0.0.0.0/8": "0|0|0|x|x", "1.0.0.0/24": "C|0|省|市|i"}),
+        "v3": database(3, {"1.0.0.0/24": "C|P|A|i", "1.0.1.0/24": "C|P|A", "255.0.0.0/8": ""}),
+        "v3-ipv6": database(3, {"2400::/12": "C|P|0|i|CN", "ff00::/8": "C| Q |B|i"}),
+    }
+
+
+RECORDS, CHECKPOINT, TABLE, RAW_LOGS, REFERENCE, COLUMN = range(6)
+# The streams of three rows, with the format of their items.
+FORMATS = {"text": "HHIB", "int": "HHIQ", "double": "HHIQ", "map": "HHIBHIB"}
+STREAMS = {
+    "text": [[1, 1, 1], [1, 0, 2], [2], b"ab"],
+    "int": [[2, 1], [1, 1], [], [5, 8]],
+    "double": [[3], [1], [], [1 << 62]],
+    "map": [[2, 1], [1, 0], [4], b"a\xffb\xff", [1, 2, 0, 1], [1, 0], b"x"],
+}
+
+
+def parts(kind, *each):
+    return bytes([kind]) + b"~~".join(each)
+
+
+def members(**document):
+    """A document less its first brace. A key of "@" becomes the bare mark."""
+    text = json.dumps({"format": 1, **document}, separators=(",", ":"))
+    return text[1:].replace('"@":0', "@").encode()
+
+
+def manifest(**document):
+    return members(partition={"manifest": "dwd/t/id.json"}, **document)
+
+
+def streams(type_name):
+    formats = FORMATS[type_name]
+    return [struct.pack(f"<{len(s)}{f}", *s) for s, f in zip(STREAMS[type_name], formats)]
+
+
+def shuffled(stream, item_format):
+    width = struct.calcsize(item_format)
+    return b"".join(stream[byte::width] for byte in range(width))
+
+
+def table(types, groups, chunks, **place):
+    """`groups` has each one's rows, and then the ends of its streams."""
+    rows = sum(group[0] for group in groups)
+    index = [7 * len(types), len(groups), 2, 1, 1, 2, rows - 1, *sum(groups, [])]
+    file = {"path": "f", "rows": rows, "last_bucket": 2, "index": {**place, "@": 0}}
+    columns = [{"name": name, "type": name} for name in types]
+    listed = manifest(columns=columns, key=types[0], files=[file])
+    return parts(TABLE, listed, struct.pack(f"<{len(index)}Q", *index), *chunks)
+
+
+def small_table(types, **place):
+    ends, chunks = [], []
+    for name in types:
+        ends += ([len(stream) for stream in streams(name)] + [0] * 3)[:7]
+        chunks += [b"z" + shuffled(s, f) for s, f in zip(streams(name), FORMATS[name]) if s]
+    return table(types, [[3, *ends]], chunks, **place)
+
+
+def column(type_name):
+    first, *others = streams(type_name)
+    return parts(COLUMN, struct.pack("<BH", list(STREAMS).index(type_name), 3) + first, *others)
+
+
+def raw_logs(**place):
+    pieces = [{"file": 0, "text_bytes": 4, **place, "@": 0}] * 2
+    log = {"name": "a.log", "lines": 2, "text_bytes": 8, "pieces": pieces}
+    listed = manifest(files=[{"path": "f"}], logs=[log, log])
+    return parts(RAW_LOGS, listed, b"zabc\n", b"=" + gzip.compress(b"def\n", mtime=0))
+
+
+def reference(**place):
+    listed = manifest(files=[{"path": "f", "checksum": "#", **place, "@": 0}])
+    return parts(REFERENCE, listed, b"dataP\xffC\xffD\xff\xfe" + struct.pack("<Q", 4))
+
+
+def checkpoint(*entries, zone=b"+08:00"):
+    packed = [struct.pack("<68si24s16x", *entry) for entry in entries]
+    return parts(CHECKPOINT, struct.pack("<QQ64s", 1, 64, zone) + b"".join(packed))
+
+
+def stored():
+    dated = {"table": "dwd.t", "dt": "2021-06-05", "manifest": "dwd/t/dt=2021-06-05/a.json"}
+    undated = {"table": "dim.u", "manifest": "dim/u/a.json", "content": "0" * 32}
+    return {
+        "records": parts(
+            RECORDS,
+            members(number=1, timezone="Asia/Shanghai", changes=[dated, undated]),
+            members(number=2, changes=[{**dated, "manifest": None}, undated]),
+        ),
+        "checkpoint": checkpoint((b"dim.u", -(2**31), b"a"), (b"dwd.t", 18783, b"b")),
+        "table": small_table(["text", "int"]),
+        "table-of-maps": small_table(["map", "double"]),
+        # Two groups of one text each, the second of which runs on into another chunk.
+        "table-of-chunks": table(
+            ["text"],
+            [[1, 2, 2, 4, 70000, 0, 0, 0], [1, 4, 4, 8, 140000, 0, 0, 0]],
+            [b"z\1\1\0\0", b"z\1\1\0\0", b"z" + shuffled(struct.pack("<2I", 70000, 70000), "I")]
+            + [b"*a", b"*b"],
+        ),
+        "raw-logs": raw_logs(),
+        "reference": reference(),
+        **{f"column-{name}": column(name) for name in STREAMS},
+        # Each of these has broken a reader.
+        "checkpoint-out-of-order": checkpoint((b"b.t", 1, b"a"), (b"a.t", 1, b"a")),
+        "checkpoint-of-no-day": checkpoint((b"a.t", 2**31 - 1, b"a")),
+        "checkpoint-of-endless-name": checkpoint((b"a" * 68, 0x01010101, b"a" * 24)),
+        "checkpoint-of-endless-zone": checkpoint(zone=b"a" * 64),
+        "table-of-huge-index": small_table(["double"], bytes=1 << 30),
+        "raw-logs-of-huge-piece": raw_logs(bytes=1 << 52),
+        "reference-of-huge-file": reference(bytes=1 << 52),
+    }
+
+
+SEEDS = {make.__name__: make for make in (scanner, user_table, framing, xdb, stored)}
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[2])
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, seed in SEEDS[sys.argv[1]]().items():
+        (folder / name).write_bytes(seed)
