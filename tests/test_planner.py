@@ -2,10 +2,11 @@
 
 import random
 import shutil
+import subprocess
 from datetime import datetime, timedelta, timezone
 
 import pytest
-from harness import Daybook
+from harness import PROGRAM, Daybook
 from reference_check import (
     DAY,
     DETAIL,
@@ -203,6 +204,17 @@ def test_a_day_stays_tied_to_its_input_files_until_forced(daybook):
     assert built(daybook) == days(0)
     assert sorted(column(daybook.rows(DETAIL, DAY), "eventid")) == ["external", "grown"]
     assert checked.run(DAY, "--force").counts["sessions"] == 2
+
+
+def test_a_log_that_grows_during_the_run_is_read_once(daybook, tmp_path):
+    log = write_lines(tmp_path / "live.log", [event(), "{"])
+    words = [PROGRAM, "-w", daybook.warehouse, "run", "--dt", DAY, f"--input=app={log}"]
+    # The run's own summary makes the log grow, each time that the day is built.
+    with log.open("a") as end:
+        subprocess.run([*words, "--set=wash.max_rejected=1"], stderr=end, check=True, timeout=60)
+    said = log.read_text()
+    assert said.count(": built ") == 1 and f"{DAY} is stale again" in said
+    assert states(daybook) == ["stale"]
 
 
 def test_a_day_whose_files_moved_is_frozen_and_still_feeds_later_days(daybook):

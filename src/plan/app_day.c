@@ -213,6 +213,7 @@ static void compare_fingerprint(Planning *planning) {
             change = parts[part].change;
     }
     plan->fingerprint = hash128(BYTES_OF(planning->hashes));
+    plan->logs = planning->hashes[PART_LOGS];
     if (planning->built) plan->state = change ? DAY_STALE : DAY_FRESH;
     if (!*plan->reason && change)
         SAY(plan->reason, "%s", planning->built ? change : "it has not been built");

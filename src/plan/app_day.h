@@ -33,6 +33,7 @@ typedef struct {
     cJSON *counts;       /* of the build that stands, or NULL */
     cJSON *recipe;       /* for app_build, if the day has input */
     Hash128 fingerprint; /* of the recipe */
+    Hash128 logs;        /* the part of it that stands for the day's own lines */
     Input input;         /* listed if the day is missing or stale */
 } DayPlan;
 

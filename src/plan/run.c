@@ -1,6 +1,6 @@
 /* Rank 0 plans each day and tells the others. Building a day can make an earlier one stale, by
  * carrying late events to it, so the days are passed over until a pass builds nothing. That ends:
- * what a day carries depends only on its own lines. */
+ * what a day carries depends only on its own lines, and those are taken in once. */
 #include "plan/run.h"
 
 #include "base/console.h"
@@ -12,14 +12,14 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* What this run has done about one day. The same on every rank, but for the cJSON. */
+/* What this run has done about one day. Only `day`, `state` and `built` are on every rank. */
 typedef struct {
     Day day;
     DayState state;
-    bool built;
+    bool built, outgrown; /* the latter: its logs have changed since this run built it */
     double seconds;
     Error *failure;
-    Hash128 failed_fingerprint;
+    Hash128 fingerprint, logs; /* of the last attempt */
     cJSON *counts;
 } Outcome;
 
@@ -73,9 +73,13 @@ static bool plan_on_root(Run *run, DayPlan *plan, Buf *message, Error *err) {
     }
     /* A day that has failed is tried again only if something has changed. */
     if (!run->is_first_pass && outcome->failure &&
-        hash_equal(plan->fingerprint, outcome->failed_fingerprint))
+        hash_equal(plan->fingerprint, outcome->fingerprint))
         return true;
-    outcome->failed_fingerprint = plan->fingerprint;
+    /* Logs that are still being written would have the day built for ever. */
+    outcome->outgrown = outcome->built && !hash_equal(plan->logs, outcome->logs);
+    if (outcome->outgrown) return true;
+    outcome->fingerprint = plan->fingerprint;
+    outcome->logs = plan->logs;
     if (plan->state == DAY_STALE)
         console_note("%s: rebuilding, because %s", day_text(plan->day).text, plan->reason);
     document_format(plan->recipe, message);
@@ -194,6 +198,9 @@ static bool report(Run *run, Error *err) {
         if (run->request->json && outcome->state != DAY_NO_INPUT) print_outcome(run, outcome);
         with_input += outcome->state != DAY_NO_INPUT;
         built += outcome->built;
+        if (outcome->outgrown)
+            console_warn("%s is stale again: its logs changed while it was being built",
+                         day_text(outcome->day).text);
         if (!outcome->failure) continue;
         if (failed++) console_error(err); /* The last failure is the command's own. */
         *err = *outcome->failure;
