@@ -153,6 +153,16 @@ def test_a_failed_day_does_not_block_later_ones(daybook):
     assert column(daybook.json("run", status=1), "dt") == days(1)
 
 
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_forced_day_that_fails_is_reported_though_its_old_tables_are_fresh(daybook, ranks):
+    loaded(daybook, range(2))
+    daybook.run("run")
+    [stored] = daybook.warehouse.glob(f"ods/app_event_log/dt={DAY}/*.gz")
+    stored.unlink()
+    first, second = daybook.json("run", *through(0, 1), "--force", ranks=ranks, status=1)
+    assert stored.name in first["error"] and second["built"]
+
+
 def test_a_day_keeps_the_settings_that_it_was_built_with(daybook):
     checked = loaded(daybook, [0])
     daybook.run("run", "--dt", DAY, settings={"session.gap": "30m"})

@@ -54,7 +54,9 @@ static bool fail_without_input(const DayPlan *plan, Error *err) {
 static bool plan_on_root(Run *run, DayPlan *plan, Buf *message, Error *err) {
     Outcome *outcome = run->current;
     DayRequest request = run->request->each;
-    request.force &= run->is_first_pass;
+    /* A day that is as the user asked only follows its neighbours from then on. */
+    if (!run->is_first_pass && (outcome->built || !outcome->failure))
+        request.force = request.named = false;
     if (!planner_plan(&run->planner, outcome->day, &request, plan, err)) return false;
     const bool alone = run->request->first == run->request->last;
     if (alone && (plan->state == DAY_NO_INPUT || (plan->state == DAY_FROZEN && request.force)))
