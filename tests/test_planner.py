@@ -163,6 +163,23 @@ def test_a_forced_day_that_fails_is_reported_though_its_old_tables_are_fresh(day
     assert stored.name in first["error"] and second["built"]
 
 
+@pytest.mark.parametrize("more", [[], ["--input=app=absent.log"]])
+def test_a_day_that_cannot_be_planned_has_its_error_in_the_json(daybook, more):
+    [result] = daybook.json("run", "--dt", DAY, *more, status=1)
+    assert (result["dt"], result["built"]) == (DAY, [])
+    assert ("absent.log" if more else "no logs are loaded") in result["error"]
+
+
+def test_wrong_settings_stop_a_run_without_hiding_what_it_has_done(daybook):
+    checked = loaded(daybook, [0])
+    daybook.run("run")
+    for number in range(3):
+        checked.load_lines(day(number), [event(timestamp=noon(number))])
+    done, failed = daybook.json("run", settings={"app.extra.guid": "x:text"}, ranks=2, status=2)
+    assert (done["dt"], done["app"]["kept"]) == (DAY, 3)
+    assert failed["dt"] == day(1) and "guid" in failed["error"]
+
+
 def test_a_day_keeps_the_settings_that_it_was_built_with(daybook):
     checked = loaded(daybook, [0])
     daybook.run("run", "--dt", DAY, settings={"session.gap": "30m"})

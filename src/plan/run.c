@@ -29,7 +29,7 @@ typedef struct {
     Planner planner;
     Buf outcomes;
     Outcome *current;
-    bool is_first_pass, built_in_pass;
+    bool is_first_pass, built_in_pass, gave_up;
 } Run;
 
 static Day next_day(const Warehouse *warehouse, const RunRequest *request, Day day) {
@@ -83,7 +83,8 @@ static bool plan_on_root(Run *run, DayPlan *plan, Buf *message, Error *err) {
     outcome->fingerprint = plan->fingerprint;
     outcome->logs = plan->logs;
     if (plan->state == DAY_STALE)
-        console_note("%s: rebuilding, because %s", day_text(plan->day).text, plan->reason);
+        console_note("%s: rebuilding, because %s%s%s", day_text(plan->day).text, plan->reason,
+                     *plan->remark ? "; " : "", plan->remark);
     document_format(plan->recipe, message);
     return true;
 }
@@ -123,13 +124,15 @@ static bool pass_over_days(Run *run, Error *err) {
     run->built_in_pass = false;
     for (size_t i = 0; i < BUF_COUNT(&run->outcomes, Outcome); i++) {
         Outcome *outcome = run->current = &BUF_ITEMS(&run->outcomes, Outcome)[i];
+        if (run->gave_up && !outcome->built) continue;
         if (commit_with_retries(try_day, run, err)) continue;
-        /* Wrong settings and lack of memory would fail every other day too. */
-        if (err->kind == ERROR_USAGE) return false;
         if (!outcome->failure) outcome->failure = memory_new(1, sizeof *err);
-        if (outcome->failure) *outcome->failure = *err;
-        if (outcome->failure)
+        if (outcome->failure) {
+            *outcome->failure = *err;
             error_context(outcome->failure, "could not build %s", day_text(outcome->day).text);
+        }
+        /* Wrong settings would fail every other day too. */
+        run->gave_up |= err->kind == ERROR_USAGE;
         *err = (Error){0};
         if (!comm_agree(true, err)) return false;
     }
@@ -197,7 +200,8 @@ static bool report(Run *run, Error *err) {
     size_t with_input = 0, built = 0, failed = 0;
     for (size_t i = 0; i < BUF_COUNT(&run->outcomes, Outcome); i++) {
         const Outcome *outcome = &BUF_ITEMS(&run->outcomes, Outcome)[i];
-        if (run->request->json && outcome->state != DAY_NO_INPUT) print_outcome(run, outcome);
+        if (run->request->json && (outcome->state != DAY_NO_INPUT || outcome->failure))
+            print_outcome(run, outcome);
         with_input += outcome->state != DAY_NO_INPUT;
         built += outcome->built;
         if (outcome->outgrown)
