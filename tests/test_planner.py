@@ -269,6 +269,14 @@ def test_input_takes_folders_and_names_files_as_they_were_given(daybook, tmp_pat
     assert states(daybook) == ["fresh"]  # seen from another folder
 
 
+def test_a_warehouse_inside_the_folder_of_logs_is_not_a_log(daybook, tmp_path):
+    write_lines(tmp_path / "app.log", usual_lines(0))
+    [result] = daybook.json("run", "--dt", DAY, "--input=app=.", cwd=tmp_path)
+    assert (result["app"]["lines"], states(daybook)) == (2, ["fresh"])
+    [result] = daybook.json("load", "app", tmp_path, "--dt", DAY)
+    assert result["lines"] == 2
+
+
 def test_a_bare_run_loads_and_builds_up_to_yesterday(daybook, tmp_path):
     # A zone where it is about noon, so that the day cannot change during the test.
     now = datetime.now(timezone.utc)

@@ -12,7 +12,7 @@ static LoadRequest request_of(const Invocation *call) {
 
 static double estimate_seconds(Invocation *call) {
     LoadRequest request = request_of(call);
-    return load_estimate_seconds(&request);
+    return load_estimate_seconds(&call->warehouse, &request);
 }
 
 static bool run(Invocation *call, Error *err) {

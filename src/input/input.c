@@ -70,6 +70,11 @@ static bool is_new(Input *input, const FileInfo *info) {
     return dict_add(&input->seen, BYTES_OF(identity)) == known;
 }
 
+void input_leave_out(Input *input, const char *folder) {
+    FileInfo info;
+    if (io_info(folder, &info, &(Error){0}) && info.is_folder) is_new(input, &info);
+}
+
 static bool add_pipe(Input *input, const char *name, const char *path, Error *err) {
     if (!input->takes_pipes)
         return FAIL(err,
@@ -87,8 +92,7 @@ typedef struct {
 
 static bool add_place(Place *place, const FileInfo *info, Error *err);
 
-/* Hadoop and Flume leave these beside their data. */
-static bool is_skipped(Str name) {
+bool input_skips_name(Str name) {
     return *name.ptr == '.' || *name.ptr == '_' || str_ends_with(name, STR(".tmp")) ||
            str_ends_with(name, STR(".crc")) || str_ends_with(name, STR(".index"));
 }
@@ -99,7 +103,7 @@ static Path path_below(const char *folder, const char *name) {
 
 static bool add_entry(void *context, const char *entry, Error *err) {
     const Place *folder = context;
-    if (is_skipped(str_of(entry))) return true;
+    if (input_skips_name(str_of(entry))) return true;
     Path name = path_below(folder->name, entry), path = path_below(folder->path, entry);
     FileInfo info;
     if (!io_info(name.text, &info, err)) return false;

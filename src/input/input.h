@@ -50,6 +50,10 @@ static inline InputFile *input_file(const Input *input, size_t index) {
 /* Adds a file, or every file below a folder but the hidden and temporary ones, in byte order.
  * A file that is there already, by any name, is not added again. */
 MUST_USE bool input_add_path(Input *input, const char *path, Error *err);
+/* Has input_add_path pass over a folder, if it exists. */
+void input_leave_out(Input *input, const char *folder);
+/* Whether a file of this name is one that Hadoop or Flume leaves beside its data. */
+bool input_skips_name(Str name);
 /* Adds a copy of `file` and of all that it points to. */
 void input_add_file(Input *input, const InputFile *file);
 /* Describes a log in ODS, borrowing its name and pieces. */

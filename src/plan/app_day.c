@@ -179,6 +179,7 @@ static bool choose_input(Planning *planning, Error *err) {
     if (request->path_count || (old_tie && !(request->force && loaded))) {
         cJSON *tie = NULL;
         const char *gone = NULL;
+        input_leave_out(&plan->input, planning->planner->warehouse->path);
         bool ok = request->path_count
                       ? external_list(request->paths, request->path_count, &plan->input, &tie, err)
                       : external_list_again(old_tie, &plan->input, &tie, &gone, err);

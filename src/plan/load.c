@@ -35,8 +35,10 @@ typedef struct {
     Arena arena;
 } Load;
 
-static bool list_files(const LoadRequest *request, Input *input, Error *err) {
+static bool list_files(const Warehouse *warehouse, const LoadRequest *request, Input *input,
+                       Error *err) {
     input->takes_pipes = true;
+    input_leave_out(input, warehouse->path);
     for (size_t i = 0; i < request->path_count; i++)
         if (!input_add_path(input, request->paths[i], err)) return false;
     return input_count(input) ||
@@ -47,9 +49,9 @@ static bool list_files(const LoadRequest *request, Input *input, Error *err) {
                 request->path_count > 1 ? " or the other folders" : "");
 }
 
-double load_estimate_seconds(const LoadRequest *request) {
+double load_estimate_seconds(const Warehouse *warehouse, const LoadRequest *request) {
     Input input = {0};
-    bool shareable = list_files(request, &input, &(Error){0}) &&
+    bool shareable = list_files(warehouse, request, &input, &(Error){0}) &&
                      (input_count(&input) > 1 || input_file(&input, 0)->kind == INPUT_PLAIN);
     for (size_t i = 0; i < input_count(&input); i++)
         if (input_file(&input, i)->kind == INPUT_PIPE) shareable = false;
@@ -66,7 +68,7 @@ static int by_day_then_file(const void *left, const void *right) {
 
 static bool find_arrivals(Load *load, Error *err) {
     Input listed = {0};
-    bool ok = COMM_ON_ROOT(list_files(load->request, &listed, err), err) &&
+    bool ok = COMM_ON_ROOT(list_files(load->warehouse, load->request, &listed, err), err) &&
               input_share(&listed, &load->input, err);
     input_free(&listed);
     const size_t count = input_count(&load->input);

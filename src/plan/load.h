@@ -14,7 +14,7 @@ typedef struct {
 /* Says on the console what it did. Every day is published in one commit. */
 MUST_USE bool load_app_logs(Warehouse *warehouse, const LoadRequest *request, Error *err);
 /* Not collective. Roughly the seconds that one core would take; 0 if more ranks would not help. */
-double load_estimate_seconds(const LoadRequest *request);
+double load_estimate_seconds(const Warehouse *warehouse, const LoadRequest *request);
 
 /* Withdraws the request's day: the logs that its paths name, or all if there are none. */
 MUST_USE bool unload_app_logs(Warehouse *warehouse, const LoadRequest *request, Error *err);
