@@ -296,6 +296,17 @@ def test_a_bare_run_loads_and_builds_up_to_yesterday(daybook, tmp_path):
     assert built(daybook) == []
 
 
+@pytest.mark.parametrize("pattern", ["{dt}", "{dt}/*"])
+def test_a_bare_run_waits_for_files_that_are_still_being_written(daybook, tmp_path, pattern):
+    daybook.run("config", "app.path", tmp_path / "logs" / pattern)
+    write_lines(tmp_path / "logs" / DAY / "a.log", usual_lines(0))
+    write_lines(tmp_path / "logs" / DAY / "a.log.crc", ["not a log"])
+    unfinished = write_lines(tmp_path / "logs" / day(1) / "b.tmp", usual_lines(1))
+    assert [(r["dt"], r["app"]["lines"]) for r in daybook.json("run")] == [(DAY, 2)]
+    unfinished.rename(unfinished.with_suffix(".log"))
+    assert built(daybook) == days(1)
+
+
 def test_unloading_a_days_last_file_drops_its_tables(daybook):
     checked = loaded(daybook, range(2))
     daybook.run("run")

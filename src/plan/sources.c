@@ -16,6 +16,7 @@ enum { DAY_LENGTH = sizeof "YYYY-MM-DD" - 1 };
 typedef struct {
     Day day;
     Path path;
+    uint64_t text_bytes;
 } Found;
 
 static const char *with_day(const char *pattern, const char *day, Buf *out) {
@@ -43,6 +44,16 @@ static int by_day(const void *left, const void *right) {
                             : strcmp(a->path.text, b->path.text);
 }
 
+/* A folder may be made before its first log is whole. What cannot be read is left for the load to
+ * report. */
+static void add_if_it_has_logs(const Warehouse *warehouse, Day day, const char *path, Buf *found) {
+    Input input = {0};
+    input_leave_out(&input, warehouse->path);
+    if (!input_add_path(&input, path, &(Error){0}) || input_count(&input))
+        BUF_PUSH(found, Found, day, path_format("%s", path), input_text_bytes(&input));
+    input_free(&input);
+}
+
 static bool find_new_logs(const Warehouse *warehouse, Day last, Buf *found, bool *any_match,
                           Error *err) {
     const char *pattern = settings_text(warehouse->settings, "app.path");
@@ -56,10 +67,13 @@ static bool find_new_logs(const Warehouse *warehouse, Day last, Buf *found, bool
     glob_t matches = {0};
     int status = glob(with_day(pattern, ANY_DAY, &scratch), GLOB_NOSORT, NULL, &matches);
     *any_match = status == 0;
+    const bool any_name = strpbrk(path_name(pattern), "*?");
     for (size_t i = 0; status == 0 && i < matches.gl_pathc; i++) {
-        Day day = day_in_path(pattern, matches.gl_pathv[i], &scratch);
+        const char *path = matches.gl_pathv[i];
+        if (any_name && input_skips_name(str_of(path_name(path)))) continue;
+        Day day = day_in_path(pattern, path, &scratch);
         if (day != DAY_NONE && day <= last && app_day_after(warehouse, day - 1) != day)
-            BUF_PUSH(found, Found, day, path_format("%s", matches.gl_pathv[i]));
+            add_if_it_has_logs(warehouse, day, path, found);
     }
     if (found->len) qsort(found->data, BUF_COUNT(found, Found), sizeof(Found), by_day);
     globfree(&matches);
@@ -107,13 +121,10 @@ bool sources_load(Warehouse *warehouse, Day last, bool dry_run, Error *err) {
 
 uint64_t sources_text_bytes(const Warehouse *warehouse, Day last) {
     Buf list = {0};
-    Input input = {0};
-    Error ignored;
-    bool any_match, ok = find_new_logs(warehouse, last, &list, &any_match, &ignored);
+    uint64_t bytes = 0;
+    bool any_match, ok = find_new_logs(warehouse, last, &list, &any_match, &(Error){0});
     for (size_t i = 0; ok && i < BUF_COUNT(&list, Found); i++)
-        ok = input_add_path(&input, BUF_ITEMS(&list, Found)[i].path.text, &ignored);
-    uint64_t bytes = input_text_bytes(&input);
-    input_free(&input);
+        bytes += BUF_ITEMS(&list, Found)[i].text_bytes;
     buf_free(&list);
     return bytes;
 }
