@@ -103,40 +103,68 @@ bool commit_put(Commit *commit, const char *table, Day day, cJSON *manifest, Has
 
 void commit_drop(Commit *commit, const char *table, Day day) {
     Entry entry = warehouse_find(commit->warehouse, table, day);
-    if (!entry_exists(&entry)) return;
+    if (!entry_exists(&entry)) {
+        commit_depend(commit, &entry);
+        return;
+    }
     entry.id = (UniqueName){{0}};
     add_change(commit, &entry);
 }
 
-static bool check_no_conflict(const Commit *commit, Error *err) {
-    const Entry *expected = BUF_ITEMS(&commit->replaced, Entry);
+static bool fail_in_conflict(const char *verb, const Entry *entry, Error *err) {
+    const bool dated = entry->day != DAY_NONE;
+    error_set(err, ERROR_CONFLICT, "Nothing was published. Run the same command again.",
+              "another writer %s %s%s%s first", verb, entry->table, dated ? " for " : "",
+              dated ? day_text(entry->day).text : "");
+    return false;
+}
+
+static bool changes_day(const Commit *commit, Day day) {
+    for (size_t i = 0; i < BUF_COUNT(&commit->changes, Entry); i++)
+        if (BUF_ITEMS(&commit->changes, Entry)[i].day == day) return true;
+    return false;
+}
+
+/* `before` holds the entries as they were until the snapshot caught up. */
+static bool check_no_conflict(const Commit *commit, const Buf *before, Error *err) {
+    const Entry *expected = BUF_ITEMS(&commit->replaced, Entry), *old = BUF_ITEMS(before, Entry);
     for (size_t i = 0; i < BUF_COUNT(&commit->replaced, Entry); i++) {
         Entry now = warehouse_find(commit->warehouse, expected[i].table, expected[i].day);
-        if (strcmp(now.id.text, expected[i].id.text) == 0) continue;
-        error_set(err, ERROR_CONFLICT, "Nothing was published. Run the same command again.",
-                  "another writer changed %s%s%s first", now.table,
-                  now.day == DAY_NONE ? "" : " for ",
-                  now.day == DAY_NONE ? "" : day_text(now.day).text);
-        return false;
+        if (strcmp(now.id.text, expected[i].id.text) != 0)
+            return fail_in_conflict("changed", &now, err);
+    }
+    /* Tables built from logs that have changed turn stale, but from withdrawn ones they would be
+     * frozen for good. */
+    for (size_t i = 0; i < BUF_COUNT(before, Entry); i++) {
+        Entry now = warehouse_find(commit->warehouse, old[i].table, old[i].day);
+        if (!entry_exists(&now) && changes_day(commit, now.day))
+            return fail_in_conflict("withdrew", &now, err);
     }
     return true;
 }
 
-static bool publish_on_root(Commit *commit, Error *err) {
+/* After losing the next number. Fails, with `err` as it is, if no record turns out to have it. */
+static bool catch_up(Commit *commit, Error *err) {
+    bool ok = false;
     Warehouse *warehouse = commit->warehouse;
     const Zone zone = warehouse->zone;
-    for (;;) {
-        uint64_t known = warehouse->commit_count;
-        if (log_append(warehouse, &commit->changes, &commit->visible, err)) return true;
-        if (commit->visible || err->system_code != EEXIST || !log_catch_up(warehouse, err))
-            return false;
-        if (strcmp(zone.name, warehouse->zone.name) != 0)
-            return FAIL(err,
-                        "Nothing was published. Give every command the same warehouse.timezone.",
-                        "another writer has just made this warehouse, in the zone %s",
-                        warehouse->zone.name);
-        if (warehouse->commit_count == known || !check_no_conflict(commit, err)) return false;
-    }
+    const uint64_t known = warehouse->commit_count;
+    Buf before = {0};
+    buf_append_str(&before, buf_str(&warehouse->entries));
+    TRY(log_catch_up(warehouse, err));
+    TRY(strcmp(zone.name, warehouse->zone.name) == 0 ||
+        FAIL(err, "Nothing was published. Give every command the same warehouse.timezone.",
+             "another writer has just made this warehouse, in the zone %s", warehouse->zone.name));
+    ok = warehouse->commit_count > known && check_no_conflict(commit, &before, err);
+done:
+    buf_free(&before);
+    return ok;
+}
+
+static bool publish_on_root(Commit *commit, Error *err) {
+    while (!log_append(commit->warehouse, &commit->changes, &commit->visible, err))
+        if (commit->visible || err->system_code != EEXIST || !catch_up(commit, err)) return false;
+    return true;
 }
 
 bool commit_publish(Commit *commit, Error *err) {

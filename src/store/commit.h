@@ -40,12 +40,12 @@ MUST_USE bool commit_put(Commit *commit, const char *table, Day day, cJSON *mani
 /* Makes it a conflict if another writer changes this partition first, though this commit does not.
  */
 void commit_depend(Commit *commit, const Entry *entry);
-/* Withdraws a partition, if it exists. */
+/* Withdraws a partition. If there is none, it is a conflict when another writer makes it first. */
 void commit_drop(Commit *commit, const char *table, Day day);
 
 /* Collective. Moves the snapshot to the new state. Fails with ERROR_CONFLICT if another writer has
- * changed one of the same partitions; the snapshot then has that change, and the work can be
- * redone. */
+ * changed one of the same partitions, or withdrawn any of the same day; the snapshot then has that
+ * change, and the work can be redone. */
 MUST_USE bool commit_publish(Commit *commit, Error *err);
 /* Removes this rank's files unless they were published. Safe on `Commit commit = {0}`. */
 void commit_end(Commit *commit);

@@ -141,6 +141,38 @@ static void only_the_same_partition_conflicts(void **state) {
     warehouse_close(&late);
 }
 
+/* Withdraws `dropped` and puts an empty `put`, either of which may be NULL. */
+static bool change_day(Warehouse *warehouse, Day day, const char *dropped, const char *put) {
+    Error err;
+    Commit commit;
+    cJSON *manifest = cJSON_CreateObject();
+    commit_begin(&commit, warehouse);
+    if (dropped) commit_drop(&commit, dropped, day);
+    assert_true(!put || commit_put(&commit, put, day, manifest, (Hash128){0, 0}, &err));
+    bool published = commit_publish(&commit, &err);
+    assert_true(published || err.kind == ERROR_CONFLICT);
+    commit_end(&commit);
+    cJSON_Delete(manifest);
+    return published;
+}
+
+static void a_withdrawal_and_a_build_of_its_day_conflict(void **state) {
+    Warehouse one = open_at(*state), other = open_at(*state);
+    assert_true(change_day(&one, 1, NULL, "ods.logs"));
+    assert_true(change_day(&other, 1, NULL, "dwd.rows")); /* a load is no conflict */
+
+    assert_true(change_day(&one, 1, "ods.logs", NULL));
+    assert_false(change_day(&other, 1, NULL, "dwd.rows"));
+
+    assert_true(change_day(&one, 2, NULL, "dwd.rows"));
+    assert_false(change_day(&other, 2, "dwd.rows", NULL));
+
+    assert_true(change_day(&one, 1, "dwd.rows", NULL));
+    assert_true(change_day(&other, 3, NULL, "dwd.rows"));
+    warehouse_close(&one);
+    warehouse_close(&other);
+}
+
 static int make_folder(void **state) {
     *state = strdup("/tmp/daybook-test-XXXXXX");
     return mkdtemp(*state) ? 0 : -1;
@@ -163,6 +195,8 @@ int main(void) {
         cmocka_unit_test_setup_teardown(a_checkpoint_gives_the_same_state, make_folder,
                                         remove_folder),
         cmocka_unit_test_setup_teardown(only_the_same_partition_conflicts, make_folder,
+                                        remove_folder),
+        cmocka_unit_test_setup_teardown(a_withdrawal_and_a_build_of_its_day_conflict, make_folder,
                                         remove_folder),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
