@@ -317,6 +317,17 @@ def test_unloading_a_days_last_file_drops_its_tables(daybook):
     checked.check_settled()
 
 
+def test_a_day_built_from_input_is_withdrawn_only_by_force(daybook):
+    checked = loaded(daybook, [0])
+    checked.run_lines([event()])
+    unload = "unload", "app", "--dt", DAY
+    assert "tables" not in daybook.run(*unload).stderr
+    assert "--force" in daybook.error(*unload)
+    assert len(daybook.rows(DETAIL, DAY)) == 1
+    assert "tables are withdrawn" in daybook.run(*unload, "--force").stderr
+    assert states(daybook) == []
+
+
 def test_a_copy_of_a_warehouse_is_fresh(daybook, tmp_path):
     loaded(daybook, [0])
     daybook.run("run")

@@ -10,9 +10,13 @@ static bool run(Invocation *call, Error *err) {
                           call->arguments[0]);
     if (call->dt == DAY_NONE)
         return FAIL_USAGE(err, "For example: " EXAMPLE, "unload needs the day, as --dt");
+    const bool force = option_value(call, "force");
+    if (force && call->argument_count > 1)
+        return FAIL_USAGE(err, "Leave out --force, or the files.", "--force withdraws a whole day");
     LoadRequest request = {.paths = call->arguments + 1,
                            .path_count = call->argument_count - 1,
                            .day = call->dt,
+                           .force = force,
                            .json = call->json};
     return warehouse_open(&call->warehouse, WAREHOUSE_MUST_EXIST, err) &&
            unload_app_logs(&call->warehouse, &request, err);
@@ -25,6 +29,8 @@ const Command unload_command = {
     .most_arguments = SIZE_MAX,
     .summary = "Withdraw a day's loaded logs, or some of them",
     .example = EXAMPLE,
-    .options = OPTIONS(OPTION_DT("the day that they were loaded for (required)")),
+    .options = OPTIONS(
+        OPTION_DT("the day that they were loaded for (required)"),
+        {"force", NULL, "withdraw the day's tables even if they were built from --input", 0}),
     .run = run,
 };

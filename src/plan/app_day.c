@@ -262,12 +262,14 @@ Day app_day_after(const Warehouse *warehouse, Day day) {
     return loaded == DAY_NONE || (built != DAY_NONE && built < loaded) ? built : loaded;
 }
 
-bool app_day_drop_tables(Commit *commit, Day day, Error *err) {
+bool app_day_drop_tables(Commit *commit, Day day, bool force, bool *dropped, Error *err) {
     Entry entry = warehouse_find(commit->warehouse, detail_table.name, day);
     Partition built = {0};
-    bool ok = partition_open(&built, commit->warehouse, &entry, err);
-    for (size_t i = 0; ok && !document_get(built.manifest, "input") && i < APP_DAY_TABLE_COUNT; i++)
+    bool ok = force || partition_open(&built, commit->warehouse, &entry, err);
+    const bool stays = document_get(built.manifest, "input");
+    for (size_t i = 0; ok && !stays && i < APP_DAY_TABLE_COUNT; i++)
         commit_drop(commit, app_day_tables[i]->name, day);
+    *dropped = !stays && entry_exists(&entry);
     partition_close(&built);
     return ok;
 }

@@ -55,6 +55,7 @@ void planner_close(Planner *planner);
 
 /* The first day after `day` that has logs or tables; DAY_NONE if there is none. */
 Day app_day_after(const Warehouse *warehouse, Day day);
-/* For a commit that withdraws the last of a day's raw logs: drops the tables built from them. */
-MUST_USE bool app_day_drop_tables(Commit *commit, Day day, Error *err);
+/* For a commit that leaves a day no raw logs: drops its tables, but only with `force` if they were
+ * built from --input. */
+MUST_USE bool app_day_drop_tables(Commit *commit, Day day, bool force, bool *dropped, Error *err);
 #endif

@@ -8,7 +8,8 @@ typedef struct {
     size_t path_count;
     Day day; /* DAY_NONE gives each file its own */
     bool salvage;
-    bool json; /* print the result for each day */
+    bool force; /* unload: also the tables that no loaded log could rebuild */
+    bool json;  /* print the result for each day */
 } LoadRequest;
 
 /* Says on the console what it did. Every day is published in one commit. */

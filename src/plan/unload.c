@@ -11,6 +11,7 @@ typedef struct {
     Warehouse *warehouse;
     const LoadRequest *request;
     RawLogs withdrawn, kept; /* on rank 0 */
+    bool dropped_tables;
 } Unload;
 
 static bool refuse_unknown(const RawLogs *loaded, const char *name, Day day, Error *err) {
@@ -49,6 +50,16 @@ static bool choose(const RawLogs *loaded, const char *name, Day day, bool *chose
     return found || match || refuse_unknown(loaded, name, day, err);
 }
 
+static bool check_without_logs(const Unload *unload, Error *err) {
+    const LoadRequest *request = unload->request;
+    const bool is_built = app_day_after(unload->warehouse, request->day - 1) == request->day;
+    return (is_built && request->force) ||
+           FAIL(err,
+                is_built ? "Its tables were built from other files. --force withdraws them."
+                         : "`daybook status` lists the days that have logs.",
+                "no app logs are loaded for %s", day_text(request->day).text);
+}
+
 static bool divide_logs(Unload *unload, Error *err) {
     bool ok = false;
     const LoadRequest *request = unload->request;
@@ -59,8 +70,7 @@ static bool divide_logs(Unload *unload, Error *err) {
         ok = !request->path_count;
         goto done;
     }
-    TRY(raw_count(&loaded) || FAIL(err, "`daybook status` lists the days that have logs.",
-                                   "no app logs are loaded for %s", day_text(request->day).text));
+    TRY(raw_count(&loaded) || check_without_logs(unload, err));
     bool *chosen = ARENA_NEW(&loaded.arena, bool, raw_count(&loaded));
     TRY(chosen || FAIL_MEMORY(err));
     for (size_t i = 0; i < request->path_count; i++)
@@ -89,7 +99,8 @@ static bool attempt_commit(void *context, Error *err) {
         TRY(raw_put(&commit, app_log_table.name, day, &unload->kept, err));
     } else {
         commit_drop(&commit, app_log_table.name, day);
-        TRY(app_day_drop_tables(&commit, day, err));
+        TRY(app_day_drop_tables(&commit, day, unload->request->force, &unload->dropped_tables,
+                                err));
     }
     ok = commit_publish(&commit, err);
 done:
@@ -107,7 +118,8 @@ static void report(const Unload *unload) {
         console_note("  the day has %s left; `daybook run --dt %s` brings its tables up to date",
                      count_text(left).text, day.text);
     else
-        console_note("  the day has none left, so the tables built from them are withdrawn too");
+        console_note("  the day has none left%s",
+                     unload->dropped_tables ? ", and its tables are withdrawn too" : "");
     if (!unload->request->json) return;
     cJSON *result = cJSON_CreateObject();
     document_set_text(result, "dt", str_of(day.text));
