@@ -114,6 +114,15 @@ def test_saving_a_setting_leaves_the_rest_of_the_file(daybook):
     assert daybook.run("config", "app.field.deviceid").stdout == "#1\n"
 
 
+def test_saving_a_setting_keeps_a_link_to_the_file(daybook, tmp_path):
+    ours = write_lines(tmp_path / "etc" / "ours.ini", ["[session]", "gap = 1m"])
+    daybook.warehouse.mkdir()
+    (daybook.warehouse / "daybook.ini").symlink_to(ours)
+    daybook.run("config", "session.gap", "1h")
+    assert (daybook.warehouse / "daybook.ini").is_symlink()
+    assert ours.read_text() == "[session]\ngap = 1h\n"
+
+
 @pytest.mark.parametrize("line", ["dedupe = true", "dedup = 2", "just words"])
 def test_a_wrong_line_of_settings_is_named(daybook, line):
     write_lines(daybook.warehouse / "daybook.ini", ["[wash]", "", line])

@@ -38,6 +38,10 @@ const char *path_name(const char *path) {
     return slash ? slash + 1 : path;
 }
 
+Path path_aside(const char *path) {
+    return path_format("%s/.daybook-%s.tmp", path_parent(path).text, unique_name().text);
+}
+
 bool path_resolve(const char *path, Path *out, Error *err) {
     return realpath(path, out->text) || FAIL_SYSTEM(err, errno, "could not find \"%s\"", path);
 }
@@ -174,6 +178,33 @@ void file_close(File *file) {
     *file = (File){0};
 }
 
+bool draft_name(Draft *draft, const char *path, Error *err) {
+    FileInfo info;
+    *draft = (Draft){.target = path_format("%s", path)};
+    if (!io_info(path, &info, err)) return false;
+    if (info.exists && !info.is_regular)
+        return FAIL(err, "Name another file.", "could not replace \"%s\": it is not a regular file",
+                    path);
+    if (info.exists && !path_resolve(path, &draft->target, err)) return false;
+    draft->aside = path_aside(draft->target.text);
+    return true;
+}
+
+bool draft_create(Draft *draft, const char *path, Error *err) {
+    return draft_name(draft, path, err) && file_create(&draft->file, draft->aside.text, err);
+}
+
+bool draft_publish(Draft *draft, Error *err) {
+    return file_sync(&draft->file, err) &&
+           (rename(draft->aside.text, draft->target.text) == 0 ||
+            FAIL_SYSTEM(err, errno, "could not replace \"%s\"", draft->target.text));
+}
+
+void draft_close(Draft *draft) {
+    file_close(&draft->file);
+    if (*draft->aside.text) io_discard(draft->aside.text);
+}
+
 bool io_info(const char *path, FileInfo *info, Error *err) {
     struct stat status;
     *info = (FileInfo){0};
@@ -217,12 +248,12 @@ bool io_write_new_file(const char *path, Str bytes, Error *err) {
 }
 
 bool io_replace_file(const char *path, Str bytes, Error *err) {
-    Path folder = path_parent(path);
-    Path aside = path_format("%s/.%s.tmp", folder.text, unique_name().text);
-    if (!io_write_new_file(aside.text, bytes, err)) return false;
-    if (io_rename(aside.text, path, err)) return io_sync_folder(folder.text, err);
-    io_discard(aside.text);
-    return false;
+    Draft draft;
+    bool ok = draft_create(&draft, path, err) && file_write(&draft.file, bytes, err) &&
+              draft_publish(&draft, err) &&
+              io_sync_folder(path_parent(draft.target.text).text, err);
+    draft_close(&draft);
+    return ok;
 }
 
 static bool make_folders(const char *path, bool durably, Error *err) {
@@ -278,10 +309,6 @@ bool io_link(const char *from, const char *to, Error *err) {
     if (stat(from, &ours) == 0 && stat(to, &theirs) == 0 && ours.st_ino == theirs.st_ino)
         return true;
     return FAIL_SYSTEM(err, code, "could not link \"%s\"", to);
-}
-
-bool io_rename(const char *from, const char *to, Error *err) {
-    return rename(from, to) == 0 || FAIL_SYSTEM(err, errno, "could not replace \"%s\"", to);
 }
 
 void io_discard(const char *path) { (void)remove(path); }

@@ -16,6 +16,8 @@ PRINTF_LIKE(1) Path path_format(const char *format, ...);
 Path path_parent(const char *path);
 /* The part after the last slash. */
 const char *path_name(const char *path);
+/* A new, hidden name in the same folder. */
+Path path_aside(const char *path);
 /* Absolute, with links resolved. The file must exist. */
 MUST_USE bool path_resolve(const char *path, Path *out, Error *err);
 
@@ -61,6 +63,23 @@ MUST_USE bool file_flush(File *file, Error *err);
 bool file_is_terminal(const File *file);
 void file_close(File *file);
 
+/* A file that is written aside, and takes its target's name only once it is whole.
+ * `Draft draft = {0}` is closed, and closing is always safe. */
+typedef struct {
+    File file;
+    Path target, aside;
+} Draft;
+
+/* Chooses the two names. If `path` is a link, it stays, and the file that it leads to is the
+ * target. */
+MUST_USE bool draft_name(Draft *draft, const char *path, Error *err);
+/* Chooses them, and makes the file. */
+MUST_USE bool draft_create(Draft *draft, const char *path, Error *err);
+/* Syncs the file, not its folder, and renames it. */
+MUST_USE bool draft_publish(Draft *draft, Error *err);
+/* Removes the file unless it was published. */
+void draft_close(Draft *draft);
+
 typedef struct {
     bool exists, is_folder, is_regular;
     uint64_t size, device, inode;
@@ -85,7 +104,6 @@ typedef bool NameVisitor(void *context, const char *name, Error *err);
 MUST_USE bool io_list_folder(const char *path, NameVisitor *visit, void *context, Error *err);
 /* Fails with EEXIST if `to` is taken. */
 MUST_USE bool io_link(const char *from, const char *to, Error *err);
-MUST_USE bool io_rename(const char *from, const char *to, Error *err);
 /* Removes a file or an empty folder if it can: for clearing up, where a failure changes nothing. */
 void io_discard(const char *path);
 

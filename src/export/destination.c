@@ -25,11 +25,11 @@ bool destination_is_stream(const char *path) {
 
 static bool open_stream(Destination *destination, const char *path, Error *err) {
     bool is_output = is_standard_output(path);
-    if (!file_open_to_write(&destination->file, is_output ? "-" : path, err)) return false;
+    if (!file_open_to_write(&destination->draft.file, is_output ? "-" : path, err)) return false;
     destination->is_stream = true;
     /* mpirun puts a terminal there, wherever the bytes end up. */
     destination->is_terminal =
-        file_is_terminal(&destination->file) && !(is_output && comm_was_launched());
+        file_is_terminal(&destination->draft.file) && !(is_output && comm_was_launched());
     return true;
 }
 
@@ -37,25 +37,18 @@ static bool open_stream(Destination *destination, const char *path, Error *err) 
 static bool naming_target(const Destination *destination, bool ok, Error *err) {
     if (ok || !err->system_code) return ok;
     return FAIL_SYSTEM(err, err->system_code, "could not write to \"%s\"",
-                       destination->target.text);
+                       destination->draft.target.text);
 }
 
 static bool choose_names(Destination *destination, const char *path, Error *err) {
-    FileInfo info;
-    if (!io_info(path, &info, err)) return false;
-    if (info.is_folder || str_ends_with(str_of(path), STR("/")))
+    if (look_at(path).is_folder || str_ends_with(str_of(path), STR("/")))
         return FAIL(err, "Give --out the name of a file.", "\"%s\" is a folder", path);
-    /* A link stays, and the file that it leads to is replaced. */
-    destination->target = path_format("%s", path);
-    if (info.exists && !path_resolve(path, &destination->target, err)) return false;
-    destination->aside = path_format(
-        "%s/.daybook-%s.tmp", path_parent(destination->target.text).text, unique_name().text);
-    return true;
+    return draft_name(&destination->draft, path, err);
 }
 
 /* Collective. A file with no name leaves nothing behind even when the ranks are killed. */
 static bool try_nameless(Destination *destination) {
-    File *file = &destination->file;
+    File *file = &destination->draft.file;
     Error ignored = {0};
     struct {
         Path path;
@@ -63,7 +56,7 @@ static bool try_nameless(Destination *destination) {
     } made = {0};
     if (comm_size() > comm_ranks_on_host()) return false;
     if (comm_is_root() &&
-        file_create_nameless(file, path_parent(destination->target.text).text, &ignored)) {
+        file_create_nameless(file, path_parent(destination->draft.target.text).text, &ignored)) {
         made.path = path_format("%s", file->path);
         made.info = look_at(file->path);
     }
@@ -81,13 +74,13 @@ bool destination_open(Destination *destination, const char *path, Error *err) {
     *destination = (Destination){0};
     if (comm_size() == 1 && destination_is_stream(path)) return open_stream(destination, path, err);
     if (!COMM_ON_ROOT(choose_names(destination, path, err), err)) return false;
-    comm_broadcast(&destination->target, sizeof destination->target);
-    comm_broadcast(&destination->aside, sizeof destination->aside);
+    comm_broadcast(&destination->draft.target, sizeof destination->draft.target);
+    comm_broadcast(&destination->draft.aside, sizeof destination->draft.aside);
     destination->is_nameless = try_nameless(destination);
     if (destination->is_nameless) return true;
 
-    File *file = &destination->file;
-    const char *aside = destination->aside.text;
+    File *file = &destination->draft.file;
+    const char *aside = destination->draft.aside.text;
     if (!COMM_ON_ROOT(naming_target(destination, file_create(file, aside, err), err), err))
         return false;
     bool opened = comm_is_root() || file_open_to_write(file, aside, err);
@@ -102,31 +95,29 @@ void destination_claim(Destination *destination, uint64_t bytes) {
     destination->position = written + before;
     destination->size += all;
     if (destination->is_stream) return;
-    file_release(&destination->file, written);
-    file_reserve(&destination->file, destination->position, bytes);
+    file_release(&destination->draft.file, written);
+    file_reserve(&destination->draft.file, destination->position, bytes);
 }
 
 bool destination_write(Destination *destination, Str bytes, Error *err) {
-    if (destination->is_stream) return file_write(&destination->file, bytes, err);
-    bool ok = file_write_at(&destination->file, destination->position, bytes, err);
+    if (destination->is_stream) return file_write(&destination->draft.file, bytes, err);
+    bool ok = file_write_at(&destination->draft.file, destination->position, bytes, err);
     destination->position += bytes.len;
     return naming_target(destination, ok, err);
 }
 
 static bool take_target_name(Destination *destination, Error *err) {
-    const char *aside = destination->aside.text;
-    bool ok = (!destination->is_nameless || file_give_name(&destination->file, aside, err)) &&
-              io_rename(aside, destination->target.text, err);
-    return naming_target(destination, ok, err);
+    Draft *draft = &destination->draft;
+    return (!destination->is_nameless || file_give_name(&draft->file, draft->aside.text, err)) &&
+           draft_publish(draft, err);
 }
 
 bool destination_publish(Destination *destination, Error *err) {
-    if (destination->is_stream) return file_flush(&destination->file, err);
-    return comm_agree(naming_target(destination, file_sync(&destination->file, err), err), err) &&
-           COMM_ON_ROOT(take_target_name(destination, err), err);
+    if (destination->is_stream) return file_flush(&destination->draft.file, err);
+    /* Each host has its own cache, and a nameless file should wait for the disk without a name. */
+    bool ok = file_sync(&destination->draft.file, err);
+    if (!comm_agree(naming_target(destination, ok, err), err)) return false;
+    return COMM_ON_ROOT(naming_target(destination, take_target_name(destination, err), err), err);
 }
 
-void destination_close(Destination *destination) {
-    file_close(&destination->file);
-    if (comm_is_root() && *destination->aside.text) io_discard(destination->aside.text);
-}
+void destination_close(Destination *destination) { draft_close(&destination->draft); }

@@ -8,11 +8,10 @@
 #include "base/io.h"
 
 typedef struct {
-    File file;
+    Draft draft; /* a stream has only its file */
     bool is_stream, is_terminal, is_nameless;
     uint64_t size;     /* claimed by all ranks so far */
     uint64_t position; /* of this rank's next byte */
-    Path target, aside;
 } Destination;
 
 /* As this rank sees it. */

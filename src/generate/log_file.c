@@ -12,7 +12,7 @@ struct Deflater {
 };
 
 bool log_file_create(LogFile *log, const char *path, bool gzip, Error *err) {
-    *log = (LogFile){.path = path_format("%s", path)};
+    *log = (LogFile){0};
     if (gzip) {
         if (!(log->deflater = memory_new(1, sizeof *log->deflater))) return FAIL_MEMORY(err);
         struct isal_zstream *stream = &log->deflater->stream;
@@ -22,13 +22,12 @@ bool log_file_create(LogFile *log, const char *path, bool gzip, Error *err) {
         stream->level_buf = log->deflater->tables;
         stream->level_buf_size = sizeof log->deflater->tables;
     }
-    Path aside = path_format("%s/.%s.tmp", path_parent(path).text, unique_name().text);
-    return file_create(&log->aside, aside.text, err);
+    return draft_create(&log->draft, path, err);
 }
 
 static bool write_out(LogFile *log, Str bytes, Error *err) {
     log->size += bytes.len;
-    return file_write(&log->aside, bytes, err);
+    return file_write(&log->draft.file, bytes, err);
 }
 
 static bool deflate_pending(LogFile *log, bool last, Error *err) {
@@ -41,7 +40,7 @@ static bool deflate_pending(LogFile *log, bool last, Error *err) {
         stream->next_out = deflater->out;
         stream->avail_out = sizeof deflater->out;
         if (isal_deflate(stream) != COMP_OK)
-            return FAIL(err, NULL, "could not compress \"%s\"", log->path.text);
+            return FAIL(err, NULL, "could not compress \"%s\"", log->draft.target.text);
         if (!write_out(log, str_between((char *)deflater->out, (char *)stream->next_out), err))
             return false;
     } while (last ? stream->internal_state.state != ZSTATE_END : stream->avail_in > 0);
@@ -52,7 +51,7 @@ static bool flush(LogFile *log, bool last, Error *err) {
     bool ok = log->deflater ? deflate_pending(log, last, err)
                             : write_out(log, buf_str(&log->pending), err);
     log->pending.len = 0;
-    file_start_sync(&log->aside);
+    file_start_sync(&log->draft.file);
     return ok;
 }
 
@@ -62,16 +61,11 @@ bool log_file_write(LogFile *log, Str bytes, Error *err) {
 }
 
 bool log_file_publish(LogFile *log, Error *err) {
-    if (!flush(log, true, err) || !file_sync(&log->aside, err) ||
-        !io_rename(log->aside.path, log->path.text, err))
-        return false;
-    file_close(&log->aside);
-    return true;
+    return flush(log, true, err) && draft_publish(&log->draft, err);
 }
 
 void log_file_close(LogFile *log) {
-    if (log->aside.path) io_discard(log->aside.path);
-    file_close(&log->aside);
+    draft_close(&log->draft);
     buf_free(&log->pending);
     free(log->deflater);
     log->deflater = NULL;

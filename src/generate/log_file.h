@@ -6,8 +6,7 @@
 
 /* `LogFile log = {0}` is closed, and closing is always safe. */
 typedef struct {
-    Path path;
-    File aside;
+    Draft draft;
     Buf pending;
     struct Deflater *deflater; /* NULL for a plain file */
     uint64_t size;             /* on disk */

@@ -182,7 +182,7 @@ bool log_append(Warehouse *warehouse, const Buf *changes, bool *visible, Error *
     cJSON *record = make_record(warehouse, changes);
     Path path = record_path(warehouse, warehouse->commit_count + 1),
          folder = path_parent(path.text);
-    Path aside = path_format("%s/.%s.tmp", folder.text, unique_name().text);
+    Path aside = path_aside(path.text);
     /* Nothing after the link may need memory. */
     TRY(buf_reserve(&warehouse->entries, changes->len + sizeof(Entry)) || FAIL_MEMORY(err));
     TRY(document_seal(record, &text, err) && io_make_folders(folder.text, err) &&
