@@ -27,13 +27,14 @@ static bool write_file(Str bytes, Hash128 hash, Commit *commit, const char *tabl
                        Error *err) {
     File file = {0};
     bool ok = commit_create_file(commit, table, DAY_NONE, "0.bin", &file, err) &&
-              file_write(&file, bytes, err) && file_sync(&file, err);
+              file_write(&file, bytes, err);
     if (ok) {
         cJSON *listed = document_append_object(cJSON_AddArrayToObject(manifest, "files"));
         document_set_text(listed, "path", str_of(path_name(file.path)));
         document_set_count(listed, "bytes", bytes.len);
         document_set_hash(listed, "checksum", hash);
         document_set_count(manifest, "bytes", bytes.len);
+        ok = commit_keep_file(commit, &file, err);
     }
     file_close(&file);
     return ok;

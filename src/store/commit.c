@@ -63,10 +63,10 @@ static bool sync_folders(const Commit *commit, Error *err) {
     return ok;
 }
 
-static bool sync_everything(Commit *commit, Error *err) {
+bool commit_sync_files(Commit *commit, Error *err) {
     for (size_t i = 0; i < COUNT_OF(commit->unsynced); i++)
         if (!sync_and_close(&commit->unsynced[i], err)) return false;
-    return !comm_is_root() || sync_folders(commit, err);
+    return true;
 }
 
 void commit_depend(Commit *commit, const Entry *entry) {
@@ -169,7 +169,8 @@ static bool publish_on_root(Commit *commit, Error *err) {
 
 bool commit_publish(Commit *commit, Error *err) {
     /* No rank may still turn out to have failed once the record is linked. */
-    if (!comm_agree(sync_everything(commit, err), err)) return false;
+    bool synced = commit_sync_files(commit, err) && (!comm_is_root() || sync_folders(commit, err));
+    if (!comm_agree(synced, err)) return false;
     bool ok = COMM_ON_ROOT(publish_on_root(commit, err), err);
     comm_broadcast(&commit->visible, sizeof commit->visible);
     return log_share(commit->warehouse, ok ? err : &(Error){0}) && ok;

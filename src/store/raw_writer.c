@@ -11,7 +11,7 @@
 
 bool raw_output_create(RawOutput *output, Commit *commit, const char *table, Day day,
                        const char *suffix, RawLogs *raw, Error *err) {
-    *output = (RawOutput){0};
+    *output = (RawOutput){.commit = commit};
     XXH3_128bits_reset(&output->checksum);
     if (!commit_create_file(commit, table, day, suffix, &output->file, err)) return false;
     output->path = arena_copy(&raw->arena, str_of(output->file.path)).ptr;
@@ -33,9 +33,7 @@ bool raw_output_write(RawOutput *output, Str bytes, Piece *piece, Error *err) {
 bool raw_output_finish(RawOutput *output, RawLogs *raw, Error *err) {
     if (!output->file.path) return true;
     raw_add_file(raw, output->path, (StoredFile){output->bytes, hash_so_far(&output->checksum)});
-    bool ok = file_sync(&output->file, err);
-    file_close(&output->file);
-    return ok && memory_check(err);
+    return commit_keep_file(output->commit, &output->file, err) && memory_check(err);
 }
 
 bool raw_writer_prepare(RawWriter *writer, Day day, Error *err) {

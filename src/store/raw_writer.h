@@ -6,6 +6,7 @@
 
 /* A stored file that is being written. */
 typedef struct {
+    Commit *commit;
     File file;
     const char *path; /* lives as long as the RawLogs */
     uint64_t bytes, bytes_sent;
@@ -16,7 +17,7 @@ MUST_USE bool raw_output_create(RawOutput *output, Commit *commit, const char *t
                                 const char *suffix, RawLogs *raw, Error *err);
 /* Appends a piece's compressed bytes, and sets its path, offset, size and checksum. */
 MUST_USE bool raw_output_write(RawOutput *output, Str bytes, Piece *piece, Error *err);
-/* If a file is open: syncs it, closes it and notes it in `raw`. */
+/* If a file is open: hands it to the commit, and notes it in `raw`. */
 MUST_USE bool raw_output_finish(RawOutput *output, RawLogs *raw, Error *err);
 
 /* Compresses text into pieces. Set the first four members, and leave the others zero. */
