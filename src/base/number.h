@@ -46,4 +46,5 @@ typedef struct {
 } NumberText;
 NumberText count_text(uint64_t count); /* 1,234,567 */
 NumberText size_text(uint64_t bytes);  /* 2.5 GB */
+static inline const char *plural(uint64_t count) { return count == 1 ? "" : "s"; }
 #endif

@@ -115,8 +115,8 @@ static void report(const Invocation *call, Export *export, double seconds) {
 
     const char *exported = selection_days_text(selection);
     console_note("Exported %s row%s of %s%s%s to %s (%s in %.1f s)", count_text(export->rows).text,
-                 export->rows == 1 ? "" : "s", selection->table->name, *exported ? " for " : "",
-                 exported, strcmp(export->out, "-") == 0 ? "standard output" : export->out,
+                 plural(export->rows), selection->table->name, *exported ? " for " : "", exported,
+                 strcmp(export->out, "-") == 0 ? "standard output" : export->out,
                  size_text(export->bytes).text, seconds);
 }
 

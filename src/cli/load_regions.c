@@ -47,8 +47,6 @@ static bool finish(Invocation *call, Putter *put, void *data, const char *summar
     return ok;
 }
 
-static const char *plural(uint64_t count) { return count == 1 ? "" : "s"; }
-
 static void count_left_out(cJSON *left_out, const char *key, uint64_t count, const char *why) {
     document_set_count(left_out, key, count);
     if (count) console_note("Left out %s %s", count_text(count).text, why);

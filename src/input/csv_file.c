@@ -1,5 +1,7 @@
 #include "input/csv_file.h"
 
+#include "base/number.h"
+
 #define LONGEST_ROW (16 * MIB)
 #define QUOTE_HINT "Put quotes around the whole cell, and double each quote inside it."
 enum { MOST_TITLE_LINES = 100 };
@@ -181,8 +183,7 @@ bool csv_file_next(CsvFile *csv, Error *err) {
                   count < csv->width
                       ? "Give the row all its cells, or remove it if it is a note or a total."
                       : "Put quotes around each cell that holds the separator, or name its column.",
-                  "it has %zu cell%s, and the header has %zu", count, count == 1 ? "" : "s",
-                  csv->width);
+                  "it has %zu cell%s, and the header has %zu", count, plural(count), csv->width);
         return text_file_blame(csv->text, csv->line, err);
     }
     columns_pick(&csv->choice, BUF_ITEMS(&csv->cells, Str), csv->picked);

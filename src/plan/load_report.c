@@ -17,8 +17,6 @@ static bool adds_lines(const Arrival *arrival) {
     return arrival->outcome == OUTCOME_ADDED || arrival->outcome == OUTCOME_EXTENDS;
 }
 
-static const char *plural(uint64_t count) { return count == 1 ? "" : "s"; }
-
 static void say_outcome(const Arrival *arrival, const char *name) {
     if (arrival->outcome == OUTCOME_EXTENDS)
         console_note("  \"%s\" extends the loaded \"%s\", and replaces it", name, arrival->other);

@@ -113,7 +113,7 @@ static void report(const Unload *unload) {
     uint64_t files = raw_count(&unload->withdrawn), lines = raw_total(&unload->withdrawn).lines;
     uint64_t left = raw_total(&unload->kept).lines;
     console_note("%s: withdrew %s line%s in %s file%s", day.text, count_text(lines).text,
-                 lines == 1 ? "" : "s", count_text(files).text, files == 1 ? "" : "s");
+                 plural(lines), count_text(files).text, plural(files));
     if (left)
         console_note("  the day has %s left; `daybook run --dt %s` brings its tables up to date",
                      count_text(left).text, day.text);
