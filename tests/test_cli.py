@@ -5,7 +5,7 @@ import shlex
 import subprocess
 
 import pytest
-from harness import BUILD, PROGRAM, ROOT, json_lines
+from harness import BUILD, PROGRAM, ROOT, Daybook, json_lines
 from reference_check import DAY, DETAIL, Checked, column, day, event, noon, write_lines
 
 
@@ -155,6 +155,21 @@ def test_results_and_summaries_go_to_different_streams(daybook, tmp_path, ranks)
     assert result["seconds"] >= 0 and result["app"]["kept"] == 1234
 
 
+def test_a_files_name_cannot_drive_the_terminal(daybook, tmp_path):
+    name = "a\x1b[2J\x9b2J.log"
+    write_lines(tmp_path / name, [event()])
+    daybook.run("load", "app", name, cwd=tmp_path)
+    for options in [], ["--json"]:
+        assert not {"\x1b", "\x9b"} & {*daybook.run("status", "--dt", DAY, *options).stdout}
+    assert column(daybook.json("status")[0]["logs"], "name") == [name]
+
+
+def test_results_and_notes_keep_their_order_in_one_pipe(daybook):
+    words = "-w", daybook.warehouse, "run", "--dt", DAY, "--dry-run"
+    plan, note = plain(*words, stderr=subprocess.STDOUT).splitlines()
+    assert plan.startswith(DAY) and note == "Nothing would be built."
+
+
 def test_a_missing_input_is_named(daybook):
     assert "absent.log" in daybook.error("run", "--dt", DAY, "--input=app=absent.log", ranks=2)
 
@@ -176,7 +191,8 @@ def test_status_shows_days_with_their_counts(daybook):
     assert DETAIL in one_day and "app-1.log" in one_day
 
 
-def test_the_demo_builds_on_two_ranks_and_its_suggestions_work(daybook, tmp_path):
+def test_the_demo_builds_on_two_ranks_and_its_suggestions_work(tmp_path):
+    daybook = Daybook(tmp_path / "ann's $HOME")
     advice = daybook.run("demo", cwd=tmp_path, ranks=2).stderr.split("Try:\n")[1]
     assert set(column(daybook.json("status"), "state")) == {"fresh"}
     assert '"guid":' in plain("-ec", advice, program="bash", cwd=tmp_path)

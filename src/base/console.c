@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "base/utf8.h"
 
+#include <ctype.h>
 #include <locale.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -44,6 +45,17 @@ void console_escape(Buf *out, Str text) {
     for (char spelling[8]; text.len;) buf_append_str(out, take_printable(&text, spelling));
 }
 
+void console_shell_word(Buf *out, Str word) {
+    bool plain = word.len;
+    for (size_t i = 0; i < word.len; i++)
+        plain &=
+            isalnum((unsigned char)word.ptr[i]) || (word.ptr[i] && strchr("_-./", word.ptr[i]));
+    if (!plain) buf_append_char(out, '\'');
+    for (size_t i = 0; i < word.len; i++)
+        buf_append_str(out, word.ptr[i] == '\'' ? STR("'\\''") : (Str){word.ptr + i, 1});
+    if (!plain) buf_append_char(out, '\'');
+}
+
 static void clear_bar(void) {
     if (bar_is_showing) fputs("\r\033[K", stderr);
     bar_is_showing = false;
@@ -60,6 +72,7 @@ static void print_line(FILE *to, const char *prefix, const char *message) {
     }
     line[len++] = '\n';
     clear_bar();
+    if (to != stdout) fflush(stdout); /* Both may lead to one pipe or file. */
     fwrite(line, 1, len, to);
 }
 

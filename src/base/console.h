@@ -25,6 +25,8 @@ void console_error(const Error *err);
 
 /* Appends `text` with control characters and invalid bytes written as \xNN. */
 void console_escape(Buf *out, Str text);
+/* Appends `word`, quoted if need be, for a command that the user may paste into a shell. */
+void console_shell_word(Buf *out, Str word);
 /* Prints cells as a result, in aligned columns. `rows` holds tab-separated, escaped cells, a row a
  * line; bit N of `right` aligns column N to the right. */
 void console_table(Str rows, unsigned right);

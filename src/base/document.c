@@ -72,7 +72,14 @@ void document_format(const cJSON *tree, Buf *out) {
 void document_print(const cJSON *tree) {
     Buf line = {0};
     document_format(tree, &line);
-    puts(buf_text(&line));
+    /* cJSON leaves U+0080 to U+009F as they are, and terminals obey some of them. */
+    for (const unsigned char *at = (const unsigned char *)buf_text(&line); *at; at++) {
+        if (*at == 0xC2 && at[1] >= 0x80 && at[1] <= 0x9F)
+            printf("\\u%04x", *++at);
+        else
+            putchar(*at);
+    }
+    putchar('\n');
     fflush(stdout);
     buf_free(&line);
 }

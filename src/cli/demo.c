@@ -54,17 +54,22 @@ static bool prepare_alone(Warehouse *warehouse, const char *data, Day first, Day
 }
 
 static void suggest(const Invocation *call, Day day) {
-    const char *program = call->program, *path = call->warehouse.path;
+    Buf command = {0}, path = {0};
+    console_shell_word(&command, str_of(call->program));
+    console_shell_word(&path, str_of(call->warehouse.path));
+    const char *program = buf_text(&command);
     const DayText dt = day_text(day);
     console_note("%s", "");
     console_note("The warehouse is ready. Try:");
-    console_note("  export DAYBOOK_WAREHOUSE='%s'", path);
+    console_note("  export DAYBOOK_WAREHOUSE=%s", buf_text(&path));
     console_note("  %s status", program);
     console_note("  %s tables %s", program, detail_table.name);
     console_note("  %s export %s --dt %s --format jsonl --out - | head -3", program,
                  detail_table.name, dt.text);
     console_note("  %s export %s --dt %s --format csv --out rejected.csv", program,
                  rejected_table.name, dt.text);
+    buf_free(&command);
+    buf_free(&path);
 }
 
 static bool run(Invocation *call, Error *err) {

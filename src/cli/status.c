@@ -6,8 +6,6 @@
 #include "events/app_build.h"
 #include "plan/app_day.h"
 
-#include <stdio.h>
-
 #define HEADINGS "dt\tstate\tlines\tkept\tduplicates\trejected\tdevices\tsessions\t\n"
 #define COUNT_COLUMNS 0xFCu
 
@@ -118,7 +116,6 @@ static bool run(Invocation *call, Error *err) {
     if (ok && !call->json) {
         if (any_day) console_table(buf_str(&rows), COUNT_COLUMNS);
         if (one_day) print_details(details);
-        fflush(stdout);
         if (!any_day) console_note("No logs yet. Load some with `daybook load app PATH`.");
         if (any_work)
             console_note("`daybook run` builds what is missing or stale, up to yesterday.");
