@@ -123,7 +123,7 @@ def test_saving_a_setting_keeps_a_link_to_the_file(daybook, tmp_path):
     assert ours.read_text() == "[session]\ngap = 1h\n"
 
 
-@pytest.mark.parametrize("line", ["dedupe = true", "dedup = 2", "just words"])
+@pytest.mark.parametrize("line", ["dedupe = true", "dedup = 2", "just words", "# a\rdedup = no"])
 def test_a_wrong_line_of_settings_is_named(daybook, line):
     write_lines(daybook.warehouse / "daybook.ini", ["[wash]", "", line])
     assert 'daybook.ini", line 3' in daybook.error("config", status=2)

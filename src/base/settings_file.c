@@ -22,6 +22,14 @@ static char *next_line(char *to, int size, void *context) {
     if (parse->failed_line || !parse->rest.len) return NULL;
     str_split(&parse->rest, '\n', &parse->line);
     parse->line_number++;
+    /* A comment would swallow the settings after it. */
+    const Str inside = str_trim(parse->line);
+    if (memchr(inside.ptr, '\r', inside.len)) {
+        error_set(parse->err, ERROR_USAGE, "Save it with LF or CRLF line ends.",
+                  "it ends in CR alone");
+        parse->failed_line = parse->line_number;
+        return NULL;
+    }
     snprintf(to, (size_t)size, "%.*s", STR_ARG(parse->line));
     return to;
 }
@@ -44,6 +52,7 @@ static bool parse_text(const char *path, Str text, SettingVisitor *visit, void *
     ini_initial_alloc = ini_max_line = (int)text.len + 3;
     Parse parse = {.rest = text, .visit = visit, .context = context, .err = err};
     int line = ini_parse_stream(next_line, &parse, take_setting, &parse);
+    if (!line) line = parse.failed_line;
     if (line <= 0) return line == 0 || FAIL_MEMORY(err);
     if (line != parse.failed_line)
         error_set(err, ERROR_USAGE, "Write `[section]`, `key = value`, or a comment after #.",
