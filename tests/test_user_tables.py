@@ -148,3 +148,9 @@ def test_real_dumps(tmp_path, name, rows, orders):
     assert len(got) == rows
     assert sum(table == "order_info" for _, table, _, _ in got) == orders
     assert all(columns for _, _, columns, _ in got)
+
+
+@pytest.mark.parametrize("header, account", [("user_id, account", "a"), ("user_id,account", " a")])
+def test_a_space_after_the_separator_is_text_unless_the_header_has_it(daybook, header, account):
+    daybook.run("load", "users", "-", input=f"{header}\n7, a\n")
+    assert daybook.rows("dwd.user_reg_info") == [{"user_id": 7, "account": account}]

@@ -99,6 +99,12 @@ static bool split_possible_header(CsvFile *csv, Str line, Error *err) {
     return true;
 }
 
+static bool is_spaced(const Str *cells, size_t count) {
+    for (size_t i = 1; i < count; i++)
+        if (!str_starts_with(cells[i], STR(" "))) return false;
+    return true;
+}
+
 static bool fail_without_header(const CsvFile *csv, const Layout *layouts, size_t count,
                                 Error *err) {
     Buf wanted = {0};
@@ -129,6 +135,7 @@ bool csv_file_open(CsvFile *csv, TextFile *text, const Layout *layouts, size_t l
             if (!is_header && found <= most_found) continue;
             most_found = found;
             if (columns_choose(layout, names, csv->width, &csv->choice, err)) {
+                csv->is_spaced = is_spaced(names, csv->width);
                 buf_append_str(&csv->header, buf_str(&csv->bytes));
                 start_parser(csv, csv_separator_of(line), CSV_STRICT | CSV_STRICT_FINI);
                 return true;
@@ -186,7 +193,11 @@ bool csv_file_next(CsvFile *csv, Error *err) {
                   "it has %zu cell%s, and the header has %zu", count, plural(count), csv->width);
         return text_file_blame(csv->text, csv->line, err);
     }
-    columns_pick(&csv->choice, BUF_ITEMS(&csv->cells, Str), csv->picked);
+    Str *cells = BUF_ITEMS(&csv->cells, Str);
+    for (size_t i = 1; csv->is_spaced && i < count; i++)
+        if (str_starts_with(cells[i], STR(" ")))
+            cells[i] = (Str){cells[i].ptr + 1, cells[i].len - 1};
+    columns_pick(&csv->choice, cells, csv->picked);
     csv->row = csv->picked;
     return true;
 }

@@ -4,8 +4,9 @@
  *
  * The header is the first row that has the wanted columns, and sets the separator. What is above
  * it (titles, Excel's `sep=`), empty rows and repeats of the header are passed over. Lines may end
- * in LF, CRLF or CR. Cells are UTF-8, and are never trimmed or converted. To report a bad cell,
- * fill `err` and call text_file_blame with `line`. */
+ * in LF, CRLF or CR. Cells are UTF-8, and are never trimmed or converted, but where the header has
+ * a space after every separator, that space is part of the separator. To report a bad cell, fill
+ * `err` and call text_file_blame with `line`. */
 #ifndef DAYBOOK_CSV_FILE_H
 #define DAYBOOK_CSV_FILE_H
 #include "input/columns.h"
@@ -28,7 +29,7 @@ typedef struct {
     TextFile *text;
     struct csv_parser parser;
     uint64_t lines_read;
-    bool row_ended;
+    bool row_ended, is_spaced;
     Buf bytes, cells; /* of the whole row; Str */
     Buf header;       /* its `bytes` */
     size_t width;     /* its cells, up to the last that has a name */
