@@ -1,7 +1,9 @@
 #include "base/date.h"
 
+#include "base/memory.h"
 #include "base/number.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -99,7 +101,9 @@ static bool zone_exists(const char *name) {
     const char *folder = getenv("TZDIR");
     char path[PATH_MAX], magic[4];
     snprintf(path, sizeof path, "%s/%s", folder ? folder : "/usr/share/zoneinfo", name);
-    FILE *file = strstr(name, "..") || *name == '/' ? NULL : fopen(path, "re");
+    if (strstr(name, "..") || *name == '/') return false;
+    FILE *file = fopen(path, "re");
+    if (!file && errno == ENOMEM) memory_note_failure();
     if (!file) return false;
     bool found = fread(magic, sizeof magic, 1, file) == 1 && memcmp(magic, "TZif", 4) == 0;
     fclose(file);
@@ -127,8 +131,11 @@ static int64_t offset_at(const Zone *zone, int64_t time) {
     if (strcmp(current, zone->name) != 0) {
         if (*current) memset(cache, 0, sizeof cache);
         memcpy(current, zone->name, sizeof current);
+        /* With no memory for the zone's rules, the C library takes UTC and only errno tells. */
+        errno = 0;
         setenv("TZ", zone->name, 1);
         tzset();
+        if (errno == ENOMEM) memory_note_failure();
     }
     int64_t minute = floor_divide(time, 60000);
     size_t slot = (uint64_t)minute % COUNT_OF(cache);

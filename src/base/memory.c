@@ -39,6 +39,8 @@ void memory_unmap(void *start, size_t size) {
     if (start) munmap(start, whole_pages(size));
 }
 
+void memory_note_failure(void) { exhausted = true; }
+
 bool memory_check(Error *err) { return !exhausted || FAIL_MEMORY(err); }
 
 static void lower(uint64_t *limit, uint64_t other) {

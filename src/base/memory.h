@@ -27,6 +27,8 @@ void *memory_resize(void *old, size_t size);
 void *memory_map(size_t size);
 void memory_unmap(void *start, size_t size);
 
+/* For an allocation that failed inside a library. */
+void memory_note_failure(void);
 /* Fails if any allocation has failed. */
 MUST_USE bool memory_check(Error *err);
 
