@@ -2,10 +2,13 @@
  * through base/io.h. */
 #include "store/table_file.h"
 
+#include <errno.h>
 #include <hdf5.h>
 #include <stdio.h>
 
 #define FAIL_HDF5(err) (memory_check(err) && FAIL(err, NULL, "HDF5 could not lay out a file"))
+/* More than the library allocates for itself and for one file. */
+#define HDF5_MEMORY (8 * MIB)
 
 static const char *const stream_names[STREAM_COUNT] = {
     "runs", "codes", "lengths", "data", "map_codes", "map_lengths", "map_data"};
@@ -21,6 +24,12 @@ static herr_t keep_image(void *bytes, H5FD_file_image_op_t operation, void *imag
 }
 static void *share_context(void *image) { return image; }
 static herr_t keep_context(void *image) { return (void)image, 0; }
+
+/* The library often crashes when an allocation fails, so find out first that none will. */
+static bool has_room_for_hdf5(Error *err) {
+    memory_unmap(memory_map(HDF5_MEMORY), HDF5_MEMORY);
+    return memory_check(err);
+}
 
 static hid_t create_file(Buf *image) {
     H5dont_atexit();
@@ -130,7 +139,8 @@ bool table_file_build(FileContent *content, Buf *image, ChunkPlace *index, Error
 
     image->len = 0;
     buf_reserve(image, content->compressed.len + 2 * words.len + 256 * KIB);
-    hid_t file = memory_check(err) ? create_file(image) : -1;
+    errno = 0;
+    hid_t file = has_room_for_hdf5(err) ? create_file(image) : -1;
     bool ok = file >= 0 && write_columns(content, file, groups + group_words - stream_count) &&
               write_words(file, "groups", &group_rows, 1, NULL) &&
               write_words(file, "buckets", &content->buckets, 2, NULL);
@@ -141,6 +151,7 @@ bool table_file_build(FileContent *content, Buf *image, ChunkPlace *index, Error
     /* Space that HDF5 has set aside but not written still belongs to the file. */
     ssize_t size = ok ? H5Fget_file_image(file, NULL, 0) : -1;
     ok = file >= 0 && H5Fclose(file) >= 0 && size > 0;
+    if (errno == ENOMEM) memory_note_failure();
     while (ok && image->len < (size_t)size && buf_reserve(image, 1)) buf_append_char(image, 0);
     buf_free(&group_rows);
     buf_free(&words);
