@@ -105,7 +105,7 @@ bool entry_is_sound(const Entry *entry) {
     const char *table = entry->table, *id = entry->id.text;
     return memchr(table, 0, sizeof entry->table) && *table && !strstr(table, "..") &&
            is_made_of(table, "abcdefghijklmnopqrstuvwxyz0123456789_.") &&
-           memchr(id, 0, sizeof entry->id) && !strpbrk(id, "./") &&
+           memchr(id, 0, sizeof entry->id) && is_made_of(id, "0123456789abcdef") &&
            (entry->day == DAY_NONE || (entry->day >= FIRST_DAY && entry->day <= LAST_DAY));
 }
 

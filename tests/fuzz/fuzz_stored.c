@@ -15,7 +15,7 @@
 /* A few bytes can stand for much data, so reading stops here. */
 enum { MOST_RECORDS = 4, MOST_PARTS = 32, MOST_ROWS = 2000, MOST_TEXT = 256 * KIB };
 
-static const Entry the_entry = {"dwd.t", DAY_NONE, .id = {"id"}};
+static const Entry the_entry = {"dwd.t", DAY_NONE, .id = {"1d"}};
 
 static Str take_part(Str *input) {
     const char *end = memmem(input->ptr, input->len, "~~", 2);
@@ -140,7 +140,7 @@ static Warehouse write_partition(Str manifest, DataFile *file) {
             buf_append_char(&members, manifest.ptr[i]);
         }
     }
-    write_sealed("tables/dwd/t/id.json", buf_str(&members));
+    write_sealed("tables/dwd/t/1d.json", buf_str(&members));
     scratch_file("tables/dwd/t/f", buf_str(&file->bytes));
     buf_free(&members);
     buf_free(&file->bytes);

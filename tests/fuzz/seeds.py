@@ -110,7 +110,7 @@ def members(**document):
 
 
 def manifest(**document):
-    return members(partition={"manifest": "dwd/t/id.json"}, **document)
+    return members(partition={"manifest": "dwd/t/1d.json"}, **document)
 
 
 def streams(type_name):
@@ -189,6 +189,7 @@ def stored():
         "checkpoint-out-of-order": checkpoint((b"b.t", 1, b"a"), (b"a.t", 1, b"a")),
         "checkpoint-of-no-day": checkpoint((b"a.t", 2**31 - 1, b"a")),
         "checkpoint-of-endless-name": checkpoint((b"a" * 68, 0x01010101, b"a" * 24)),
+        "checkpoint-of-binary-id": checkpoint((b"a.t", 1, b"\xff")),
         "checkpoint-of-endless-zone": checkpoint(zone=b"a" * 64),
         "table-of-huge-index": small_table(["double"], bytes=1 << 30),
         "raw-logs-of-huge-piece": raw_logs(bytes=1 << 52),
