@@ -353,3 +353,13 @@ FORMS = {
 def test_a_file_whose_day_cannot_be_told_is_explained(daybook, put, advice):
     error = daybook.error("load", "app", put("a", FORMS[advice]))
     assert "could not tell the day" in error and advice in error.split("hint:")[1]
+
+
+@pytest.mark.parametrize(
+    "time, zone", [("9999-12-31T23:59:59Z", "+08:00"), ("0001-01-01T00:00:00Z", "-08:00")]
+)
+def test_a_time_beyond_the_zones_calendar_does_not_decide_the_day(daybook, put, time, zone):
+    lines = 3 * (json.dumps(event(0) | {"timestamp": time}) + "\n").encode()
+    path = put("a", lines + log([1], time=NOON + 8 * 3_600_000))
+    loaded = daybook.json("load", "app", path, settings={"warehouse.timezone": zone})
+    assert [day["dt"] for day in loaded] == [DAY]

@@ -15,6 +15,7 @@ typedef struct {
     char text[16];
 } DayText;
 
+static inline bool day_in_calendar(Day day) { return day >= FIRST_DAY && day <= LAST_DAY; }
 /* DAY_NONE unless the date exists, in the years 1 to 9999. */
 Day day_from_date(int year, int month, int day_of_month);
 /* YYYY-MM-DD, YYYYMMDD or YYYY/M/D. */
@@ -29,6 +30,7 @@ typedef struct {
 
 /* Takes an IANA name or an offset. */
 MUST_USE bool zone_open(const char *name, Zone *zone, Error *err);
+/* The first and last hours that time_parse takes can be on a day that is not in the calendar. */
 Day zone_day_of(const Zone *zone, int64_t time);
 /* The time at which the zone's clocks show `local`. A reading that occurs twice is the first one;
  * one that is skipped takes the offset from before the change. */

@@ -34,9 +34,11 @@ bool app_log_commonest_day(const Warehouse *warehouse, Str start, Day *day, Erro
         ScannedLine line;
         int64_t time;
         at = app_parser_next(&parser, at, &line);
-        if (line.status == LINE_VALID &&
-            time_parse(line.fields[parser.fields.time_field], &warehouse->zone, &time))
-            days[count++] = zone_day_of(&warehouse->zone, time);
+        if (line.status != LINE_VALID ||
+            !time_parse(line.fields[parser.fields.time_field], &warehouse->zone, &time))
+            continue;
+        days[count] = zone_day_of(&warehouse->zone, time);
+        count += day_in_calendar(days[count]);
     }
     *day = commonest(days, count);
     ok = memory_check(err);

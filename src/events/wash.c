@@ -60,7 +60,8 @@ static bool reject(Wash *wash, const Reject *rejected, Error *err) {
 
 static void note_other_day(Wash *wash, const ScannedLine *line, Day day, Reject *rejected) {
     const bool carried = rejected->origin.split != NO_SPLIT && day != wash->day &&
-                         day >= wash->day - wash->carry_days && day <= wash->day + wash->carry_days;
+                         day_in_calendar(day) && day >= wash->day - wash->carry_days &&
+                         day <= wash->day + wash->carry_days;
     uint64_t *counters =
         tally_counters(&wash->other_days, BYTES_OF(day), carried ? SIZE_MAX : MOST_TALLIED);
     if (counters) counters[DAY_LINES]++;

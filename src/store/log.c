@@ -176,6 +176,17 @@ static cJSON *make_record(const Warehouse *warehouse, const Buf *changes) {
     return record;
 }
 
+/* Readers refuse a record with such a change, and with it the whole warehouse. */
+static bool check_changes(const Buf *changes, Error *err) {
+    for (size_t i = 0; i < BUF_COUNT(changes, Entry); i++) {
+        const Entry *change = &BUF_ITEMS(changes, Entry)[i];
+        if (!entry_is_sound(change))
+            return FAIL(err, "Nothing was published.", "a warehouse cannot hold the partition %s",
+                        partition_folder(change->table, change->day).text);
+    }
+    return true;
+}
+
 bool log_append(Warehouse *warehouse, const Buf *changes, bool *visible, Error *err) {
     bool ok = false;
     Buf text = {0};
@@ -183,6 +194,7 @@ bool log_append(Warehouse *warehouse, const Buf *changes, bool *visible, Error *
     Path path = record_path(warehouse, warehouse->commit_count + 1),
          folder = path_parent(path.text);
     Path aside = path_aside(path.text);
+    TRY(check_changes(changes, err));
     /* Nothing after the link may need memory. */
     TRY(buf_reserve(&warehouse->entries, changes->len + sizeof(Entry)) || FAIL_MEMORY(err));
     TRY(document_seal(record, &text, err) && io_make_folders(folder.text, err) &&

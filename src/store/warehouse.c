@@ -106,7 +106,7 @@ bool entry_is_sound(const Entry *entry) {
     return memchr(table, 0, sizeof entry->table) && *table && !strstr(table, "..") &&
            is_made_of(table, "abcdefghijklmnopqrstuvwxyz0123456789_.") &&
            memchr(id, 0, sizeof entry->id) && is_made_of(id, "0123456789abcdef") &&
-           (entry->day == DAY_NONE || (entry->day >= FIRST_DAY && entry->day <= LAST_DAY));
+           (entry->day == DAY_NONE || day_in_calendar(entry->day));
 }
 
 bool entry_from_document(const cJSON *document, Entry *entry) {

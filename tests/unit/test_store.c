@@ -4,6 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "store/log.h"
 #include "store/table_reader.h"
 #include "store/table_writer.h"
 
@@ -122,6 +123,18 @@ static void a_checkpoint_gives_the_same_state(void **state) {
     warehouse_close(&writer);
 }
 
+static void an_unreadable_record_is_not_published(void **state) {
+    Warehouse warehouse = open_at(*state);
+    Buf changes = {0};
+    bool visible = false;
+    BUF_PUSH(&changes, Entry, "dim.sample", LAST_DAY + 1, .id = {"1"});
+    assert_false(log_append(&warehouse, &changes, &visible, &(Error){0}) || visible);
+    BUF_ITEMS(&changes, Entry)->day = LAST_DAY;
+    assert_true(log_append(&warehouse, &changes, &visible, &(Error){0}));
+    buf_free(&changes);
+    warehouse_close(&warehouse);
+}
+
 static void only_the_same_partition_conflicts(void **state) {
     Error err;
     Commit commit;
@@ -193,6 +206,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(rows_come_back, make_folder, remove_folder),
         cmocka_unit_test_setup_teardown(a_checkpoint_gives_the_same_state, make_folder,
+                                        remove_folder),
+        cmocka_unit_test_setup_teardown(an_unreadable_record_is_not_published, make_folder,
                                         remove_folder),
         cmocka_unit_test_setup_teardown(only_the_same_partition_conflicts, make_folder,
                                         remove_folder),
