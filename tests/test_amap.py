@@ -68,7 +68,7 @@ class Amap(HTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.requests, self.script, self.reply = [], [], by_latitude
 
-    def run(self, daybook, events, key=KEY, ranks=1, **geo):
+    def run(self, daybook, events, key=KEY, ranks=1, days=("--dt", DAY, "--to", NEXT_DAY), **geo):
         """Builds the day, or with no events both loaded days. Gives what the command said."""
         geo = {"amap": "true", "amap_qps": 1000} | geo
         geo["amap_url"] = f"http://127.0.0.1:{self.server_port}/v3/geocode/regeo"
@@ -79,7 +79,7 @@ class Amap(HTTPServer):
         if events:
             result = run_day(daybook, events, **options)
         else:
-            result = daybook.run("run", "--dt", DAY, "--to", NEXT_DAY, **options)
+            result = daybook.run("run", *days, **options)
         files = [path.read_bytes() for path in daybook.warehouse.rglob("*") if path.is_file()]
         assert all(b"0123456789" not in data for data in [*files, result.stderr.encode()])
         return result.stderr
@@ -144,6 +144,14 @@ def test_the_days_of_one_run_share_the_cache_and_the_budget(daybook, amap):
         daybook.run("load", "app", write_beside(daybook, day, log), "--dt", day)
     assert "geo.amap_budget" in amap.run(daybook, None, amap_budget=4)
     assert len({request["at"] for request in amap.requests}) == len(amap.requests) == 4
+
+
+def test_once_it_is_turned_off_a_day_built_with_it_uses_only_the_cache(daybook, amap):
+    daybook.run("load", "app", "-", "--dt", DAY, input=log_of(spread(1)))
+    amap.run(daybook, None)
+    daybook.run("load", "app", "-", "--dt", DAY, input=log_of(spread(2)))
+    amap.run(daybook, None, days=(), amap="false")
+    assert not amap.requests and built_regions(daybook) == [placed(20), NOWHERE]
 
 
 def test_requests_keep_to_the_rate(daybook, amap):

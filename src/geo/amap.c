@@ -98,6 +98,11 @@ static void ask_all(const AmapQuestions *questions, const Settings *settings, Re
     amap_client_close(&client);
 }
 
+/* A day that is rebuilt keeps geo.amap = true, but the user may since have said no. */
+static bool is_turned_off(const Settings *current) {
+    return settings_given(current, "geo.amap") && !settings_flag(current, "geo.amap");
+}
+
 static bool read_stored(Reference *cache, const Warehouse *warehouse, Error *err) {
     Entry entry = warehouse_find(warehouse, AMAP_TABLE, DAY_NONE);
     if (reference_read(cache, warehouse, &entry, err) || !memory_check(err))
@@ -159,7 +164,7 @@ bool amap_ask(AmapQuestions *questions, Reference *cache, const Warehouse *wareh
     Update update = {.warehouse = *warehouse, .cache = cache};
     update.warehouse.entries = (Buf){0};
     buf_append_str(&update.warehouse.entries, buf_str(&warehouse->entries));
-    if (comm_is_root()) {
+    if (comm_is_root() && !is_turned_off(warehouse->settings)) {
         thin_out(questions);
         ask_all(questions, settings, &update.answers);
     }
