@@ -41,6 +41,7 @@ REPLACE u (`a``b`) VALUE (N'x'),(0b1) ON DUPLICATE KEY UPDATE a=1;
         "dump": b"\x40" + dump,
         "csv": b'\x09sep=;\r\nID;Name;note\r\n1;"a\r\n""b""";\r\r\n;;\nID;Name;note\r2;\xc3\xa9;c',
         "csv-of-points": b"\x03x\ty\t\n1\t2\t\n3\n",
+        "csv-with-spaces": b'\x05id, name\n1, "a, b"\n2, c\n',
     }
 
 
