@@ -26,6 +26,7 @@ endif()
 include(GNUInstallDirs)
 find_package(MPI REQUIRED COMPONENTS C)
 find_package(BZip2 REQUIRED)
+find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_search_module(HDF5 REQUIRED IMPORTED_TARGET hdf5-serial hdf5)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
@@ -35,7 +36,7 @@ find_library(CSV_LIBRARY csv REQUIRED)
 add_library(libraries INTERFACE)
 target_include_directories(libraries INTERFACE src)
 target_link_libraries(libraries INTERFACE
-  MPI::MPI_C PkgConfig::HDF5 PkgConfig::LIBS BZip2::BZip2 ${CSV_LIBRARY} m)
+  MPI::MPI_C PkgConfig::HDF5 PkgConfig::LIBS BZip2::BZip2 ${CSV_LIBRARY} Threads::Threads m)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER sources EXCLUDE REGEX "src/cli/|src/json/scan_line\\.c$")

@@ -20,6 +20,7 @@ typedef enum {
     ERROR_USAGE,    /* exit status 2 */
     ERROR_DAMAGED,  /* a stored file fails its checks */
     ERROR_CONFLICT, /* another writer came first; the work can be done again */
+    ERROR_STOPPED,  /* a signal asked for it: start no further work */
 } ErrorKind;
 
 typedef struct {

@@ -1,11 +1,13 @@
 #include "base/io.h"
 
 #include "base/date.h"
+#include "base/stop.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -47,6 +49,7 @@ bool path_resolve(const char *path, Path *out, Error *err) {
 }
 
 static bool adopt(File *file, int fd, const char *verb, const char *path, Error *err) {
+    if (fd < 0 && errno == EINTR && !stop_check(err)) return false;
     if (fd < 0) return FAIL_SYSTEM(err, errno, "could not %s \"%s\"", verb, path);
     size_t size = strlen(path) + 1;
     *file = (File){memory_new(size, 1), fd};
@@ -96,8 +99,19 @@ bool file_give_name(File *file, const char *path, Error *err) {
            FAIL_SYSTEM(err, errno, "could not create \"%s\"", path);
 }
 
+/* A pipe may stay silent for ever, and a signal may come just before the wait. */
+static bool await_input(const File *file, Error *err) {
+    struct pollfd input = {.fd = file->fd, .events = POLLIN};
+    for (int wait_ms = 0;; wait_ms = 100) {
+        int ready = poll(&input, 1, wait_ms);
+        if (ready > 0 || (ready < 0 && errno != EINTR)) return true;
+        if (!stop_check(err)) return false;
+    }
+}
+
 bool file_read_at(File *file, uint64_t offset, void *to, size_t len, size_t *got, Error *err) {
     for (*got = 0; *got < len;) {
+        if (offset == AT_CURRENT_POSITION && !await_input(file, err)) return false;
         char *at = (char *)to + *got;
         ssize_t step = offset == AT_CURRENT_POSITION
                            ? read(file->fd, at, len - *got)
@@ -136,6 +150,7 @@ bool file_read_range(File *file, uint64_t offset, uint64_t len, Buf *out, Error 
 bool file_write_at(File *file, uint64_t offset, Str bytes, Error *err) {
     if (!memory_check(err)) return false;
     for (size_t done = 0; done < bytes.len;) {
+        if (!stop_check(err)) return false;
         const char *at = bytes.ptr + done;
         ssize_t step = offset == AT_CURRENT_POSITION
                            ? write(file->fd, at, bytes.len - done)

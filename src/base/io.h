@@ -1,5 +1,6 @@
 /* io.h: the one seam through which daybook reads and changes files.
- * Every failure names the file and sets `err->system_code`. */
+ * Every failure names the file and sets `err->system_code`, but for one: after a signal to stop
+ * (stop.h), writing and waiting on a pipe fail with ERROR_STOPPED. */
 #ifndef DAYBOOK_IO_H
 #define DAYBOOK_IO_H
 #include "base/buf.h"

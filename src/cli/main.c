@@ -2,6 +2,7 @@
 #include "base/console.h"
 #include "base/number.h"
 #include "base/settings_file.h"
+#include "base/stop.h"
 #include "cli/arguments.h"
 #include "comm/comm.h"
 #include "comm/profile.h"
@@ -111,6 +112,7 @@ int main(int argc, char **argv) {
     Invocation call = {.program = argv[0]};
     profile_start();
     document_setup();
+    stop_catch_signals();
     signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is an error like a full disk */
     bool ok = comm_start(&err);
     console_set_level(comm_is_root() ? CONSOLE_NORMAL : CONSOLE_SILENT);

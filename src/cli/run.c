@@ -79,6 +79,7 @@ static bool run(Invocation *call, Error *err) {
     Error load_failure = {0};
     bool loaded =
         request.each.named || sources_load(warehouse, request.last, request.dry_run, &load_failure);
+    if (!loaded && load_failure.kind == ERROR_STOPPED) return *err = load_failure, false;
     bool can_build = wanted && (loaded || (load_failure.kind != ERROR_USAGE &&
                                            app_day_after(warehouse, DAY_NONE) != DAY_NONE));
     bool built = !can_build || run_days(warehouse, &request, err);

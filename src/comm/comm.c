@@ -1,5 +1,8 @@
 #include "comm/comm.h"
 
+#include "base/stop.h"
+#include "comm/links.h"
+
 #include <limits.h>
 #include <mpi.h>
 #include <stdio.h>
@@ -12,7 +15,7 @@ enum { TAG_LENGTH = 1, TAG_FRAME, TAG_ALARM };
 
 static struct {
     bool started;
-    int rank, size, ranks_on_host;
+    int rank, size, ranks_on_host, links_watched;
     double seconds_waited;
     bool alarmed; /* this rank stopped only because another one failed */
 } world = {.size = 1, .ranks_on_host = 1};
@@ -34,6 +37,15 @@ static bool refuse_without_pmix(Error *err) {
                 number_in_environment("SLURM_STEP_NUM_TASKS"));
 }
 
+/* MPI connects two ranks only when they first talk, so a message goes round the ring first. */
+static void watch_other_hosts(void) {
+    MPI_Sendrecv(NULL, 0, MPI_BYTE, (world.rank + 1) % world.size, TAG_FRAME, NULL, 0, MPI_BYTE,
+                 (world.rank + world.size - 1) % world.size, TAG_FRAME, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
+    MPI_Barrier(MPI_COMM_WORLD);
+    world.links_watched = links_watch(world.rank);
+}
+
 bool comm_start(Error *err) {
     if (!comm_was_launched()) return true;
     int size = number_in_environment("OMPI_COMM_WORLD_SIZE");
@@ -46,7 +58,7 @@ bool comm_start(Error *err) {
     }
     /* Containers often forbid reading another process's memory. */
     setenv("OMPI_MCA_btl_vader_single_copy_mechanism", "none", 0);
-    MPI_Init(NULL, NULL);
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &(int){0});
     world.started = true;
     MPI_Comm_rank(MPI_COMM_WORLD, &world.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &world.size);
@@ -54,6 +66,7 @@ bool comm_start(Error *err) {
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
     MPI_Comm_size(host, &world.ranks_on_host);
     MPI_Comm_free(&host);
+    if (world.size > world.ranks_on_host) watch_other_hosts();
     return size || world.size >= number_in_environment("SLURM_STEP_NUM_TASKS") ||
            refuse_without_pmix(err);
 }
@@ -65,6 +78,7 @@ void comm_finish(void) {
 int comm_rank(void) { return world.rank; }
 int comm_size(void) { return world.size; }
 int comm_ranks_on_host(void) { return world.ranks_on_host; }
+int comm_links_watched(void) { return world.links_watched; }
 double comm_seconds_waited(void) { return world.seconds_waited; }
 
 void comm_work_alone(bool alone) {
@@ -76,7 +90,7 @@ bool comm_keep_going(Error *err) {
     int waiting = 0;
     if (world.size > 1)
         MPI_Iprobe(MPI_ANY_SOURCE, TAG_ALARM, MPI_COMM_WORLD, &waiting, MPI_STATUS_IGNORE);
-    if (!waiting) return memory_check(err);
+    if (!waiting) return memory_check(err) && stop_check(err);
     world.alarmed = true;
     return FAIL(err, NULL, "another rank failed");
 }

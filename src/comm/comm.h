@@ -9,7 +9,7 @@
 
 /* Whether mpirun or srun started this process. */
 bool comm_was_launched(void);
-/* Replaces this process with mpirun, running `argv` on `ranks` local ranks. Returns on failure. */
+/* Runs `argv` on `ranks` local ranks through mpirun, and exits as they do. Returns on failure. */
 void comm_launch(int ranks, char **argv, Error *err);
 /* The cores that this process may use. */
 int comm_local_cores(void);
@@ -20,6 +20,8 @@ void comm_finish(void);
 int comm_rank(void);
 int comm_size(void);
 int comm_ranks_on_host(void);
+/* How many of this rank's connections to other hosts end it if they fall silent. */
+int comm_links_watched(void);
 static inline bool comm_is_root(void) { return comm_rank() == 0; }
 
 /* While it works alone, rank 0 acts as the only rank, and may call collective functions by itself.
@@ -31,7 +33,7 @@ MUST_USE bool comm_agree(bool ok, Error *err);
 /* Collective. Rank 0 alone evaluates `call`, and all learn how it went. */
 #define COMM_ON_ROOT(call, err) comm_agree(!comm_is_root() || (call), err)
 /* For long local loops: fails once another rank is waiting in comm_agree with a failure, whose
- * error then replaces this one. */
+ * error then replaces this one; and after a signal to stop. */
 MUST_USE bool comm_keep_going(Error *err);
 
 /* How long this rank has waited in comm_agree for slower ones. */

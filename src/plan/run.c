@@ -4,6 +4,8 @@
 #include "plan/run.h"
 
 #include "base/console.h"
+#include "base/number.h"
+#include "base/stop.h"
 #include "catalog/catalog.h"
 #include "comm/comm.h"
 #include "comm/profile.h"
@@ -103,7 +105,7 @@ static bool try_day(void *context, Error *err) {
     profile_phase_done("plan", 0);
     if (message.len) {
         recipe = cJSON_ParseWithLength(message.data, message.len);
-        TRY(comm_agree(true, err) &&
+        TRY(comm_agree(stop_check_between_days(err), err) &&
             app_build(run->warehouse, outcome->day, recipe, &plan.input, outcome->built, err));
         outcome->built = run->built_in_pass = true;
         outcome->seconds = clock_seconds() - started;
@@ -126,6 +128,7 @@ static bool pass_over_days(Run *run, Error *err) {
         Outcome *outcome = run->current = &BUF_ITEMS(&run->outcomes, Outcome)[i];
         if (run->gave_up && !outcome->built) continue;
         if (commit_with_retries(try_day, run, err)) continue;
+        if (err->kind == ERROR_STOPPED) return false;
         if (!outcome->failure) outcome->failure = memory_new(1, sizeof *err);
         if (outcome->failure) {
             *outcome->failure = *err;
@@ -219,6 +222,34 @@ static bool report(Run *run, Error *err) {
     return true;
 }
 
+/* Tells of the days that were settled before a signal stopped the run, and where to resume. */
+static void report_stop(Run *run, Error *err) {
+    size_t built = 0;
+    for (size_t i = 0; i < BUF_COUNT(&run->outcomes, Outcome); i++) {
+        Outcome *outcome = &BUF_ITEMS(&run->outcomes, Outcome)[i];
+        DayPlan plan = {0};
+        built += outcome->built;
+        if (outcome->failure) console_error(outcome->failure);
+        if (!run->request->json ||
+            !(outcome->built || outcome->failure || outcome->state == DAY_FRESH))
+            continue;
+        /* A day's counts are otherwise read by the pass after the one that built it. */
+        if (planner_plan(&run->planner, outcome->day, &run->request->each, &plan, &(Error){0})) {
+            cJSON_Delete(outcome->counts);
+            outcome->counts = cJSON_Duplicate(plan.counts, true);
+        }
+        print_outcome(run, outcome);
+        day_plan_free(&plan);
+    }
+    const DayText dt = day_text(run->current->day);
+    error_set(err, ERROR_STOPPED, NULL, "stopped by a signal before %s was built, after %zu day%s",
+              dt.text, built, plural(built));
+    if (run->request->each.force && run->is_first_pass)
+        error_hint(err, "To resume, run it again from --dt %s.", dt.text);
+    else
+        error_hint(err, "The same command resumes at %s.", dt.text);
+}
+
 static void print_plan(const DayPlan *plan, bool follows_a_build, bool json, Buf *rows) {
     const bool may_follow = follows_a_build && plan->state == DAY_FRESH;
     const char *reason =
@@ -260,9 +291,9 @@ static bool build_days(Run *run, Error *err) {
     for (Day day = DAY_NONE; (day = next_day(run->warehouse, run->request, day)) != DAY_NONE;)
         BUF_PUSH(&run->outcomes, Outcome, .day = day);
     bool ok = comm_agree(true, err);
-    for (run->is_first_pass = true; ok && (run->is_first_pass || run->built_in_pass);
-         run->is_first_pass = false)
-        ok = pass_over_days(run, err);
+    run->is_first_pass = true;
+    while (ok && (ok = pass_over_days(run, err)) && run->built_in_pass) run->is_first_pass = false;
+    if (!ok && err->kind == ERROR_STOPPED && comm_is_root()) report_stop(run, err);
     return ok && COMM_ON_ROOT(report(run, err), err);
 }
 

@@ -1,6 +1,7 @@
 #include "plan/sources.h"
 
 #include "base/console.h"
+#include "base/stop.h"
 #include "comm/comm.h"
 #include "plan/app_day.h"
 #include "plan/load.h"
@@ -85,7 +86,7 @@ static bool load_day(Warehouse *warehouse, const Found *found, size_t count, Err
     const char **paths = (const char **)memory_new(count, sizeof *paths);
     for (size_t i = 0; paths && i < count; i++) paths[i] = found[i].path.text;
     bool ok =
-        comm_agree(true, err) &&
+        comm_agree(stop_check_between_days(err), err) &&
         load_app_logs(warehouse,
                       &(LoadRequest){.paths = paths, .path_count = count, .day = found->day}, err);
     free((void *)paths);
@@ -113,6 +114,7 @@ bool sources_load(Warehouse *warehouse, Day last, bool dry_run, Error *err) {
             if (!ok) console_error(err); /* The last failure is the caller's to report. */
             *err = failure;
             ok = false;
+            if (failure.kind == ERROR_STOPPED) break;
         }
     }
     buf_free(&list);

@@ -1,0 +1,112 @@
+#include "comm/links.h"
+
+#include "base/io.h"
+
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* TCP retries at doubling intervals, about 13 s and 26 s into a cut. So one of 10 s is survived. */
+enum { SILENCE_SECONDS = 16, PROBE_SECONDS = 2, MOST_PROBES = 127 };
+/* Rank 0 gives up first, so that as a rule there is one message. */
+enum { DEFERENCE_SECONDS = 4 };
+/* A few of each rank's links are enough to join all hosts. */
+enum { MOST_LINKS = 256 };
+
+typedef struct {
+    char text[INET6_ADDRSTRLEN];
+} Address;
+
+typedef struct {
+    int fd;
+    Address peer;
+    int silent_seconds;
+} Link;
+
+static struct {
+    Link links[MOST_LINKS];
+    int count, rank;
+} watch;
+
+/* Empty unless `fd` is connected over IP. */
+static Address address_of(int fd, bool of_peer) {
+    Address address = {""};
+    struct sockaddr_storage storage = {0};
+    struct sockaddr *end = (struct sockaddr *)&storage;
+    socklen_t len = sizeof storage;
+    if ((of_peer ? getpeername(fd, end, &len) : getsockname(fd, end, &len)) == 0 &&
+        (storage.ss_family == AF_INET || storage.ss_family == AF_INET6))
+        getnameinfo(end, len, address.text, sizeof address.text, NULL, 0, NI_NUMERICHOST);
+    return address;
+}
+
+static bool set_option(int fd, int level, int name, int value) {
+    return setsockopt(fd, level, name, &value, sizeof value) == 0;
+}
+
+static bool add_link(void *context, const char *name, Error *err) {
+    (void)context, (void)err;
+    const int fd = (int)strtol(name, NULL, 10);
+    const Address peer = address_of(fd, true);
+    if (fd > STDERR_FILENO && *peer.text && strcmp(peer.text, address_of(fd, false).text) != 0 &&
+        set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, PROBE_SECONDS) &&
+        set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, PROBE_SECONDS) &&
+        set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, MOST_PROBES) &&
+        set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1))
+        watch.links[watch.count++] = (Link){fd, peer, 0};
+    return watch.count < MOST_LINKS;
+}
+
+/* MPI may have closed the link, and its number may since have gone to another file. */
+static bool awaits_answer(const Link *link) {
+    struct tcp_info info = {0};
+    socklen_t len = sizeof info;
+    return getsockopt(link->fd, IPPROTO_TCP, TCP_INFO, &info, &len) == 0 &&
+           (info.tcpi_probes || info.tcpi_retransmits) && info.tcpi_last_ack_recv >= 1000 &&
+           strcmp(address_of(link->fd, true).text, link->peer.text) == 0;
+}
+
+/* The ranks cannot agree on anything now, so this one just exits, and the launcher ends the rest. */
+static void give_up(const Link *link) {
+    char host[256] = "";
+    gethostname(host, sizeof host - 1);
+    dprintf(STDERR_FILENO,
+            "daybook: rank %d (host %s) has had no answer from host %s for %d s\n"
+            "  hint: Nothing unfinished was published. Mend the host or its link, or leave it "
+            "out, then run the same command again.\n",
+            watch.rank, host, link->peer.text, link->silent_seconds);
+    _exit(1);
+}
+
+static void *watch_links(void *unused) {
+    const int limit = SILENCE_SECONDS + (watch.rank ? DEFERENCE_SECONDS : 0);
+    for (;;) {
+        sleep(1);
+        for (Link *link = watch.links; link < watch.links + watch.count; link++) {
+            link->silent_seconds = awaits_answer(link) ? link->silent_seconds + 1 : 0;
+            if (link->silent_seconds >= limit) give_up(link);
+        }
+    }
+    return unused;
+}
+
+int links_watch(int rank) {
+    watch.rank = rank;
+    (void)!io_list_folder("/proc/self/fd", add_link, NULL, &(Error){0});
+    if (!watch.count) return 0;
+    /* Signals are for the main thread, whose waits they must interrupt. */
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    bool started = pthread_create(&thread, NULL, watch_links, NULL) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (started) pthread_detach(thread);
+    return started ? watch.count : 0;
+}
