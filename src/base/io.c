@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define AT_CURRENT_POSITION UINT64_MAX
@@ -234,6 +235,14 @@ bool io_info(const char *path, FileInfo *info, Error *err) {
         .inode = status.st_ino,
         .modified = status.st_mtim.tv_sec * INT64_C(1000000000) + status.st_mtim.tv_nsec,
     };
+    return true;
+}
+
+bool io_free_space(const char *path, uint64_t *bytes, Error *err) {
+    struct statvfs status;
+    if (statvfs(path, &status) != 0)
+        return FAIL_SYSTEM(err, errno, "could not look at \"%s\"", path);
+    *bytes = (uint64_t)status.f_bavail * status.f_frsize;
     return true;
 }
 

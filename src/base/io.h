@@ -89,6 +89,8 @@ typedef struct {
 
 /* Follows links. A missing file is no failure. */
 MUST_USE bool io_info(const char *path, FileInfo *info, Error *err);
+/* The bytes that this user may still write to the file system that holds `path`. */
+MUST_USE bool io_free_space(const char *path, uint64_t *bytes, Error *err);
 /* Replaces the content of `out`. */
 MUST_USE bool io_read_file(const char *path, Buf *out, Error *err);
 /* Makes a new file and syncs it, but not its folder. */

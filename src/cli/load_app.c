@@ -1,6 +1,7 @@
 /* daybook load app: keeps raw logs in ODS. */
 #include "cli/command.h"
 #include "plan/load.h"
+#include "store/shared_folder.h"
 
 static LoadRequest request_of(const Invocation *call) {
     return (LoadRequest){.paths = call->arguments,
@@ -18,6 +19,7 @@ static double estimate_seconds(Invocation *call) {
 static bool run(Invocation *call, Error *err) {
     LoadRequest request = request_of(call);
     return warehouse_open(&call->warehouse, WAREHOUSE_MAY_BE_NEW, err) &&
+           warehouse_check_shared(&call->warehouse, err) &&
            load_app_logs(&call->warehouse, &request, err);
 }
 

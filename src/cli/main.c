@@ -3,7 +3,9 @@
 #include "base/number.h"
 #include "base/settings_file.h"
 #include "base/stop.h"
+#include "cli/alike.h"
 #include "cli/arguments.h"
+#include "comm/alike.h"
 #include "comm/comm.h"
 #include "comm/profile.h"
 
@@ -98,6 +100,7 @@ static bool run(Invocation *call, char **argv, Error *err) {
     if (option_value(call, "version")) return console_result("daybook %s", DAYBOOK_VERSION), true;
     if (option_value(call, "help")) return arguments_print_help(call->command), true;
     if (!comm_agree(prepare(call, err) && start_ranks(call, argv, err), err)) return false;
+    if (!invocation_check_alike(call, err)) return false;
     profile_phase_done("start", 0);
 
     if (!call->command->estimate_seconds) return COMM_ON_ROOT(run_alone(call, err), err);
@@ -116,7 +119,7 @@ int main(int argc, char **argv) {
     signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is an error like a full disk */
     bool ok = comm_start(&err);
     console_set_level(comm_is_root() ? CONSOLE_NORMAL : CONSOLE_SILENT);
-    ok = ok && run(&call, argv, &err);
+    ok = ok && ranks_have_one_version(&err) && run(&call, argv, &err);
     if (ok && (fflush(stdout) != 0 || ferror(stdout)))
         ok = FAIL_SYSTEM(&err, errno, "could not write to standard output");
     if (!ok) console_error(&err);

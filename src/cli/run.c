@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "comm/comm.h"
 #include "plan/sources.h"
+#include "store/shared_folder.h"
 
 #include <strings.h>
 
@@ -72,6 +73,7 @@ static bool run(Invocation *call, Error *err) {
     if (!warehouse_open(warehouse, WAREHOUSE_MAY_BE_NEW, err) ||
         !comm_agree(check_targets(call, &wanted, err) && read_request(call, &request, err), err))
         return false;
+    if (!request.dry_run && !warehouse_check_shared(warehouse, err)) return false;
     /* Ranks that start either side of midnight must agree on yesterday. */
     comm_broadcast(&request.first, sizeof request.first);
     comm_broadcast(&request.last, sizeof request.last);

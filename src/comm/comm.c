@@ -16,6 +16,7 @@ enum { TAG_LENGTH = 1, TAG_FRAME, TAG_ALARM };
 static struct {
     bool started;
     int rank, size, ranks_on_host, links_watched;
+    char host[HOST_NAME_MAX + 2];
     double seconds_waited;
     bool alarmed; /* this rank stopped only because another one failed */
 } world = {.size = 1, .ranks_on_host = 1};
@@ -43,7 +44,7 @@ static void watch_other_hosts(void) {
                  (world.rank + world.size - 1) % world.size, TAG_FRAME, MPI_COMM_WORLD,
                  MPI_STATUS_IGNORE);
     MPI_Barrier(MPI_COMM_WORLD);
-    world.links_watched = links_watch(world.rank);
+    world.links_watched = links_watch();
 }
 
 bool comm_start(Error *err) {
@@ -86,6 +87,11 @@ void comm_work_alone(bool alone) {
     if (!alone && world.started) MPI_Comm_size(MPI_COMM_WORLD, &world.size);
 }
 
+const char *comm_host(void) {
+    if (!*world.host) gethostname(world.host, sizeof world.host - 1);
+    return world.host;
+}
+
 bool comm_keep_going(Error *err) {
     int waiting = 0;
     if (world.size > 1)
@@ -119,11 +125,8 @@ bool comm_agree(bool ok, Error *err) {
     int failed = lowest_failed_rank(ok);
     world.seconds_waited += MPI_Wtime() - arrived;
     if (failed < 0) return true;
-    if (failed == world.rank && !err->agreed && err->system_code && failed > 0) {
-        char host[256] = "";
-        gethostname(host, sizeof host - 1);
-        error_context(err, "on rank %d (host %s)", failed, host);
-    }
+    if (failed == world.rank && !err->agreed && err->system_code && failed > 0)
+        error_context(err, "on rank %d (host %s)", failed, comm_host());
     MPI_Bcast(err, sizeof *err, MPI_BYTE, failed, MPI_COMM_WORLD);
     err->agreed = true;
     return false;

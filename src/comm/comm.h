@@ -20,8 +20,11 @@ void comm_finish(void);
 int comm_rank(void);
 int comm_size(void);
 int comm_ranks_on_host(void);
+const char *comm_host(void);
 /* How many of this rank's connections to other hosts end it if they fall silent. */
 int comm_links_watched(void);
+/* Whether mpirun, as it is set up, would stay for minutes after the ranks gave up on a host. */
+bool comm_launcher_outwaits_lost_hosts(void);
 static inline bool comm_is_root(void) { return comm_rank() == 0; }
 
 /* While it works alone, rank 0 acts as the only rank, and may call collective functions by itself.

@@ -1,7 +1,9 @@
 #include "comm/links.h"
 
 #include "base/io.h"
+#include "comm/comm.h"
 
+#include <mpi.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -15,7 +17,7 @@
 /* TCP retries at doubling intervals, about 13 s and 26 s into a cut. So one of 10 s is survived. */
 enum { SILENCE_SECONDS = 16, PROBE_SECONDS = 2, MOST_PROBES = 127 };
 /* Rank 0 gives up first, so that as a rule there is one message. */
-enum { DEFERENCE_SECONDS = 4 };
+enum { DEFERENCE_SECONDS = 4, ABORT_SECONDS = 5 };
 /* A few of each rank's links are enough to join all hosts. */
 enum { MOST_LINKS = 256 };
 
@@ -32,6 +34,7 @@ typedef struct {
 static struct {
     Link links[MOST_LINKS];
     int count, rank;
+    const char *host;
 } watch;
 
 /* Empty unless `fd` is connected over IP. */
@@ -72,15 +75,17 @@ static bool awaits_answer(const Link *link) {
            strcmp(address_of(link->fd, true).text, link->peer.text) == 0;
 }
 
-/* The ranks cannot agree on anything now, so this one just exits, and the launcher ends the rest. */
+/* The ranks cannot agree on anything now, so the launcher is asked to end them. Merely exiting
+ * would leave srun waiting for the lost host, unless it had --kill-on-bad-exit. */
 static void give_up(const Link *link) {
-    char host[256] = "";
-    gethostname(host, sizeof host - 1);
     dprintf(STDERR_FILENO,
             "daybook: rank %d (host %s) has had no answer from host %s for %d s\n"
             "  hint: Nothing unfinished was published. Mend the host or its link, or leave it "
             "out, then run the same command again.\n",
-            watch.rank, host, link->peer.text, link->silent_seconds);
+            watch.rank, watch.host, link->peer.text, link->silent_seconds);
+    signal(SIGALRM, SIG_DFL);
+    alarm(ABORT_SECONDS); /* On the far side of the cut, nobody may answer. */
+    MPI_Abort(MPI_COMM_WORLD, 1);
     _exit(1);
 }
 
@@ -96,8 +101,33 @@ static void *watch_links(void *unused) {
     return unused;
 }
 
-int links_watch(int rank) {
-    watch.rank = rank;
+/* One of Open MPI's settings, as this host has it; 0 if there is no such setting. */
+static int mpi_setting(const char *name) {
+    int index, count, value = 0;
+    MPI_T_cvar_handle handle;
+    if (MPI_T_cvar_get_index(name, &index) != MPI_SUCCESS ||
+        MPI_T_cvar_handle_alloc(index, NULL, &handle, &count) != MPI_SUCCESS)
+        return 0;
+    MPI_T_cvar_read(handle, &value);
+    MPI_T_cvar_handle_free(&handle);
+    return value;
+}
+
+bool comm_launcher_outwaits_lost_hosts(void) {
+    if (!getenv("OMPI_COMM_WORLD_SIZE") || comm_size() == comm_ranks_on_host() ||
+        MPI_T_init_thread(MPI_THREAD_FUNNELED, &(int){0}) != MPI_SUCCESS)
+        return false;
+    const int seconds =
+        mpi_setting("oob_tcp_keepalive_time") +
+        mpi_setting("oob_tcp_keepalive_intvl") * mpi_setting("oob_tcp_keepalive_probes");
+    MPI_T_finalize();
+    /* Once the ranks have given up, mpirun has an order under way, and its probes stop. */
+    return seconds >= SILENCE_SECONDS;
+}
+
+int links_watch(void) {
+    watch.rank = comm_rank();
+    watch.host = comm_host();
     (void)!io_list_folder("/proc/self/fd", add_link, NULL, &(Error){0});
     if (!watch.count) return 0;
     /* Signals are for the main thread, whose waits they must interrupt. */

@@ -8,5 +8,5 @@
 #define DAYBOOK_LINKS_H
 
 /* Watches the TCP connections that are open now, until the process ends. Returns how many. */
-int links_watch(int rank);
+int links_watch(void);
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/console.h"
 #include "base/number.h"
+#include "base/stop.h"
 #include "comm/comm.h"
 #include "geo/amap_client.h"
 #include "geo/datum.h"
@@ -82,7 +83,7 @@ static void ask_all(const AmapQuestions *questions, const Settings *settings, Re
     amap_client_open(&client, settings);
     Progress progress = progress_start(count, false, "Asking AMap");
     AmapOutcome outcome = AMAP_ANSWERED;
-    for (size_t i = 0; i < count && outcome != AMAP_STOPPED; i++) {
+    for (size_t i = 0; i < count && outcome != AMAP_STOPPED && stop_request() != STOP_NOW; i++) {
         uint64_t cell = BUF_ITEMS(&questions->cells, uint64_t)[i] % ABROAD;
         Place place;
         outcome = amap_client_ask(&client, geohash_centre(cell, CELL_LETTERS), &place);

@@ -116,8 +116,11 @@ static bool add_entry(void *context, const char *entry, Error *err) {
 static bool add_place(Place *place, const FileInfo *info, Error *err) {
     if (!is_new(place->input, info)) return true;
     if (info->is_folder) return io_list_folder(place->name, add_entry, place, err);
-    InputFile file = {
-        .name = place->name, .path = place->path, .size = info->size, .modified = info->modified};
+    InputFile file = {.name = place->name,
+                      .path = place->path,
+                      .size = info->size,
+                      .modified = info->modified,
+                      .inode = info->inode};
     if (!look_inside(&file, err)) return false;
     input_add_file(place->input, &file);
     return true;

@@ -25,6 +25,7 @@ typedef struct {
     const char *path; /* absolute */
     uint64_t size;    /* when it was listed. What is appended later is not read */
     int64_t modified; /* nanoseconds since 1970 */
+    uint64_t inode;
     InputKind kind;
     uint64_t text_bytes;  /* exact for plain and stored files, otherwise a guess */
     unsigned decode_cost; /* as in codec.h */

@@ -1,12 +1,14 @@
 #include "input/share.h"
 
 #include "comm/comm.h"
+#include "input/same_files.h"
 
 bool share_open(Share *share, const Input *input, const char *encoding, const char *label,
                 Error *err) {
     *share = (Share){.input = input};
-    if (!lines_open(&share->reader, encoding, err) ||
-        !splits_deal(input, &share->reader.charset, comm_size(), &share->splits, err))
+    bool dealt = lines_open(&share->reader, encoding, err) &&
+                 splits_deal(input, &share->reader.charset, comm_size(), &share->splits, err);
+    if (!comm_agree(dealt, err) || !input_check_same_files(input, &share->splits, err))
         return false;
     uint64_t all = input_text_bytes(input);
     uint64_t own = splits_text_bytes(input, &share->splits, comm_rank());

@@ -18,8 +18,8 @@ typedef struct {
     double all_per_own; /* Rank 0 shows its own progress as that of all. */
 } Share;
 
-/* Every rank must give the same input, which must outlive the share. Not collective.
- * Close the share even after a failure. */
+/* Collective. Every rank must give the same input, which must outlive the share, and see the same
+ * files. Close the share even after a failure. */
 MUST_USE bool share_open(Share *share, const Input *input, const char *encoding, const char *label,
                          Error *err);
 /* Moves to this rank's next split, without opening it. False when there is none. */

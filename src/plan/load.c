@@ -277,7 +277,7 @@ bool load_app_logs(Warehouse *warehouse, const LoadRequest *request, Error *err)
     commit_begin(&load.staging, warehouse);
     TRY(find_arrivals(&load, err));
     profile_phase_done("list", 0);
-    TRY(store_new_files(&load, err) && comm_agree(commit_sync_files(&load.staging, err), err));
+    TRY(store_new_files(&load, err) && commit_sync_files(&load.staging, err));
     TRY(commit_with_retries(attempt_commit, &load, err));
     discard_unpublished(&load);
     profile_phase_done("commit", 0);

@@ -5,6 +5,7 @@
 #include "base/packed.h"
 #include "comm/comm.h"
 #include "store/log.h"
+#include "store/shared_folder.h"
 
 #include <errno.h>
 
@@ -64,9 +65,11 @@ static bool sync_folders(const Commit *commit, Error *err) {
 }
 
 bool commit_sync_files(Commit *commit, Error *err) {
-    for (size_t i = 0; i < COUNT_OF(commit->unsynced); i++)
-        if (!sync_and_close(&commit->unsynced[i], err)) return false;
-    return true;
+    bool ok = true;
+    for (size_t i = 0; ok && i < COUNT_OF(commit->unsynced); i++)
+        ok = sync_and_close(&commit->unsynced[i], err);
+    return comm_agree(ok, err) &&
+           warehouse_check_files_shared(commit->warehouse, buf_str(&commit->made), err);
 }
 
 void commit_depend(Commit *commit, const Entry *entry) {
@@ -169,9 +172,8 @@ static bool publish_on_root(Commit *commit, Error *err) {
 
 bool commit_publish(Commit *commit, Error *err) {
     /* No rank may still turn out to have failed once the record is linked. */
-    bool synced = commit_sync_files(commit, err) && (!comm_is_root() || sync_folders(commit, err));
-    if (!comm_agree(synced, err)) return false;
-    bool ok = COMM_ON_ROOT(publish_on_root(commit, err), err);
+    if (!commit_sync_files(commit, err)) return false;
+    bool ok = COMM_ON_ROOT(sync_folders(commit, err) && publish_on_root(commit, err), err);
     comm_broadcast(&commit->visible, sizeof commit->visible);
     return log_share(commit->warehouse, ok ? err : &(Error){0}) && ok;
 }

@@ -32,7 +32,8 @@ MUST_USE bool commit_create_file(Commit *commit, const char *table, Day day, con
 /* Takes over a file that is written, and has it synced before the commit is published. Syncing many
  * files together at the end costs little more than syncing one. */
 MUST_USE bool commit_keep_file(Commit *commit, File *file, Error *err);
-/* Syncs this rank's files now, for when another commit is to publish them. */
+/* Collective. Syncs every rank's files now, and checks that rank 0 sees them all: for when another
+ * commit is to publish them. */
 MUST_USE bool commit_sync_files(Commit *commit, Error *err);
 
 /* Collective; only rank 0's `manifest` and `content` count. Adds the format, table, dt and content

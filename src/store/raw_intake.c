@@ -116,11 +116,11 @@ static bool take_split(Taker *taker, Error *err) {
 
 static bool take_share(Taker *taker, Error *err) {
     const Intake *intake = taker->intake;
-    taker->sums = memory_new(input_count(intake->input), sizeof *taker->sums);
-    if (!taker->sums) return FAIL_MEMORY(err);
     if (!share_open(&taker->share, intake->input, intake->encoding,
                     intake->commit ? "Loading" : "Comparing", err))
         return false;
+    taker->sums = memory_new(input_count(intake->input), sizeof *taker->sums);
+    if (!taker->sums) return FAIL_MEMORY(err);
     while (share_next_split(&taker->share))
         if (!take_split(taker, err) || !list_split(taker, err)) return false;
     return raw_output_finish(&taker->writer.output, taker->writer.raw, err);
