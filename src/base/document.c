@@ -2,6 +2,7 @@
 
 #include "base/utf8.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -97,6 +98,10 @@ bool document_seal(const cJSON *object, Buf *file, Error *err) {
     file->data[brace] = ',';
     memcpy(file->data + SEAL_AT, hash_text(seal_of(file)).text, SEAL_DIGITS);
     return true;
+}
+
+bool is_damage(const Error *err) {
+    return err->kind == ERROR_DAMAGED || err->system_code == ENOENT;
 }
 
 bool document_read_sealed(const char *path, cJSON **object, Error *err) {

@@ -38,6 +38,8 @@ void document_print(const cJSON *tree);
 MUST_USE bool document_seal(const cJSON *object, Buf *file, Error *err);
 MUST_USE bool document_read_sealed(const char *path, cJSON **object, Error *err);
 
+/* Whether a failure to read a stored file means that it is damaged or missing. */
+bool is_damage(const Error *err);
 /* Fills `err` for a stored file that fails its checks, and is false. */
 #define FAIL_DAMAGED(err, path, why)                                                               \
     (error_set(err, ERROR_DAMAGED,                                                                 \

@@ -42,7 +42,7 @@ const char *path_name(const char *path) {
 }
 
 Path path_aside(const char *path) {
-    return path_format("%s/.daybook-%s.tmp", path_parent(path).text, unique_name().text);
+    return path_format("%s/" ASIDE_PREFIX "%s.tmp", path_parent(path).text, unique_name().text);
 }
 
 bool path_resolve(const char *path, Path *out, Error *err) {
@@ -337,12 +337,29 @@ bool io_link(const char *from, const char *to, Error *err) {
 
 void io_discard(const char *path) { (void)remove(path); }
 
-UniqueName unique_name(void) {
+bool io_remove(const char *path, Error *err) {
+    return unlink(path) == 0 || errno == ENOENT ||
+           FAIL_SYSTEM(err, errno, "could not delete \"%s\"", path);
+}
+
+void io_discard_folder(const char *path) { (void)rmdir(path); }
+
+bool unique_name_time(const char *text, int64_t *time) {
+    char digits[12] = {0};
+    if (strspn(text, "0123456789abcdef") != sizeof(UniqueName) - 1) return false;
+    memcpy(digits, text, sizeof digits - 1);
+    *time = strtoll(digits, NULL, 16);
+    return true;
+}
+
+UniqueName unique_name(void) { return unique_name_at(time_now()); }
+
+UniqueName unique_name_at(int64_t time) {
     uint64_t random;
     if (getrandom(&random, sizeof random, 0) != sizeof random)
         random = (uint64_t)getpid() << 24 ^ (uint64_t)(clock_seconds() * 1e9);
     UniqueName name;
     snprintf(name.text, sizeof name.text, "%011" PRIx64 "%012" PRIx64,
-             (uint64_t)time_now() & 0xFFFFFFFFFFF, random & 0xFFFFFFFFFFFF);
+             (uint64_t)time & 0xFFFFFFFFFFF, random & 0xFFFFFFFFFFFF);
     return name;
 }

@@ -19,6 +19,7 @@ Path path_parent(const char *path);
 const char *path_name(const char *path);
 /* A new, hidden name in the same folder. */
 Path path_aside(const char *path);
+#define ASIDE_PREFIX ".daybook-"
 /* Absolute, with links resolved. The file must exist. */
 MUST_USE bool path_resolve(const char *path, Path *out, Error *err);
 
@@ -109,10 +110,18 @@ MUST_USE bool io_list_folder(const char *path, NameVisitor *visit, void *context
 MUST_USE bool io_link(const char *from, const char *to, Error *err);
 /* Removes a file or an empty folder if it can: for clearing up, where a failure changes nothing. */
 void io_discard(const char *path);
+/* Removes a file. One that is gone already is no failure. */
+MUST_USE bool io_remove(const char *path, Error *err);
+/* Removes a folder if it is empty, and never a link to one. */
+void io_discard_folder(const char *path);
 
 /* A name that no other process will choose. It sorts by the time at which it was made. */
 typedef struct {
     char text[24];
 } UniqueName;
 UniqueName unique_name(void);
+/* One that claims to have been made at `time`. */
+UniqueName unique_name_at(int64_t time);
+/* Whether `text` starts with such a name; if so, sets `*time`. */
+bool unique_name_time(const char *text, int64_t *time);
 #endif

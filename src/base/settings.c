@@ -24,11 +24,14 @@ static bool check_member(const SettingRule *rule, const char *key, Error *err) {
         error_hint(err, "After \"%s\" comes one of %s.", rule->key, rule->choices);
         return false;
     }
-    if (name.len && name.len < 64 && !is_digit(*name.ptr) &&
-        strspn(name.ptr, "abcdefghijklmnopqrstuvwxyz0123456789_") == name.len)
+    const char *letters = "abcdefghijklmnopqrstuvwxyz0123456789_";
+    const size_t layer = strspn(name.ptr, letters);
+    if (rule->ends_in_table && name.ptr[layer] == '.') name = str_of(name.ptr + layer + 1);
+    if (name.len && name.len < 64 && !is_digit(*name.ptr) && strspn(name.ptr, letters) == name.len)
         return true;
     return FAIL_USAGE(err, "Use up to 63 lower-case letters, digits and _, and no digit first.",
-                      "the setting \"%s\" does not end in a name for a column", key);
+                      "the setting \"%s\" does not end in a name for a %s", key,
+                      rule->ends_in_table ? "table" : "column");
 }
 
 const SettingRule *setting_rule(const char *key, Error *err) {

@@ -3,13 +3,25 @@
 
 extern const Command demo_command, generate_app_command, load_app_command, load_areas_command,
     load_boundaries_command, load_ip_command, load_users_command, unload_command, run_command,
-    export_command, tables_command, status_command, config_command, doctor_command;
+    export_command, tables_command, status_command, verify_command, gc_command, config_command,
+    doctor_command;
 
 const Command *const commands[] = {
-    &demo_command,       &generate_app_command,    &load_app_command,
-    &load_areas_command, &load_boundaries_command, &load_ip_command,
-    &load_users_command, &unload_command,          &run_command,
-    &export_command,     &tables_command,          &status_command,
-    &config_command,     &doctor_command,
+    &demo_command,
+    &generate_app_command,
+    &load_app_command,
+    &load_areas_command,
+    &load_boundaries_command,
+    &load_ip_command,
+    &load_users_command,
+    &unload_command,
+    &run_command,
+    &export_command,
+    &tables_command,
+    &status_command,
+    &verify_command,
+    &gc_command,
+    &config_command,
+    &doctor_command,
 };
 const size_t command_count = COUNT_OF(commands);

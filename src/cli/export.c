@@ -74,7 +74,7 @@ static bool refuse_missing(Invocation *call, const Schema *table, const char *da
     DayList list = {0};
     for (Entry entry = {.day = DAY_NONE};
          entry = warehouse_after(&call->warehouse, stored->name, entry.day), entry_exists(&entry);)
-        day_list_add(&list, entry.day, entry.day);
+        if (!(entry.marks & MARK_EXPIRED)) day_list_add(&list, entry.day, entry.day);
     const char *existing = day_list_finish(&list, &call->arena);
     error_set(err, ERROR_FAILED, NULL, "%s has nothing for %s%s; it has %s", table->name, days,
               option_value(call, "dt") ? "" : " (yesterday)", *existing ? existing : "no days yet");
@@ -84,7 +84,17 @@ static bool refuse_missing(Invocation *call, const Schema *table, const char *da
     return false;
 }
 
-static bool check_days(Invocation *call, const Selection *selection, Error *err) {
+/* Lines that were loaded after a day's logs expired must not pass for the whole day. */
+static void warn_of_partial_logs(const Warehouse *warehouse, const Selection *selection) {
+    for (size_t i = 0; i < BUF_COUNT(&selection->entries, Entry); i++) {
+        const Day day = BUF_ITEMS(&selection->entries, Entry)[i].day;
+        if (warehouse_find(warehouse, detail_table.name, day).marks & MARK_FROZEN)
+            console_warn("the logs of %s have expired: these are only the lines loaded since",
+                         day_text(day).text);
+    }
+}
+
+static bool check_days(Invocation *call, Selection *selection, Error *err) {
     const Entry *entries = BUF_ITEMS(&selection->entries, Entry);
     const size_t count = BUF_COUNT(&selection->entries, Entry);
     DayList missing = {0};
@@ -93,8 +103,14 @@ static bool check_days(Invocation *call, const Selection *selection, Error *err)
         day_list_add(&missing, next, entries[i].day - 1);
     if (selection->table->dated) day_list_add(&missing, next, call->to);
     const char *days = day_list_finish(&missing, &call->arena);
+    const char *expired = selection_expired_text(selection);
+    if (!count && *expired)
+        return FAIL(err, "gc dropped the rows, as the retain.* settings asked.",
+                    "%s has expired for %s", selection->table->name, expired);
     if (!count) return refuse_missing(call, selection->table, days, err);
     if (*days) console_warn("skipped days that %s lacks: %s", selection->table->name, days);
+    if (*expired) console_warn("of those, these have expired: %s", expired);
+    if (table_is_raw(selection->table)) warn_of_partial_logs(&call->warehouse, selection);
     if (!selection->table->dated && option_value(call, "dt"))
         console_note("%s has no dt, so all of it is exported", selection->table->name);
     return true;

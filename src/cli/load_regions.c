@@ -39,7 +39,7 @@ static bool start(Invocation *call, Error *err) {
 static bool finish(Invocation *call, Putter *put, void *data, const char *summary, cJSON *result,
                    Error *err) {
     Load load = {&call->warehouse, put, data, false};
-    bool ok = memory_check(err) && commit_with_retries(attempt, &load, err);
+    bool ok = memory_check(err) && commit_with_retries(load.warehouse, attempt, &load, err);
     cJSON_AddBoolToObject(result, "changed", load.changed);
     if (ok) console_note("%s %s", load.changed ? "Loaded" : "Already loaded:", summary);
     if (ok && call->json) document_print(result);

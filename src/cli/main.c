@@ -109,6 +109,14 @@ static bool run(Invocation *call, char **argv, Error *err) {
     return true;
 }
 
+/* A reader's snapshot can outlive the grace period. */
+static void explain_lost_file(Invocation *call, Error *err) {
+    comm_work_alone(true);
+    if (call->warehouse.commit_count)
+        warehouse_blame_gc(&call->warehouse, call->warehouse.fence, err);
+    comm_work_alone(false);
+}
+
 int main(int argc, char **argv) {
     (void)argc;
     Error err = {0};
@@ -122,6 +130,7 @@ int main(int argc, char **argv) {
     ok = ok && ranks_have_one_version(&err) && run(&call, argv, &err);
     if (ok && (fflush(stdout) != 0 || ferror(stdout)))
         ok = FAIL_SYSTEM(&err, errno, "could not write to standard output");
+    if (!ok && comm_is_root()) explain_lost_file(&call, &err);
     if (!ok) console_error(&err);
 
     warehouse_close(&call.warehouse);

@@ -33,11 +33,16 @@ static bool describe_table(const Warehouse *warehouse, const Schema *table, cons
     Entry entry = warehouse_find(warehouse, table->name, plan->day);
     Partition partition = {0};
     bool ok = partition_open(&partition, warehouse, &entry, err), is_raw = table == &app_log_table;
-    const cJSON *manifest = partition.manifest, *log;
-    if (ok && (manifest || !is_raw)) {
+    const cJSON *manifest = ok ? partition.manifest : NULL, *log;
+    ok = ok || (entry.marks & MARK_DAMAGED && is_damage(err));
+    if (ok && (entry_exists(&entry) || !is_raw)) {
         cJSON *item = document_append_object(document_get(result, "tables"));
         cJSON_AddStringToObject(item, "table", table->name);
-        cJSON_AddStringToObject(item, "state", is_raw ? "loaded" : day_state_name(plan->state));
+        cJSON_AddStringToObject(item, "state",
+                                entry.marks & MARK_DAMAGED   ? "damaged"
+                                : entry.marks & MARK_EXPIRED ? "expired"
+                                : is_raw                     ? "loaded"
+                                                             : day_state_name(plan->state));
         document_set_count(item, "rows", document_count(manifest, is_raw ? "lines" : "rows"));
         document_set_count(item, "bytes", document_count(manifest, "bytes"));
         document_set_count(item, "files",

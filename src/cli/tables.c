@@ -16,6 +16,7 @@ static void print_json(const Selection *selection) {
     cJSON_AddBoolToObject(result, "dated", table->dated);
     cJSON_AddBoolToObject(result, "exists", selection->entries.len > 0);
     document_put(result, "days", selection_days(selection));
+    if (selection->expired.len) document_put(result, "expired", selection_expired_days(selection));
     document_set_count(result, table_is_raw(table) ? "lines" : "rows", selection->rows);
     cJSON *list = cJSON_AddArrayToObject(result, "columns");
     for (size_t i = 0; i < BUF_COUNT(&selection->columns, Column); i++) {
@@ -35,8 +36,11 @@ static void print_details(Selection *selection) {
     console_result("%s: %s", table->name, table->description);
     if (table->view_of) console_result("View of: %s", table->view_of);
     if (*days) console_result("Days: %s", days);
+    if (selection->expired.len) console_result("Expired: %s", selection_expired_text(selection));
     console_result("%s: %s", table_is_raw(table) ? "Lines" : "Rows",
-                   selection->entries.len ? count_text(selection->rows).text : "none yet");
+                   selection->entries.len   ? count_text(selection->rows).text
+                   : selection->expired.len ? "none left"
+                                            : "none yet");
     console_result("%s", "");
     Buf rows = {0};
     buf_printf(&rows, "column\ttype\tdescription\n");
@@ -58,7 +62,10 @@ static void add_to_list(const Selection *selection, Buf *rows) {
                    day_text(BUF_ITEMS(&selection->entries, Entry)[count - 1].day).text);
     else
         buf_append_char(rows, '\t');
-    buf_printf(rows, "\t%s\n", selection->table->description);
+    buf_printf(rows, "\t%s", selection->table->description);
+    const size_t expired = BUF_COUNT(&selection->expired, Entry);
+    if (expired) buf_printf(rows, " (%s day%s expired)", count_text(expired).text, plural(expired));
+    buf_append_char(rows, '\n');
 }
 
 static void print_list(const Selection *selections) {

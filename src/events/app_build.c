@@ -52,12 +52,26 @@ static bool read_logs(Job *job, const Input *input, Error *err) {
     return wash_report_open(&job->report, &job->wash, job->feed, &job->settings, err);
 }
 
+/* Both the detail's manifest and the rejects' hold this, so that either can be rebuilt alike. */
+static cJSON *describe_build(const Job *job) {
+    cJSON *details = cJSON_Duplicate(job->recipe, true);
+    document_put(details, "carries", wash_report_carries(&job->report));
+    return details;
+}
+
+static bool write_rejects(Job *job, Error *err) {
+    cJSON *details = describe_build(job);
+    bool ok = rejects_write(&job->wash.rejects, &job->build, "app", job->feed, details, err);
+    cJSON_Delete(details);
+    return ok;
+}
+
 static bool write_detail(Job *job, Error *err) {
     bool ok = false;
     DetailSources sources = {&job->wash, &job->answers, job->locator, &job->report.watch,
                              &job->settings};
     TableWriter writer = {0};
-    cJSON *details = cJSON_Duplicate(job->recipe, true);
+    cJSON *details = describe_build(job);
     if (locator_wants_positions(job->locator))
         TRY(comm_agree(detail_note_positions(&sources, err), err) &&
             locator_ask_service(job->locator, err));
@@ -66,7 +80,6 @@ static bool write_detail(Job *job, Error *err) {
     profile_phase_done("write", writer.bytes);
     counts_sum(&job->wash.counts, &job->counts);
     document_put(details, "counts", counts_to_document(&job->counts));
-    document_put(details, "carries", wash_report_carries(&job->report));
     ok = counts_check(&job->counts, err) && locator_check(job->locator, err) &&
          table_writer_put(&writer, details, err);
 done:
@@ -89,7 +102,7 @@ static bool run_job(Job *job, const Input *input, Error *err) {
         !shuffle_exchange(events, &build->owners, err))
         return false;
     profile_phase_done("exchange", shuffle_bytes(events));
-    if (!rejects_write(&job->wash.rejects, build, "app", job->feed, err)) return false;
+    if (!write_rejects(job, err)) return false;
     profile_phase_done("rejects", job->wash.rejects.spill.size);
     rejects_close(&job->wash.rejects);
     if (!identity_build(build, events, &job->answers, err)) return false;
@@ -102,6 +115,7 @@ bool app_build(Warehouse *warehouse, Day day, const cJSON *recipe, const Input *
     const double started = clock_seconds();
     Job job = {.recipe = recipe};
     build_begin(&job.build, warehouse, day, input_text_bytes(input) / TEXT_TO_ROWS);
+    if (!document_get(recipe, "input")) commit_require(&job.build.commit, app_log_table.name, day);
     bool ok = run_job(&job, input, err);
     if (ok)
         console_note("%s: built %s in %.2f s on %d rank%s: %s events", day_text(day).text,

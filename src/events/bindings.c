@@ -18,6 +18,7 @@ typedef struct {
     Shuffle *events;
     Ordered heads;
     SortedTable earlier, later, temporary_ids;
+    bool later_is_unknown; /* so any device may be bound later */
 
     /* The device at hand. */
     Position device;
@@ -141,7 +142,7 @@ static bool finish_device(Merging *merging, TableWriter *writer, Error *err) {
     if (has_id)
         return identity_answer(merging->identity, device, STR_NULL, FOR_ANONYMOUS_EVENTS, id, err);
     if (!sorted_table_seek(&merging->later, merging->device, &is_bound_later, err)) return false;
-    merging->identity->late_ids += is_bound_later;
+    merging->identity->late_ids += is_bound_later || merging->later_is_unknown;
     return identity_ask(merging->identity, IDS_OF_DEVICES, device, device, FOR_ANONYMOUS_EVENTS, 0,
                         err);
 }
@@ -162,7 +163,9 @@ static bool merge_devices(void *context, TableWriter *writer, Error *err) {
     const Build *build = merging->identity->build;
     const Warehouse *warehouse = build->warehouse;
     Entry latest = warehouse_before(warehouse, bind_table.name, INT32_MAX);
-    if (latest.day <= build->day) latest = (Entry){0};
+    merging->later_is_unknown =
+        latest.day > build->day && latest.marks & (MARK_DAMAGED | MARK_EXPIRED);
+    if (latest.day <= build->day || merging->later_is_unknown) latest = (Entry){0};
     bool ok =
         ordered_open(&merging->heads, merging->events, READ_HEADS, err) &&
         sorted_table_open(&merging->earlier, warehouse, &bind_table,

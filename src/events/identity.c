@@ -86,6 +86,10 @@ static bool number_new_names(Identity *identity, IdKind kind, Error *err) {
     /* Before the first build, `load users` may still replace the ids that this one has used. */
     if (!entry_exists(&identity->tables[IDS_OF_DEVICES].entry))
         commit_depend(&identity->build->commit, &table->entry);
+    /* A late temporary id and a later day's aliases must not each miss the other. */
+    if (kind == IDS_OF_DEVICES) commit_depend(&identity->build->commit, &table->entry);
+    if (kind == IDS_OF_DEVICES && changed)
+        commit_depend_on_last(&identity->build->commit, bind_table.name);
     bool ok = !changed || id_table_write(table, identity->build, err);
     id_table_close(table);
     return ok;

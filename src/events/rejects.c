@@ -86,7 +86,7 @@ static bool fill_table(void *context, TableWriter *writer, Error *err) {
 }
 
 bool rejects_write(Rejects *rejects, Build *build, const char *source, const Feed *feed,
-                   Error *err) {
-    return build_table(build, &rejected_table, fill_table, &(Writing){rejects, source, feed}, NULL,
-                       err);
+                   const cJSON *details, Error *err) {
+    return build_table(build, &rejected_table, fill_table, &(Writing){rejects, source, feed},
+                       details, err);
 }

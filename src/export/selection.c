@@ -42,7 +42,10 @@ bool selection_make(Selection *selection, const Warehouse *warehouse, const Sche
         const Entry *entry = &BUF_ITEMS(&warehouse->entries, Entry)[i];
         if (strcmp(entry->table, stored) != 0) continue;
         if (table->dated && (entry->day < first || entry->day > last)) continue;
-        if (!add_partition(selection, warehouse, entry, err)) return false;
+        if (entry->marks & MARK_EXPIRED)
+            buf_append(&selection->expired, entry, sizeof *entry);
+        else if (!add_partition(selection, warehouse, entry, err))
+            return false;
     }
     if (table->dated) buf_append(&selection->columns, &dt_column, sizeof dt_column);
     return memory_check(err);
@@ -52,6 +55,7 @@ bool selection_of_view(Selection *selection, const Selection *stored, const Sche
                        Error *err) {
     *selection = (Selection){.table = view, .rows = stored->rows};
     buf_append_str(&selection->entries, buf_str(&stored->entries));
+    buf_append_str(&selection->expired, buf_str(&stored->expired));
     if (shows_further_columns(view)) {
         buf_append_str(&selection->columns, buf_str(&stored->columns));
     } else {
@@ -63,28 +67,39 @@ bool selection_of_view(Selection *selection, const Selection *stored, const Sche
 
 void selection_free(Selection *selection) {
     buf_free(&selection->entries);
+    buf_free(&selection->expired);
     buf_free(&selection->columns);
     arena_free(&selection->arena);
 }
 
-static size_t day_count(const Selection *selection) {
-    return selection->table->dated ? BUF_COUNT(&selection->entries, Entry) : 0;
-}
-
-cJSON *selection_days(const Selection *selection) {
-    const Entry *entries = BUF_ITEMS(&selection->entries, Entry);
+static cJSON *days_of(const Buf *entries) {
     cJSON *days = cJSON_CreateArray();
-    for (size_t i = 0; i < day_count(selection); i++)
-        document_put(days, NULL, cJSON_CreateString(day_text(entries[i].day).text));
+    for (size_t i = 0; i < BUF_COUNT(entries, Entry); i++) {
+        const Day day = BUF_ITEMS(entries, Entry)[i].day;
+        if (day != DAY_NONE) document_put(days, NULL, cJSON_CreateString(day_text(day).text));
+    }
     return days;
 }
 
-const char *selection_days_text(Selection *selection) {
-    const Entry *entries = BUF_ITEMS(&selection->entries, Entry);
+static const char *days_text_of(const Buf *entries, Arena *arena) {
     DayList list = {0};
-    for (size_t i = 0; i < day_count(selection); i++)
-        day_list_add(&list, entries[i].day, entries[i].day);
-    return day_list_finish(&list, &selection->arena);
+    for (size_t i = 0; i < BUF_COUNT(entries, Entry); i++) {
+        const Day day = BUF_ITEMS(entries, Entry)[i].day;
+        if (day != DAY_NONE) day_list_add(&list, day, day);
+    }
+    return day_list_finish(&list, arena);
+}
+
+cJSON *selection_days(const Selection *selection) { return days_of(&selection->entries); }
+
+const char *selection_days_text(Selection *selection) {
+    return days_text_of(&selection->entries, &selection->arena);
+}
+
+cJSON *selection_expired_days(const Selection *selection) { return days_of(&selection->expired); }
+
+const char *selection_expired_text(Selection *selection) {
+    return days_text_of(&selection->expired, &selection->arena);
 }
 
 typedef struct {

@@ -6,6 +6,7 @@
 typedef struct {
     const Schema *table; /* as named, which may be a view */
     Buf entries;         /* Entry: the partitions that exist, by day */
+    Buf expired;         /* Entry: those whose rows retention has taken, likewise */
     Buf columns;         /* Column: the declared ones, the days' further ones, then dt */
     uint64_t rows;       /* of raw logs, the lines, whether or not they parse */
     Arena arena;
@@ -23,6 +24,9 @@ void selection_free(Selection *selection);
 /* The days that exist: as a JSON array, and as text that lives as long as the selection. */
 cJSON *selection_days(const Selection *selection);
 const char *selection_days_text(Selection *selection);
+/* The same for the days that have expired. */
+cJSON *selection_expired_days(const Selection *selection);
+const char *selection_expired_text(Selection *selection);
 
 /* Whether the rows are parsed from raw logs rather than stored. */
 bool table_is_raw(const Schema *table);

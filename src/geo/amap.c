@@ -173,7 +173,7 @@ bool amap_ask(AmapQuestions *questions, Reference *cache, const Warehouse *wareh
     *questions = amap_questions(settings);
     bool answered = update.answers.data.len;
     comm_broadcast(&answered, sizeof answered);
-    bool ok = !answered || commit_with_retries(commit_answers, &update, err);
+    bool ok = !answered || commit_with_retries(&update.warehouse, commit_answers, &update, err);
     reference_free(&update.answers);
     warehouse_close(&update.warehouse);
     return ok;

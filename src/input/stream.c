@@ -6,8 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define RESTORE_HINT                                                                               \
-    "Restore the file from a backup, or `daybook unload` its day and load the logs again."
+#define RESTORE_HINT "Restore the file from a backup, or load the same logs again."
 
 struct Stream {
     Source source;

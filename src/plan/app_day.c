@@ -8,7 +8,6 @@
 #include "plan/external.h"
 #include "store/raw.h"
 
-#include <errno.h>
 #include <stdio.h>
 
 #define SAY(text, ...) snprintf(text, sizeof(text), __VA_ARGS__)
@@ -67,8 +66,12 @@ static bool current_manifest(Planner *planner, Partition *kept, const Schema *ta
 }
 
 static bool day_manifest(Planner *planner, Day day, const cJSON **manifest, Error *err) {
-    return current_manifest(planner, &planner->recent[(uint32_t)day % COUNT_OF(planner->recent)],
-                            &detail_table, day, manifest, err);
+    Partition *kept = &planner->recent[(uint32_t)day % COUNT_OF(planner->recent)];
+    if (current_manifest(planner, kept, &detail_table, day, manifest, err)) return true;
+    /* The manifest of the day's rejects has a spare copy of what planning needs. */
+    return is_damage(err) &&
+           warehouse_find(planner->warehouse, detail_table.name, day).marks & MARK_DAMAGED &&
+           current_manifest(planner, kept, &rejected_table, day, manifest, err);
 }
 
 /* One day being planned. */
@@ -77,7 +80,7 @@ typedef struct {
     const DayRequest *request;
     DayPlan *plan;
     cJSON *built; /* a copy of its manifest, or NULL */
-    Entry raw;
+    Entry raw, detail;
     Hash128 hashes[PART_COUNT];
 } Planning;
 
@@ -169,12 +172,41 @@ static bool hash_identity(Planning *planning, Error *err) {
     return true;
 }
 
+static void add_remark(DayPlan *plan, const char *subject, const char *predicate) {
+    const size_t used = strlen(plan->remark);
+    snprintf(plan->remark + used, sizeof plan->remark - used, "%s%s %s", used ? "; " : "", subject,
+             predicate);
+}
+
+static bool matches_built(const Planning *planning, Part part) {
+    return hash_equal(
+        planning->hashes[part],
+        document_hash(document_get(planning->built, "fingerprint"), parts[part].name));
+}
+
+/* Lines that arrive for a frozen day are kept, but the user must know that its tables lack them. */
+static bool freeze(Planning *planning, bool loaded, Error *err) {
+    DayPlan *plan = planning->plan;
+    plan->state = DAY_FROZEN;
+    SAY(plan->reason, "its raw logs %s",
+        planning->detail.marks & MARK_FROZEN ? "have expired" : "are gone");
+    if (!matches_built(planning, PART_CARRIED))
+        add_remark(plan, "late lines", "that it lacks are kept in other days' ods.rejected");
+    Partition raw = {0};
+    bool ok = !loaded || partition_open(&raw, planning->planner->warehouse, &planning->raw, err);
+    if (ok && loaded)
+        add_remark(plan, count_text(document_count(raw.manifest, "lines")).text,
+                   "of its lines were loaded since: they are kept in ODS, but not built");
+    partition_close(&raw);
+    return ok;
+}
+
 /* Decides where the day's lines come from. Leaves the state as DAY_MISSING if there are any. */
 static bool choose_input(Planning *planning, Error *err) {
     const DayRequest *request = planning->request;
     DayPlan *plan = planning->plan;
     const cJSON *old_tie = document_get(planning->built, "input");
-    const bool loaded = entry_exists(&planning->raw);
+    const bool loaded = entry_exists(&planning->raw) && !(planning->raw.marks & MARK_EXPIRED);
     plan->state = DAY_MISSING;
     if (request->path_count || (old_tie && !(request->force && loaded))) {
         cJSON *tie = NULL;
@@ -195,29 +227,53 @@ static bool choose_input(Planning *planning, Error *err) {
     uint64_t carried = 0;
     if (!find_carried_lines(planning, &carried, err)) return false;
     planning->hashes[PART_LOGS] = planning->raw.content;
-    if (loaded) return true;
-    plan->state = planning->built ? DAY_FROZEN : DAY_NO_INPUT;
-    SAY(plan->reason, "%s", planning->built ? "its raw logs are gone" : "no logs are loaded");
-    if (carried && !planning->built)
-        SAY(plan->remark, "%s of other days' lines wait for it", count_text(carried).text);
+    /* Once its logs have expired, only the very same lines can stand in for them. */
+    if (loaded && (!(planning->detail.marks & MARK_FROZEN) || matches_built(planning, PART_LOGS)))
+        return true;
+    if (entry_exists(&planning->detail)) return freeze(planning, loaded, err);
+    plan->state = DAY_NO_INPUT;
+    SAY(plan->reason, "no logs are loaded");
+    if (carried) SAY(plan->remark, "%s of other days' lines wait for it", count_text(carried).text);
     return true;
 }
 
 static void compare_fingerprint(Planning *planning) {
     DayPlan *plan = planning->plan;
-    const cJSON *old = document_get(planning->built, "fingerprint");
     cJSON *fingerprint = cJSON_AddObjectToObject(plan->recipe, "fingerprint");
     const char *change = planning->request->force ? "--force was given" : NULL;
     for (Part part = 0; part < PART_COUNT; part++) {
         document_set_hash(fingerprint, parts[part].name, planning->hashes[part]);
-        if (!change && !hash_equal(planning->hashes[part], document_hash(old, parts[part].name)))
-            change = parts[part].change;
+        if (!change && !matches_built(planning, part)) change = parts[part].change;
     }
     plan->fingerprint = hash128(BYTES_OF(planning->hashes));
     plan->logs = planning->hashes[PART_LOGS];
     if (planning->built) plan->state = change ? DAY_STALE : DAY_FRESH;
     if (!*plan->reason && change)
         SAY(plan->reason, "%s", planning->built ? change : "it has not been built");
+}
+
+/* What verify and retention have done to the day's partitions, and to those that it reads. */
+static void heed_marks(Planning *planning) {
+    const Warehouse *warehouse = planning->planner->warehouse;
+    DayPlan *plan = planning->plan;
+    if (planning->raw.marks & MARK_DAMAGED)
+        add_remark(plan, "its raw logs", "are damaged: see `daybook verify`");
+    for (size_t i = 0; i < APP_DAY_TABLE_COUNT; i++) {
+        const Entry entry = warehouse_find(warehouse, app_day_tables[i]->name, plan->day);
+        if (entry.marks & MARK_EXPIRED) add_remark(plan, entry.table, "has expired");
+        if (!(entry.marks & MARK_DAMAGED)) continue;
+        if (plan->state != DAY_FRESH) {
+            add_remark(plan, entry.table, "is damaged");
+            continue;
+        }
+        plan->state = DAY_STALE;
+        SAY(plan->reason, "%s is damaged", entry.table);
+    }
+    const Entry weights = warehouse_before(warehouse, bind_table.name, plan->day);
+    if (plan->state != DAY_STALE || !(weights.marks & MARK_EXPIRED)) return;
+    add_remark(plan, "it would be rebuilt because", plan->reason);
+    SAY(plan->reason, "it starts from %.100s, which has expired", entry_name(&weights).text);
+    plan->state = DAY_FROZEN;
 }
 
 static bool list_raw_logs(Planning *planning, Error *err) {
@@ -232,11 +288,12 @@ bool planner_plan(Planner *planner, Day day, const DayRequest *request, DayPlan 
     bool ok = false;
     const cJSON *built;
     Planning planning = {planner, request, plan,
-                         .raw = warehouse_find(planner->warehouse, app_log_table.name, day)};
+                         .raw = warehouse_find(planner->warehouse, app_log_table.name, day),
+                         .detail = warehouse_find(planner->warehouse, detail_table.name, day)};
     *plan = (DayPlan){day, .recipe = cJSON_CreateObject()};
     if (!day_manifest(planner, day, &built, err)) {
         /* Rebuilding mends it, but the settings that it recorded are lost, so the user must ask. */
-        TRY(request->force && (err->kind == ERROR_DAMAGED || err->system_code == ENOENT));
+        TRY((request->force || planning.detail.marks & MARK_DAMAGED) && is_damage(err));
         SAY(plan->reason, "its manifest is damaged");
     }
     if (built) planning.built = cJSON_CreateObject();
@@ -248,6 +305,7 @@ bool planner_plan(Planner *planner, Day day, const DayRequest *request, DayPlan 
     choose_settings(&planning);
     TRY(choose_input(&planning, err) && hash_identity(&planning, err));
     if (plan->state == DAY_MISSING) compare_fingerprint(&planning);
+    heed_marks(&planning);
     TRY(!day_needs_building(plan) || document_get(plan->recipe, "input") ||
         list_raw_logs(&planning, err));
     ok = memory_check(err);
@@ -266,7 +324,9 @@ bool app_day_drop_tables(Commit *commit, Day day, bool force, bool *dropped, Err
     Entry entry = warehouse_find(commit->warehouse, detail_table.name, day);
     Partition built = {0};
     bool ok = force || partition_open(&built, commit->warehouse, &entry, err);
-    const bool stays = document_get(built.manifest, "input");
+    /* A frozen day's tables were built from other logs than these. */
+    const bool stays =
+        document_get(built.manifest, "input") || (entry.marks & MARK_FROZEN && !force);
     for (size_t i = 0; ok && !stays && i < APP_DAY_TABLE_COUNT; i++)
         commit_drop(commit, app_day_tables[i]->name, day);
     *dropped = !stays && entry_exists(&entry);

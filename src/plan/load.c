@@ -3,6 +3,7 @@
  * that looks like one already loaded is measured beforehand, which spares storing it again. */
 #include "plan/load.h"
 
+#include "base/packed.h"
 #include "catalog/catalog.h"
 #include "comm/comm.h"
 #include "comm/profile.h"
@@ -126,6 +127,7 @@ typedef struct {
 typedef struct {
     const char *name;
     Hash128 identity;
+    size_t index; /* among its day's logs */
 } Namesake;
 
 static Path source_key(Day day, const char *path, uint64_t bytes) {
@@ -150,12 +152,15 @@ static bool want_namesakes(Load *load, Sources *sources, Error *err) {
             Path key = source_key(day->day, log->source, log->source_bytes);
             if (dict_add(&sources->keys, str_of(key.text)) == BUF_COUNT(&sources->logs, Namesake))
                 BUF_PUSH(&sources->logs, Namesake, arena_copy(&load->arena, str_of(log->name)).ptr,
-                         log->sums.identity);
+                         log->sums.identity, i);
+        }
+        for (size_t i = 0; ok && i < day->count; i++) {
+            const Namesake *namesake = find_namesake(load, sources, &day->arrivals[i]);
+            day->arrivals[i].wanted =
+                namesake && raw_log_is_sound(&loaded, raw_log(&loaded, namesake->index));
         }
         raw_free(&loaded);
         if (!ok) return false;
-        for (size_t i = 0; i < day->count; i++)
-            day->arrivals[i].wanted = find_namesake(load, sources, &day->arrivals[i]);
     }
     return true;
 }
@@ -168,7 +173,8 @@ static bool store_new_files(Load *load, Error *err) {
     for (size_t i = 0; ok && i < input_count(&load->input); i++) {
         Arrival *arrival = &load->arrivals[i];
         const Namesake *namesake = find_namesake(load, &sources, arrival);
-        bool is_loaded = namesake && hash_equal(namesake->identity, arrival->sums.identity);
+        bool is_loaded =
+            arrival->wanted && namesake && hash_equal(namesake->identity, arrival->sums.identity);
         if (is_loaded) {
             arrival->outcome = OUTCOME_EQUALS;
             arrival->other = namesake->name;
@@ -203,11 +209,29 @@ static void note_outcomes(Load *load, const RawLogs *all, size_t old_count, Arri
     }
 }
 
+/* Fills the empty `all` with the day's logs, but for damaged ones that have arrived again. */
+static bool read_loaded(const Load *load, const LoadDay *day, RawLogs *all, Error *err) {
+    RawLogs loaded = {0};
+    Dict arrived = {0};
+    for (size_t i = 0; i < day->count; i++)
+        if (day->arrivals[i].stored) dict_add(&arrived, BYTES_OF(day->arrivals[i].sums.identity));
+    bool ok = raw_read(load->warehouse, app_log_table.name, day->day, &loaded, err);
+    for (size_t i = 0; ok && i < raw_count(&loaded); i++) {
+        const RawLog *log = raw_log(&loaded, i);
+        if (dict_find(&arrived, BYTES_OF(log->sums.identity)) == DICT_NONE ||
+            raw_log_is_sound(&loaded, log))
+            raw_add_log(all, &loaded, log);
+    }
+    dict_free(&arrived);
+    raw_free(&loaded);
+    return ok;
+}
+
 /* Fills the empty `kept` with the logs that the day should have. */
 static bool merge_day(Load *load, LoadDay *day, RawLogs *kept, bool *changes, Error *err) {
     bool ok = false;
     RawLogs all = {0};
-    TRY(raw_read(load->warehouse, app_log_table.name, day->day, &all, err));
+    TRY(read_loaded(load, day, &all, err));
     const size_t old_count = raw_count(&all);
     Arrival **fresh = ARENA_NEW(&all.arena, Arrival *, day->count);
     size_t *keeper = ARENA_NEW(&all.arena, size_t, old_count + day->count);
@@ -246,11 +270,18 @@ static bool put_day(Load *load, Commit *commit, LoadDay *day, bool *changes, Err
     return ok;
 }
 
+static bool is_behind_fence(const Load *load) {
+    return load->staging.footing.time <= load->warehouse->fence.time;
+}
+
 static bool attempt_commit(void *context, Error *err) {
     bool ok = false, any_changes = false;
     Load *load = context;
+    if (is_behind_fence(load))
+        return FAIL(err, GRACE_HINT, "gc deleted files that this load may need");
     Commit commit;
     commit_begin(&commit, load->warehouse);
+    commit.footing.time = load->staging.footing.time;
     dict_clear(&load->published);
     for (LoadDay *day = load->days; day < load->days_end; day++) {
         bool changes = false;
@@ -271,20 +302,33 @@ static void discard_unpublished(const Load *load) {
     }
 }
 
-bool load_app_logs(Warehouse *warehouse, const LoadRequest *request, Error *err) {
+static bool can_read_again(const Input *input) {
+    for (size_t i = 0; i < input_count(input); i++)
+        if (input_file(input, i)->kind == INPUT_PIPE) return false;
+    return true;
+}
+
+/* The whole load is done again only if gc has taken its stored files. */
+static bool attempt_load(void *blank, Error *err) {
     bool ok = false;
-    Load load = {.warehouse = warehouse, .request = request};
+    Load load = *(const Load *)blank;
+    Warehouse *warehouse = load.warehouse;
     commit_begin(&load.staging, warehouse);
     TRY(find_arrivals(&load, err));
     profile_phase_done("list", 0);
     TRY(store_new_files(&load, err) && commit_sync_files(&load.staging, err));
-    TRY(commit_with_retries(attempt_commit, &load, err));
+    TRY(commit_with_retries(warehouse, attempt_commit, &load, err));
     discard_unpublished(&load);
     profile_phase_done("commit", 0);
     for (const LoadDay *day = load.days; comm_is_root() && day < load.days_end; day++)
-        load_report_day(&load.input, day->arrivals, day->count, day->total, request->json);
+        load_report_day(&load.input, day->arrivals, day->count, day->total, load.request->json);
     ok = true;
 done:
+    if (!ok && (err->kind == ERROR_FAILED || err->kind == ERROR_CONFLICT)) {
+        const bool lost_files = !load.staging.visible && is_behind_fence(&load);
+        err->kind = lost_files && can_read_again(&load.input) ? ERROR_CONFLICT : ERROR_FAILED;
+        if (!can_read_again(&load.input)) err->system_code = 0; /* or gc might yet be blamed */
+    }
     commit_end(&load.staging);
     for (size_t i = 0; i < input_count(&load.input); i++)
         stream_close(input_file(&load.input, i)->opened);
@@ -293,4 +337,9 @@ done:
     dict_free(&load.published);
     arena_free(&load.arena);
     return ok;
+}
+
+bool load_app_logs(Warehouse *warehouse, const LoadRequest *request, Error *err) {
+    return commit_with_retries(warehouse, attempt_load,
+                               &(Load){.warehouse = warehouse, .request = request}, err);
 }

@@ -127,7 +127,7 @@ static bool pass_over_days(Run *run, Error *err) {
     for (size_t i = 0; i < BUF_COUNT(&run->outcomes, Outcome); i++) {
         Outcome *outcome = run->current = &BUF_ITEMS(&run->outcomes, Outcome)[i];
         if (run->gave_up && !outcome->built) continue;
-        if (commit_with_retries(try_day, run, err)) continue;
+        if (commit_with_retries(run->warehouse, try_day, run, err)) continue;
         if (err->kind == ERROR_STOPPED) return false;
         if (!outcome->failure) outcome->failure = memory_new(1, sizeof *err);
         if (outcome->failure) {

@@ -138,7 +138,7 @@ static void report(const Unload *unload) {
 
 bool unload_app_logs(Warehouse *warehouse, const LoadRequest *request, Error *err) {
     Unload unload = {.warehouse = warehouse, .request = request};
-    bool ok = commit_with_retries(attempt_commit, &unload, err);
+    bool ok = commit_with_retries(warehouse, attempt_commit, &unload, err);
     if (ok && comm_is_root()) report(&unload);
     raw_free(&unload.withdrawn);
     raw_free(&unload.kept);

@@ -12,15 +12,24 @@
 enum { MOST_ATTEMPTS = 20 };
 
 void commit_begin(Commit *commit, Warehouse *warehouse) {
-    *commit = (Commit){.warehouse = warehouse, .id = unique_name()};
+    /* Even with a slow clock, a commit starts ahead of the fence that it knows. */
+    int64_t now = time_now();
+    if (now <= warehouse->fence.time) now = warehouse->fence.time + 1;
+    *commit = (Commit){warehouse, unique_name_at(now), .footing = {now, warehouse->commit_count}};
     comm_broadcast(&commit->id, sizeof commit->id);
+    comm_broadcast(&commit->footing, sizeof commit->footing);
 }
 
 static bool create_file(Commit *commit, const char *path, File *file, Error *err) {
     /* Noted first, so that commit_end can take it back. */
     pack(&commit->made, (Str){path, strlen(path) + 1});
-    return memory_check(err) && io_make_folders(commit->warehouse->path, err) &&
-           io_make_folders_unsynced(path_parent(path).text, err) && file_create(file, path, err);
+    if (!memory_check(err) || !io_make_folders(commit->warehouse->path, err)) return false;
+    /* gc may remove the folder while it is still empty. */
+    for (int tries = 1; io_make_folders_unsynced(path_parent(path).text, err); tries++) {
+        if (file_create(file, path, err)) return true;
+        if (err->system_code != ENOENT || tries == MOST_ATTEMPTS) break;
+    }
+    return false;
 }
 
 bool commit_create_file(Commit *commit, const char *table, Day day, const char *suffix, File *file,
@@ -51,8 +60,9 @@ static bool sync_folders(const Commit *commit, Error *err) {
     bool ok = true;
     for (size_t i = 0; ok && i < BUF_COUNT(&commit->changes, Entry); i++) {
         const Entry *change = &BUF_ITEMS(&commit->changes, Entry)[i];
-        for (Path folder = manifest_path(change);
-             ok && entry_exists(change) && strcmp(folder.text, ".") != 0;) {
+        for (Path folder = manifest_path(change); ok &&
+                                                  strcmp(change->id.text, commit->id.text) == 0 &&
+                                                  strcmp(folder.text, ".") != 0;) {
             const uint32_t known = synced.count;
             folder = path_parent(folder.text);
             if (dict_add(&synced, str_of(folder.text)) >= known)
@@ -76,10 +86,30 @@ void commit_depend(Commit *commit, const Entry *entry) {
     buf_append(&commit->replaced, entry, sizeof *entry);
 }
 
+void commit_depend_on_last(Commit *commit, const char *table) {
+    commit->last = warehouse_before(commit->warehouse, table, INT32_MAX);
+}
+
+void commit_require(Commit *commit, const char *table, Day day) {
+    commit->required = warehouse_find(commit->warehouse, table, day);
+}
+
 static void add_change(Commit *commit, const Entry *change) {
     Entry old = warehouse_find(commit->warehouse, change->table, change->day);
     commit_depend(commit, &old);
     buf_append(&commit->changes, change, sizeof *change);
+}
+
+/* The commit's change to the partition, which starts as `entry`. NULL if memory has run out. */
+static Entry *change_to(Commit *commit, const Entry *entry) {
+    const size_t count = BUF_COUNT(&commit->changes, Entry);
+    for (size_t i = count; i--;) {
+        Entry *change = &BUF_ITEMS(&commit->changes, Entry)[i];
+        if (change->day == entry->day && strcmp(change->table, entry->table) == 0) return change;
+    }
+    add_change(commit, entry);
+    return BUF_COUNT(&commit->changes, Entry) > count ? &BUF_ITEMS(&commit->changes, Entry)[count]
+                                                      : NULL;
 }
 
 static bool write_manifest(Commit *commit, const Entry *entry, cJSON *manifest, Error *err) {
@@ -101,7 +131,21 @@ bool commit_put(Commit *commit, const char *table, Day day, cJSON *manifest, Has
     Entry entry = warehouse_find(commit->warehouse, table, day);
     entry.id = commit->id;
     entry.content = content;
+    entry.marks = 0;
     return COMM_ON_ROOT(write_manifest(commit, &entry, manifest, err), err);
+}
+
+void commit_mark(Commit *commit, const char *table, Day day, unsigned set, unsigned clear) {
+    Entry entry = warehouse_find(commit->warehouse, table, day);
+    Entry *change = change_to(commit, &entry);
+    if (change) change->marks = (change->marks | set) & ~(uint64_t)clear;
+}
+
+void commit_expire(Commit *commit, const Entry *old) {
+    Entry *change = change_to(commit, old);
+    if (!change) return;
+    change->content = old->content;
+    change->marks |= MARK_EXPIRED | (old->marks & MARK_FROZEN);
 }
 
 void commit_drop(Commit *commit, const char *table, Day day) {
@@ -111,63 +155,57 @@ void commit_drop(Commit *commit, const char *table, Day day) {
         return;
     }
     entry.id = (UniqueName){{0}};
+    entry.marks = 0;
     add_change(commit, &entry);
 }
 
-static bool fail_in_conflict(const char *verb, const Entry *entry, Error *err) {
-    const bool dated = entry->day != DAY_NONE;
+static bool check_unchanged(const Entry *expected, Entry now, Error *err) {
+    if (strcmp(now.id.text, expected->id.text) == 0 && now.marks == expected->marks) return true;
     error_set(err, ERROR_CONFLICT, "Nothing was published. Run the same command again.",
-              "another writer %s %s%s%s first", verb, entry->table, dated ? " for " : "",
-              dated ? day_text(entry->day).text : "");
+              "another writer %s %s first", entry_exists(&now) ? "changed" : "withdrew",
+              entry_name(&now).text);
     return false;
 }
 
-static bool changes_day(const Commit *commit, Day day) {
-    for (size_t i = 0; i < BUF_COUNT(&commit->changes, Entry); i++)
-        if (BUF_ITEMS(&commit->changes, Entry)[i].day == day) return true;
+static bool check_no_conflict(const Commit *commit, Error *err) {
+    const Warehouse *warehouse = commit->warehouse;
+    const Entry *replaced = BUF_ITEMS(&commit->replaced, Entry), *last = &commit->last;
+    for (size_t i = 0; i < BUF_COUNT(&commit->replaced, Entry); i++)
+        if (!check_unchanged(&replaced[i],
+                             warehouse_find(warehouse, replaced[i].table, replaced[i].day), err))
+            return false;
+    const Entry required = warehouse_find(warehouse, commit->required.table, commit->required.day);
+    if ((!entry_exists(&required) && !check_unchanged(&commit->required, required, err)) ||
+        !check_unchanged(last, warehouse_before(warehouse, last->table, INT32_MAX), err))
+        return false;
+    if (!commit->changes.len || (commit->footing.time > warehouse->fence.time &&
+                                 commit->footing.commit >= warehouse->fence.commit))
+        return true;
+    error_set(err, ERROR_CONFLICT, GRACE_HINT, "gc deleted files that this work may need");
     return false;
-}
-
-/* `before` holds the entries as they were until the snapshot caught up. */
-static bool check_no_conflict(const Commit *commit, const Buf *before, Error *err) {
-    const Entry *expected = BUF_ITEMS(&commit->replaced, Entry), *old = BUF_ITEMS(before, Entry);
-    for (size_t i = 0; i < BUF_COUNT(&commit->replaced, Entry); i++) {
-        Entry now = warehouse_find(commit->warehouse, expected[i].table, expected[i].day);
-        if (strcmp(now.id.text, expected[i].id.text) != 0)
-            return fail_in_conflict("changed", &now, err);
-    }
-    /* Tables built from logs that have changed turn stale, but from withdrawn ones they would be
-     * frozen for good. */
-    for (size_t i = 0; i < BUF_COUNT(before, Entry); i++) {
-        Entry now = warehouse_find(commit->warehouse, old[i].table, old[i].day);
-        if (!entry_exists(&now) && changes_day(commit, now.day))
-            return fail_in_conflict("withdrew", &now, err);
-    }
-    return true;
-}
-
-/* After losing the next number. Fails, with `err` as it is, if no record turns out to have it. */
-static bool catch_up(Commit *commit, Error *err) {
-    bool ok = false;
-    Warehouse *warehouse = commit->warehouse;
-    const Zone zone = warehouse->zone;
-    const uint64_t known = warehouse->commit_count;
-    Buf before = {0};
-    buf_append_str(&before, buf_str(&warehouse->entries));
-    TRY(log_catch_up(warehouse, err));
-    TRY(strcmp(zone.name, warehouse->zone.name) == 0 ||
-        FAIL(err, "Nothing was published. Give every command the same warehouse.timezone.",
-             "another writer has just made this warehouse, in the zone %s", warehouse->zone.name));
-    ok = warehouse->commit_count > known && check_no_conflict(commit, &before, err);
-done:
-    buf_free(&before);
-    return ok;
 }
 
 static bool publish_on_root(Commit *commit, Error *err) {
-    while (!log_append(commit->warehouse, &commit->changes, &commit->visible, err))
-        if (commit->visible || err->system_code != EEXIST || !catch_up(commit, err)) return false;
-    return true;
+    Warehouse *warehouse = commit->warehouse;
+    const LogRecord record = {
+        .zone = warehouse->zone, .fence = commit->fence, .changes = commit->changes};
+    /* Each try is checked against the very state that its record would follow. */
+    while (check_no_conflict(commit, err)) {
+        const uint64_t known = warehouse->commit_count;
+        if (log_append(warehouse, &record, &commit->visible, err)) return true;
+        /* With ENOENT, gc may have taken the record before it was linked. */
+        const Error failure = *err;
+        if (commit->visible || (err->system_code != EEXIST && err->system_code != ENOENT) ||
+            !log_catch_up(warehouse, err))
+            return false;
+        if (strcmp(record.zone.name, warehouse->zone.name) != 0)
+            return FAIL(err,
+                        "Nothing was published. Give every command the same warehouse.timezone.",
+                        "another writer has just made this warehouse, in the zone %s",
+                        warehouse->zone.name);
+        if (warehouse->commit_count == known) return *err = failure, false;
+    }
+    return false;
 }
 
 bool commit_publish(Commit *commit, Error *err) {
@@ -188,11 +226,13 @@ void commit_end(Commit *commit) {
     buf_free(&commit->made);
 }
 
-bool commit_with_retries(CommitAttempt *attempt, void *context, Error *err) {
-    for (int tries = 1; !attempt(context, err); tries++) {
+bool commit_with_retries(Warehouse *warehouse, CommitAttempt *attempt, void *context, Error *err) {
+    for (int tries = 1;; tries++) {
+        const Fence known = warehouse->fence;
+        if (attempt(context, err)) return true;
+        warehouse_blame_gc(warehouse, known, err);
         if (err->kind != ERROR_CONFLICT || tries == MOST_ATTEMPTS) return false;
         console_note("%s; doing the work again", err->message);
         *err = (Error){0};
     }
-    return true;
 }

@@ -13,6 +13,10 @@
 typedef struct {
     Warehouse *warehouse;
     UniqueName id;
+    Fence footing;     /* when its oldest file was begun, and the snapshot that it started from */
+    Fence fence;       /* gc sets this to move the warehouse's */
+    Entry last;        /* of commit_depend_on_last */
+    Entry required;    /* of commit_require */
     Buf changes;       /* Entry, on rank 0 */
     Buf replaced;      /* Entry: what the commit expects to find */
     Buf made;          /* packed paths of the files that this rank made */
@@ -43,17 +47,28 @@ MUST_USE bool commit_put(Commit *commit, const char *table, Day day, cJSON *mani
 /* Makes it a conflict if another writer changes this partition first, though this commit does not.
  */
 void commit_depend(Commit *commit, const Entry *entry);
+/* The same for whichever partition is the table's last. For one table in a commit. */
+void commit_depend_on_last(Commit *commit, const char *table);
+/* Makes it a conflict if this partition is withdrawn first, but not if it is replaced. For one
+ * partition in a commit. */
+void commit_require(Commit *commit, const char *table, Day day);
+/* Sets and clears Mark bits of a partition, whether or not this commit has put it. */
+void commit_mark(Commit *commit, const char *table, Day day, unsigned set, unsigned clear);
+/* Says that what this commit has put is what remains of `old` once its rows have expired. */
+void commit_expire(Commit *commit, const Entry *old);
 /* Withdraws a partition. If there is none, it is a conflict when another writer makes it first. */
 void commit_drop(Commit *commit, const char *table, Day day);
 
 /* Collective. Moves the snapshot to the new state. Fails with ERROR_CONFLICT if another writer has
- * changed one of the same partitions, or withdrawn any of the same day; the snapshot then has that
- * change, and the work can be redone. */
+ * changed one of the same partitions, or gc has put the commit behind its fence; the snapshot then
+ * has that change, and the work can be redone. */
 MUST_USE bool commit_publish(Commit *commit, Error *err);
 /* Removes this rank's files unless they were published. Safe on `Commit commit = {0}`. */
 void commit_end(Commit *commit);
 
-/* Collective. Calls `attempt` again while it fails with ERROR_CONFLICT, up to a limit. */
+/* Collective. Calls `attempt` again, up to a limit, while it fails with ERROR_CONFLICT or for a
+ * file that gc has deleted. */
 typedef bool CommitAttempt(void *context, Error *err);
-MUST_USE bool commit_with_retries(CommitAttempt *attempt, void *context, Error *err);
+MUST_USE bool commit_with_retries(Warehouse *warehouse, CommitAttempt *attempt, void *context,
+                                  Error *err);
 #endif

@@ -2,21 +2,24 @@
 
 #include "comm/comm.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
 #define CHECKPOINT_EVERY UINT64_C(64)
 
 /* A checkpoint is this, the entries, and the hash of both. */
 typedef struct {
-    uint64_t format, commit_count;
+    uint64_t entry_size, format, commit_count;
+    Fence fence;
     char zone[sizeof((Zone){0}).name];
 } CheckpointHeader;
 
-static Path record_path(const Warehouse *warehouse, uint64_t number) {
+Path log_record_path(const Warehouse *warehouse, uint64_t number) {
     return path_format("%s/commits/%010" PRIu64 ".json", warehouse->path, number);
 }
 
-static Path checkpoint_path(const Warehouse *warehouse, uint64_t number) {
+Path log_checkpoint_path(const Warehouse *warehouse, uint64_t number) {
     return path_format("%s/checkpoints/%010" PRIu64 ".bin", warehouse->path, number);
 }
 
@@ -50,36 +53,65 @@ static bool apply_change(Warehouse *warehouse, const Entry *change, Error *err) 
     return true;
 }
 
-static bool apply_next_record(Warehouse *warehouse, Error *err) {
+bool log_read(const Warehouse *warehouse, uint64_t number, LogRecord *record, Error *err) {
     bool ok = false;
-    cJSON *record = NULL;
+    cJSON *document = NULL;
     const cJSON *item;
-    Path path = record_path(warehouse, warehouse->commit_count + 1);
-    if (!document_read_sealed(path.text, &record, err)) {
-        error_hint(err, "The warehouse needs every commit record. Restore this one from a backup.");
-        return false;
-    }
-    TRY(check_format(record, path.text, err));
-    TRY(document_count(record, "number") == warehouse->commit_count + 1 ||
+    Path path = log_record_path(warehouse, number);
+    TRY(document_read_sealed(path.text, &document, err) && check_format(document, path.text, err));
+    TRY(document_count(document, "number") == number ||
         FAIL_DAMAGED(err, path.text, "it is another commit's record"));
-    if (!warehouse->commit_count)
-        TRY(zone_open(document_text(record, "timezone"), &warehouse->zone, err));
-    cJSON_ArrayForEach (item, document_get(record, "changes")) {
+    TRY(number > 1 || zone_open(document_text(document, "timezone"), &record->zone, err));
+    const cJSON *fence = document_get(document, "fence");
+    record->time = (int64_t)document_count(document, "time");
+    record->fence =
+        (Fence){(int64_t)document_count(fence, "time"), document_count(fence, "commit")};
+    record->changes.len = 0;
+    cJSON_ArrayForEach (item, document_get(document, "changes")) {
         Entry change;
         TRY(entry_from_document(item, &change) ||
             FAIL_DAMAGED(err, path.text, "a change is malformed"));
-        TRY(apply_change(warehouse, &change, err));
+        buf_append(&record->changes, &change, sizeof change);
     }
-    warehouse->commit_count++;
-    ok = true;
+    ok = memory_check(err);
 done:
-    cJSON_Delete(record);
+    if (!ok && is_damage(err))
+        error_hint(err, "The warehouse needs every commit record. Restore this one from a backup.");
+    cJSON_Delete(document);
     return ok;
+}
+
+bool log_apply(Warehouse *warehouse, const LogRecord *record, Error *err) {
+    for (size_t i = 0; i < BUF_COUNT(&record->changes, Entry); i++)
+        if (!apply_change(warehouse, &BUF_ITEMS(&record->changes, Entry)[i], err)) return false;
+    Fence *fence = &warehouse->fence;
+    if (record->fence.time > fence->time) fence->time = record->fence.time;
+    if (record->fence.commit > fence->commit) fence->commit = record->fence.commit;
+    if (!warehouse->commit_count++) warehouse->zone = record->zone;
+    return true;
+}
+
+static bool note_number(void *highest, const char *name, Error *err) {
+    (void)err;
+    const char *ending = name + strspn(name, "0123456789");
+    if (ending == name + 10 && (strcmp(ending, ".json") == 0 || strcmp(ending, ".bin") == 0))
+        *(uint64_t *)highest = max_size(*(uint64_t *)highest, strtoull(name, NULL, 10));
+    return true;
+}
+
+bool log_highest_number(const Warehouse *warehouse, uint64_t *number, Error *err) {
+    const Path firsts[] = {log_checkpoint_path(warehouse, 1), log_record_path(warehouse, 1)};
+    *number = 0;
+    for (size_t i = 0; i < COUNT_OF(firsts); i++)
+        if (!io_list_folder(path_parent(firsts[i].text).text, note_number, number, err) &&
+            err->system_code != ENOENT)
+            return false;
+    return true;
 }
 
 static bool record_exists(const Warehouse *warehouse, uint64_t number, bool *exists, Error *err) {
     FileInfo info;
-    bool ok = io_info(record_path(warehouse, number).text, &info, err);
+    bool ok = io_info(log_record_path(warehouse, number).text, &info, err);
     *exists = info.exists;
     return ok;
 }
@@ -115,7 +147,7 @@ static bool load_checkpoint(Warehouse *warehouse, uint64_t number) {
     Str entries;
     Zone zone;
     Error ignored;
-    bool usable = io_read_file(checkpoint_path(warehouse, number).text, &file, &ignored) &&
+    bool usable = io_read_file(log_checkpoint_path(warehouse, number).text, &file, &ignored) &&
                   file.len >= sizeof header + sizeof seal;
     if (usable) {
         file.len -= sizeof seal;
@@ -123,7 +155,8 @@ static bool load_checkpoint(Warehouse *warehouse, uint64_t number) {
         memcpy(&header, file.data, sizeof header);
         entries = (Str){file.data + sizeof header, file.len - sizeof header};
         usable = hash_equal(seal, hash128(buf_str(&file))) && header.format == FORMAT_VERSION &&
-                 header.commit_count == number && memchr(header.zone, 0, sizeof header.zone) &&
+                 header.entry_size == sizeof(Entry) && header.commit_count == number &&
+                 memchr(header.zone, 0, sizeof header.zone) &&
                  zone_open(header.zone, &zone, &ignored) && is_snapshot(entries);
     }
     if (usable) {
@@ -131,25 +164,47 @@ static bool load_checkpoint(Warehouse *warehouse, uint64_t number) {
         buf_append_str(&warehouse->entries, entries);
         warehouse->zone = zone;
         warehouse->commit_count = number;
+        warehouse->fence = header.fence;
     }
     buf_free(&file);
     return usable;
+}
+
+static void make_checkpoint(const Warehouse *warehouse, Buf *file) {
+    CheckpointHeader header = {sizeof(Entry), FORMAT_VERSION, warehouse->commit_count,
+                               .fence = warehouse->fence};
+    memcpy(header.zone, warehouse->zone.name, strlen(warehouse->zone.name));
+    buf_append(file, &header, sizeof header);
+    buf_append_str(file, buf_str(&warehouse->entries));
+    Hash128 seal = hash128(buf_str(file));
+    buf_append(file, &seal, sizeof seal);
+}
+
+bool log_check_checkpoint(const Warehouse *warehouse, Error *err) {
+    if (warehouse->commit_count % CHECKPOINT_EVERY) return true;
+    Buf stored = {0}, expected = {0};
+    Path path = log_checkpoint_path(warehouse, warehouse->commit_count);
+    bool ok = io_read_file(path.text, &stored, err);
+    if (ok) {
+        make_checkpoint(warehouse, &expected);
+        ok = memory_check(err) && (str_equal(buf_str(&stored), buf_str(&expected)) ||
+                                   FAIL_DAMAGED(err, path.text, "it differs from the records"));
+    }
+    buf_free(&stored);
+    buf_free(&expected);
+    return ok || err->system_code == ENOENT;
 }
 
 /* A failure here costs only time: readers then replay more records. */
 static void save_checkpoint(const Warehouse *warehouse) {
     Buf file = {0};
     Error ignored;
-    CheckpointHeader header = {.format = FORMAT_VERSION, .commit_count = warehouse->commit_count};
-    memcpy(header.zone, warehouse->zone.name, sizeof header.zone);
-    buf_append(&file, &header, sizeof header);
-    buf_append_str(&file, buf_str(&warehouse->entries));
-    Hash128 seal = hash128(buf_str(&file));
-    buf_append(&file, &seal, sizeof seal);
-    Path path = checkpoint_path(warehouse, header.commit_count);
+    make_checkpoint(warehouse, &file);
+    Path path = log_checkpoint_path(warehouse, warehouse->commit_count);
     if (io_make_folders(path_parent(path.text).text, &ignored) &&
         io_replace_file(path.text, buf_str(&file), &ignored))
-        io_discard(checkpoint_path(warehouse, header.commit_count - 2 * CHECKPOINT_EVERY).text);
+        io_discard(
+            log_checkpoint_path(warehouse, warehouse->commit_count - 2 * CHECKPOINT_EVERY).text);
     buf_free(&file);
 }
 
@@ -159,17 +214,27 @@ bool log_catch_up(Warehouse *warehouse, Error *err) {
     uint64_t number = latest - latest % CHECKPOINT_EVERY;
     while (number > warehouse->commit_count && !load_checkpoint(warehouse, number))
         number -= CHECKPOINT_EVERY;
-    while (warehouse->commit_count < latest)
-        if (!apply_next_record(warehouse, err)) return false;
-    return memory_check(err);
+    LogRecord record = {0};
+    bool ok = true;
+    while (ok && warehouse->commit_count < latest)
+        ok = log_read(warehouse, warehouse->commit_count + 1, &record, err) &&
+             log_apply(warehouse, &record, err);
+    buf_free(&record.changes);
+    return ok && memory_check(err);
 }
 
-static cJSON *make_record(const Warehouse *warehouse, const Buf *changes) {
+static cJSON *make_record(const Warehouse *warehouse, const LogRecord *next) {
+    const Buf *changes = &next->changes;
     cJSON *record = cJSON_CreateObject();
     document_set_count(record, "format", FORMAT_VERSION);
     document_set_count(record, "number", warehouse->commit_count + 1);
     document_set_count(record, "time", (uint64_t)time_now());
-    if (!warehouse->commit_count) cJSON_AddStringToObject(record, "timezone", warehouse->zone.name);
+    if (!warehouse->commit_count) cJSON_AddStringToObject(record, "timezone", next->zone.name);
+    if (next->fence.time) {
+        cJSON *fence = cJSON_AddObjectToObject(record, "fence");
+        document_set_count(fence, "time", (uint64_t)next->fence.time);
+        document_set_count(fence, "commit", next->fence.commit);
+    }
     cJSON *list = cJSON_AddArrayToObject(record, "changes");
     for (size_t i = 0; i < BUF_COUNT(changes, Entry); i++)
         document_put(list, NULL, entry_to_document(&BUF_ITEMS(changes, Entry)[i]));
@@ -187,24 +252,22 @@ static bool check_changes(const Buf *changes, Error *err) {
     return true;
 }
 
-bool log_append(Warehouse *warehouse, const Buf *changes, bool *visible, Error *err) {
+bool log_append(Warehouse *warehouse, const LogRecord *next, bool *visible, Error *err) {
     bool ok = false;
     Buf text = {0};
-    cJSON *record = make_record(warehouse, changes);
-    Path path = record_path(warehouse, warehouse->commit_count + 1),
+    cJSON *record = make_record(warehouse, next);
+    Path path = log_record_path(warehouse, warehouse->commit_count + 1),
          folder = path_parent(path.text);
     Path aside = path_aside(path.text);
-    TRY(check_changes(changes, err));
+    TRY(check_changes(&next->changes, err));
     /* Nothing after the link may need memory. */
-    TRY(buf_reserve(&warehouse->entries, changes->len + sizeof(Entry)) || FAIL_MEMORY(err));
+    TRY(buf_reserve(&warehouse->entries, next->changes.len + sizeof(Entry)) || FAIL_MEMORY(err));
     TRY(document_seal(record, &text, err) && io_make_folders(folder.text, err) &&
         io_write_new_file(aside.text, buf_str(&text), err));
     TRY(io_link(aside.text, path.text, err));
     *visible = true;
-    TRY(io_sync_folder(folder.text, err));
-    for (size_t i = 0; i < BUF_COUNT(changes, Entry); i++)
-        TRY(apply_change(warehouse, &BUF_ITEMS(changes, Entry)[i], err));
-    if (++warehouse->commit_count % CHECKPOINT_EVERY == 0) save_checkpoint(warehouse);
+    TRY(io_sync_folder(folder.text, err) && log_apply(warehouse, next, err));
+    if (warehouse->commit_count % CHECKPOINT_EVERY == 0) save_checkpoint(warehouse);
     ok = true;
 done:
     io_discard(aside.text);
@@ -216,5 +279,6 @@ done:
 bool log_share(Warehouse *warehouse, Error *err) {
     comm_broadcast(&warehouse->zone, sizeof warehouse->zone);
     comm_broadcast(&warehouse->commit_count, sizeof warehouse->commit_count);
+    comm_broadcast(&warehouse->fence, sizeof warehouse->fence);
     return comm_broadcast_buf(&warehouse->entries, err);
 }

@@ -105,6 +105,20 @@ bool raw_read(const Warehouse *warehouse, const char *table, Day day, RawLogs *r
     return ok;
 }
 
+bool raw_log_is_sound(const RawLogs *raw, const RawLog *log) {
+    File file = {0};
+    Buf bytes = {0};
+    FileInfo info;
+    Error damage;
+    bool sound = true;
+    for (const Piece *piece = log->pieces; sound && piece < log->pieces + log->piece_count; piece++)
+        sound = piece_read(piece, &file, &bytes, &damage) && io_info(piece->path, &info, &damage) &&
+                info.size == stored_file(raw, file_number(raw, piece))->bytes;
+    file_close(&file);
+    buf_free(&bytes);
+    return sound;
+}
+
 bool raw_add_to_input(const Partition *partition, Input *input, Error *err) {
     RawLogs raw = {0};
     bool ok = read_manifest(partition, &raw, err);

@@ -64,6 +64,8 @@ void raw_free(RawLogs *raw);
 /* Fills the empty `raw` with a day's logs in the snapshot. Not collective. */
 MUST_USE bool raw_read(const Warehouse *warehouse, const char *table, Day day, RawLogs *raw,
                        Error *err);
+/* Reads a log's stored bytes, to tell whether loading it again would mend it. */
+bool raw_log_is_sound(const RawLogs *raw, const RawLog *log);
 /* Adds the partition's logs to `input`, under the names that they were loaded with. */
 MUST_USE bool raw_add_to_input(const Partition *partition, Input *input, Error *err);
 

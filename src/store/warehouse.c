@@ -3,8 +3,11 @@
 #include "comm/comm.h"
 #include "store/log.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+
+static const char *const mark_names[] = {"expired", "frozen", "damaged"}; /* by bit */
 
 static bool check_exists(const Warehouse *warehouse, Error *err) {
     FileInfo settings;
@@ -42,6 +45,16 @@ bool warehouse_refresh(Warehouse *warehouse, Error *err) {
 void warehouse_close(Warehouse *warehouse) {
     buf_free(&warehouse->entries);
     warehouse->commit_count = 0;
+    warehouse->fence = (Fence){0};
+}
+
+void warehouse_blame_gc(Warehouse *warehouse, Fence known, Error *err) {
+    if (err->system_code != ENOENT || !strstr(err->message, warehouse->path) ||
+        !warehouse_refresh(warehouse, &(Error){0}) ||
+        (warehouse->fence.time == known.time && warehouse->fence.commit == known.commit))
+        return;
+    error_set(err, ERROR_CONFLICT, GRACE_HINT, "gc deleted files while they were in use (%s)",
+              err->message);
 }
 
 static Entry no_entry(const char *table, Day day) {
@@ -86,6 +99,12 @@ Path manifest_path(const Entry *entry) {
                        entry->id.text);
 }
 
+Path entry_name(const Entry *entry) {
+    return entry->day == DAY_NONE
+               ? path_format("%s", entry->table)
+               : path_format("%s for %s", entry->table, day_text(entry->day).text);
+}
+
 cJSON *entry_to_document(const Entry *entry) {
     cJSON *document = cJSON_CreateObject();
     cJSON_AddStringToObject(document, "table", entry->table);
@@ -94,6 +113,8 @@ cJSON *entry_to_document(const Entry *entry) {
     document_set_text(document, "manifest",
                       str_of(entry_exists(entry) ? manifest_path(entry).text : NULL));
     if (entry_exists(entry)) document_set_hash(document, "content", entry->content);
+    for (size_t bit = 0; bit < COUNT_OF(mark_names); bit++)
+        if (entry->marks >> bit & 1) cJSON_AddTrueToObject(document, mark_names[bit]);
     return document;
 }
 
@@ -114,6 +135,8 @@ bool entry_from_document(const cJSON *document, Entry *entry) {
     const char *manifest = document_text(document, "manifest"), *name = path_name(manifest);
     *entry = no_entry(table, DAY_NONE);
     entry->content = document_hash(document, "content");
+    for (size_t bit = 0; bit < COUNT_OF(mark_names); bit++)
+        if (cJSON_IsTrue(document_get(document, mark_names[bit]))) entry->marks |= 1u << bit;
     snprintf(entry->id.text, sizeof entry->id.text, "%.*s", (int)strcspn(name, "."), name);
     return strcmp(table, entry->table) == 0 && (!*dt || day_parse(str_of(dt), &entry->day)) &&
            entry_is_sound(entry) &&

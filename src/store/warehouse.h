@@ -14,15 +14,30 @@
 
 enum { FORMAT_VERSION = 1 };
 
+typedef enum {
+    MARK_EXPIRED = 1, /* retention took its rows; its `content` is still theirs */
+    MARK_FROZEN = 2,  /* retention took the raw logs that it was built from */
+    MARK_DAMAGED = 4, /* as `verify` last found it */
+} Mark;
+
 /* One published partition. */
 typedef struct {
     char table[68];
     Day day;         /* DAY_NONE if the table has no dt */
     UniqueName id;   /* of the commit that wrote it; empty if there is no such partition */
     Hash128 content; /* of its rows, whatever their order and files */
+    uint64_t marks;  /* Mark bits */
 } Entry;
 
 static inline bool entry_exists(const Entry *entry) { return *entry->id.text; }
+
+/* What gc may have deleted. It publishes this first, and no writer behind it can then publish. */
+typedef struct {
+    int64_t time;    /* unpublished files of commits begun up to this time */
+    uint64_t commit; /* files that only the states before this commit need */
+} Fence;
+
+#define GRACE_HINT "Run the same command again. If it takes longer than gc.grace, raise that."
 
 typedef struct {
     const char *path;
@@ -30,6 +45,7 @@ typedef struct {
     Budget budget;
     Zone zone;
     uint64_t commit_count;
+    Fence fence;
     Buf entries; /* Entry, ordered by day, then table */
 } Warehouse;
 
@@ -43,6 +59,9 @@ MUST_USE bool warehouse_open(Warehouse *warehouse, WarehouseNeed need, Error *er
 /* Catches up with other writers. Collective. */
 MUST_USE bool warehouse_refresh(Warehouse *warehouse, Error *err);
 void warehouse_close(Warehouse *warehouse);
+/* Collective. If `err` is about a missing file of the warehouse, and gc has moved the fence from
+ * `known`, refreshes the snapshot and turns `err` into an ERROR_CONFLICT that says so. */
+void warehouse_blame_gc(Warehouse *warehouse, Fence known, Error *err);
 
 /* Each gives an entry that does not exist if there is none. */
 Entry warehouse_find(const Warehouse *warehouse, const char *table, Day day);
@@ -54,6 +73,8 @@ Entry warehouse_after(const Warehouse *warehouse, const char *table, Day day);
 /* Relative to the warehouse. */
 Path partition_folder(const char *table, Day day);
 Path manifest_path(const Entry *entry);
+/* "TABLE for DAY", or the table alone, for messages. */
+Path entry_name(const Entry *entry);
 /* An entry as JSON, in commit records and in manifests that name what they were built from. */
 cJSON *entry_to_document(const Entry *entry);
 bool entry_from_document(const cJSON *document, Entry *entry);

@@ -160,8 +160,8 @@ def reference(**place):
 
 
 def checkpoint(*entries, zone=b"+08:00"):
-    packed = [struct.pack("<68si24s16x", *entry) for entry in entries]
-    return parts(CHECKPOINT, struct.pack("<QQ64s", 1, 64, zone) + b"".join(packed))
+    packed = [struct.pack("<68si24s24x", *entry) for entry in entries]
+    return parts(CHECKPOINT, struct.pack("<3Q16x64s", 120, 1, 64, zone) + b"".join(packed))
 
 
 def stored():

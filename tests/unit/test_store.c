@@ -160,6 +160,7 @@ static bool change_day(Warehouse *warehouse, Day day, const char *dropped, const
     Commit commit;
     cJSON *manifest = cJSON_CreateObject();
     commit_begin(&commit, warehouse);
+    commit_require(&commit, "ods.logs", day);
     if (dropped) commit_drop(&commit, dropped, day);
     assert_true(!put || commit_put(&commit, put, day, manifest, (Hash128){0, 0}, &err));
     bool published = commit_publish(&commit, &err);

@@ -1,0 +1,121 @@
+#include "maintain/check.h"
+
+#include "catalog/catalog.h"
+#include "comm/comm.h"
+#include "input/wide_hash.h"
+#include "store/file_reader.h"
+#include "store/raw.h"
+
+#define BLOCK_BYTES (256 * KIB)
+
+static bool check_bytes(FileChecker *checker, const char *path, const cJSON *listed, Error *err) {
+    bool ok = false;
+    File file = {0};
+    XXH3_state_t hash;
+    uint64_t size = 0;
+    char *block = buf_resize(&checker->block, BLOCK_BYTES, 1);
+    TRY((block || FAIL_MEMORY(err)) && file_open(&file, path, err));
+    XXH3_128bits_reset(&hash);
+    for (size_t got = BLOCK_BYTES; got == BLOCK_BYTES; size += got) {
+        TRY(file_read(&file, block, BLOCK_BYTES, &got, err));
+        XXH3_128bits_update(&hash, block, got);
+        checker->bytes_read += got;
+        if (checker->progress)
+            progress_show(checker->progress, min_size(checker->bytes_read * (uint64_t)comm_size(),
+                                                      checker->progress->total));
+    }
+    const uint64_t written = document_count(listed, "bytes");
+    TRY(size == written ||
+        FAIL_DAMAGED(err, path, size < written ? "it was cut short" : "it has grown"));
+    ok = hash_equal(hash_so_far(&hash), document_hash(listed, "checksum")) ||
+         FAIL_DAMAGED(err, path, "its checksum does not match");
+done:
+    file_close(&file);
+    return ok;
+}
+
+bool check_file(FileChecker *checker, const Partition *partition, const cJSON *listed, Error *err) {
+    if (!check_bytes(checker, partition_file(partition, listed).text, listed, err)) return false;
+    if (!document_get(listed, "index")) return true;
+    FileReader reader; /* Opening it counts the rows of its groups and buckets. */
+    bool ok = file_reader_open(&reader, partition, listed, err);
+    file_reader_close(&reader);
+    return ok;
+}
+
+static uint64_t sum_over(const cJSON *manifest, const char *list, const char *key) {
+    uint64_t sum = 0;
+    const cJSON *item;
+    cJSON_ArrayForEach (item, document_get(manifest, list)) sum += document_count(item, key);
+    return sum;
+}
+
+static bool adds_up(const cJSON *manifest, const char *list, const char *key) {
+    return sum_over(manifest, list, key) == document_count(manifest, key);
+}
+
+/* False if the day has no such partition to compare with. Its own check reports why. */
+static bool rows_of_sibling(const Warehouse *warehouse, const Schema *table, Day day,
+                            uint64_t *rows) {
+    const Entry entry = warehouse_find(warehouse, table->name, day);
+    Partition sibling;
+    bool known = partition_open(&sibling, warehouse, &entry, &(Error){0}) && sibling.manifest &&
+                 !(entry.marks & MARK_EXPIRED);
+    *rows = document_count(sibling.manifest, "rows");
+    partition_close(&sibling);
+    return known;
+}
+
+static const char *fault_in_accounting(const Warehouse *warehouse, const Partition *day) {
+    const cJSON *counts = document_get(day->manifest, "counts");
+    const cJSON *reasons = document_get(counts, "rejected"), *reason;
+    uint64_t rejected = 0, kept = document_count(counts, "kept"), rows;
+    cJSON_ArrayForEach (reason, reasons) rejected += document_count(reasons, reason->string);
+    if (document_count(counts, "lines") + document_count(counts, "carried_in") !=
+        kept + document_count(counts, "duplicates") + document_count(counts, "blank") + rejected)
+        return "its counts do not account for every line";
+    if (!(day->entry.marks & MARK_EXPIRED) && kept != document_count(day->manifest, "rows"))
+        return "its rows are not as many as the lines kept";
+    if (rows_of_sibling(warehouse, &rejected_table, day->entry.day, &rows) && rows != rejected)
+        return "its rejected lines are not as many as the rows of ods.rejected";
+    return NULL;
+}
+
+static const char *fault_in_counts(const Warehouse *warehouse, const Partition *partition) {
+    const cJSON *manifest = partition->manifest;
+    if (!(partition->entry.marks & MARK_EXPIRED) &&
+        !hash_equal(partition->entry.content,
+                    document_hash(document_get(manifest, "partition"), "content")))
+        return "its content is not what was committed";
+    if (!adds_up(manifest, "files", "bytes")) return "its files' sizes do not add up";
+    if (document_get(manifest, "columns") && !adds_up(manifest, "files", "rows"))
+        return "its files' rows do not add up";
+    if (!adds_up(manifest, "logs", "lines") || !adds_up(manifest, "logs", "text_bytes"))
+        return "its logs' lines do not add up";
+    return document_get(manifest, "counts") ? fault_in_accounting(warehouse, partition) : NULL;
+}
+
+bool check_counts(const Warehouse *warehouse, const Partition *partition, Error *err) {
+    const char *fault = fault_in_counts(warehouse, partition);
+    if (fault)
+        return FAIL_DAMAGED(
+            err, path_format("%s/%s", warehouse->path, manifest_path(&partition->entry).text).text,
+            fault);
+    Input logs = {0}; /* Listing them checks that their pieces add up. */
+    bool ok = raw_add_to_input(partition, &logs, err);
+    input_free(&logs);
+    return ok;
+}
+
+bool check_partition(const Warehouse *warehouse, const Entry *entry, Error *err) {
+    Partition partition;
+    FileChecker checker = {0};
+    const cJSON *file;
+    bool ok = partition_open(&partition, warehouse, entry, err) &&
+              check_counts(warehouse, &partition, err);
+    cJSON_ArrayForEach (file, document_get(partition.manifest, "files"))
+        ok = ok && check_file(&checker, &partition, file, err);
+    buf_free(&checker.block);
+    partition_close(&partition);
+    return ok;
+}

@@ -1,0 +1,99 @@
+#include "maintain/findings.h"
+
+#include "catalog/catalog.h"
+#include "geo/reference.h"
+#include "plan/app_day.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define RESTORE "Restore it from a backup"
+
+bool findings_add(Buf *findings, const Warehouse *warehouse, FileRole role, const Entry *entry,
+                  const char *path, Error *err) {
+    const int code = err->system_code;
+    if (!is_damage(err) && code != EIO && code != EISDIR && code != ENOTDIR) return false;
+    Finding finding = {role, .entry = entry ? *entry : (Entry){.day = DAY_NONE}};
+    snprintf(finding.path, sizeof finding.path, "%s", path + strlen(warehouse->path) + 1);
+    snprintf(finding.problem, sizeof finding.problem, "%s", err->message);
+    if (code == ENOENT)
+        snprintf(finding.problem, sizeof finding.problem, "\"%s\" is missing", path);
+    buf_append(findings, &finding, sizeof finding);
+    *err = (Error){0};
+    return memory_check(err);
+}
+
+static int by_path(const void *a, const void *b) {
+    return strcmp(((const Finding *)a)->path, ((const Finding *)b)->path);
+}
+
+void findings_sort(Buf *findings) {
+    Finding *all = BUF_ITEMS(findings, Finding);
+    size_t count = BUF_COUNT(findings, Finding), kept = 0;
+    if (count) qsort(all, count, sizeof *all, by_path);
+    for (size_t i = 0; i < count; i++)
+        if (!kept || by_path(&all[kept - 1], &all[i]) != 0) all[kept++] = all[i];
+    findings->len = kept * sizeof *all;
+}
+
+static void advise_on_built_day(const Warehouse *warehouse, Day day, bool marked, Buf *advice) {
+    Planner planner = {.warehouse = warehouse};
+    DayPlan plan;
+    if (planner_plan(&planner, day, &(DayRequest){.force = true}, &plan, &(Error){0}) &&
+        !day_needs_building(&plan))
+        buf_printf(advice, RESTORE ". The day cannot be rebuilt: %s.", plan.reason);
+    else if (marked)
+        buf_printf(advice, "`daybook run` rebuilds the day.");
+    else
+        buf_printf(advice, RESTORE ", or rebuild the day with `daybook run --dt %s --force`.",
+                   day_text(day).text);
+    day_plan_free(&plan);
+    planner_close(&planner);
+}
+
+static const char *advice_without_day(const Warehouse *warehouse, const Entry *entry) {
+    if (strcmp(entry->table, user_table.name) == 0 || strcmp(entry->table, tmpid_table.name) == 0)
+        return RESTORE ". Ids cannot be worked out again: without a backup, load the logs into a "
+                       "new warehouse, which gives new ids.";
+    if (strcmp(entry->table, AMAP_TABLE) == 0)
+        return RESTORE ". Until then, days can be built only with geo.amap off.";
+    if (strcmp(warehouse_find(warehouse, entry->table, DAY_NONE).id.text, entry->id.text) == 0)
+        return RESTORE ", or load the same data again and then run `daybook verify` again.";
+    return RESTORE ", or rebuild the days that were built with it, by `daybook run --dt A --to B "
+                   "--force`. They then take today's settings and reference data.";
+}
+
+static void advise(const Finding *finding, const Warehouse *warehouse, bool marked, Buf *advice) {
+    const Entry *entry = &finding->entry;
+    if (finding->role == FILE_RECORD)
+        buf_printf(advice, RESTORE ": a commit record cannot be rebuilt.");
+    else if (finding->role == FILE_CHECKPOINT)
+        buf_printf(advice, "Delete it: a checkpoint is only a shortcut.");
+    else if (entry->day == DAY_NONE)
+        buf_printf(advice, "%s", advice_without_day(warehouse, entry));
+    else if (strcmp(entry->table, app_log_table.name) != 0)
+        advise_on_built_day(warehouse, entry->day, marked, advice);
+    else if (finding->role == FILE_DATA)
+        buf_printf(advice,
+                   RESTORE ", or load the day's files again: `daybook load app PATH... --dt %s`.",
+                   day_text(entry->day).text);
+    else
+        buf_printf(advice, RESTORE ", or `daybook unload app --dt %s` and load the day again.",
+                   day_text(entry->day).text);
+}
+
+cJSON *finding_to_document(const Finding *finding, const Warehouse *warehouse, bool marked) {
+    const Entry *entry = &finding->entry;
+    Buf advice = {0};
+    advise(finding, warehouse, marked, &advice);
+    cJSON *document = cJSON_CreateObject();
+    document_set_text(document, "path", str_of(finding->path));
+    document_set_text(document, "table", str_of(*entry->table ? entry->table : NULL));
+    document_set_text(document, "dt",
+                      str_of(entry->day == DAY_NONE ? NULL : day_text(entry->day).text));
+    document_set_text(document, "problem", str_of(finding->problem));
+    document_set_text(document, "advice", buf_str(&advice));
+    buf_free(&advice);
+    return document;
+}

@@ -1,0 +1,89 @@
+#include "maintain/inventory.h"
+
+#include "catalog/catalog.h"
+#include "geo/reference.h"
+
+#include <errno.h>
+
+typedef struct {
+    Inventory *inventory;
+    const Warehouse *warehouse;
+    const char *folder; /* from the warehouse */
+    const char *table;  /* NULL outside the tables' folders */
+    Day day;
+} Visit;
+
+/* ID.json, or ID-NUMBERS.ENDING as in ID-0-1.h5. */
+static bool is_partition_file(const char *name, int64_t *begun) {
+    if (!unique_name_time(name, begun)) return false;
+    const char *rest = name + strlen(unique_name_at(0).text);
+    const char *ending = rest + strspn(rest, "-0123456789");
+    if (*rest != '-') return strcmp(rest, ".json") == 0;
+    return strcmp(ending, ".h5") == 0 || strcmp(ending, ".gz") == 0 ||
+           strcmp(ending, ".bin") == 0 || strcmp(rest, "-kept.gz") == 0;
+}
+
+static bool is_temporary_file(const char *name, int64_t *begun) {
+    if (!str_starts_with(str_of(name), STR(ASIDE_PREFIX))) return false;
+    const char *id = name + strlen(ASIDE_PREFIX);
+    return unique_name_time(id, begun) && strcmp(id + strlen(unique_name_at(0).text), ".tmp") == 0;
+}
+
+static bool list_folder(Visit visit, Error *err);
+
+static bool visit_name(void *context, const char *name, Error *err) {
+    const Visit *visit = context;
+    Inventory *inventory = visit->inventory;
+    Day day;
+    if (visit->table && visit->day == DAY_NONE && str_starts_with(str_of(name), STR("dt=")) &&
+        day_parse(str_of(name + strlen("dt=")), &day) &&
+        strcmp(name + strlen("dt="), day_text(day).text) == 0) {
+        const char *folder = arena_printf(&inventory->arena, "%s/%s", visit->folder, name);
+        BUF_PUSH(&inventory->day_folders, const char *, folder);
+        return memory_check(err) &&
+               list_folder((Visit){inventory, visit->warehouse, folder, visit->table, day}, err);
+    }
+    int64_t begun;
+    if (!(visit->table ? is_partition_file : is_temporary_file)(name, &begun)) return true;
+    const char *path = arena_printf(&inventory->arena, "%s/%s", visit->folder, name);
+    FileInfo info;
+    if (!memory_check(err) ||
+        !io_info(path_format("%s/%s", visit->warehouse->path, path).text, &info, err))
+        return false;
+    if (info.is_regular)
+        BUF_PUSH(&inventory->files, OwnFile, path, info.size, begun, info.modified / 1000000);
+    return true;
+}
+
+static bool list_folder(Visit visit, Error *err) {
+    const Path path = path_format("%s/%s", visit.warehouse->path, visit.folder);
+    return io_list_folder(path.text, visit_name, &visit, err) || err->system_code == ENOENT ||
+           err->system_code == ENOTDIR;
+}
+
+bool inventory_take(Inventory *inventory, const Warehouse *warehouse, Error *err) {
+    static const char *const references[] = {BOUNDARIES_TABLE, IPV4_TABLE, IPV6_TABLE, AMAP_TABLE};
+    static const char *const others[] = {"commits", "checkpoints", "."};
+    Dict tables = {0};
+    for (size_t i = 0; i < catalog_count; i++)
+        dict_add(&tables, str_of(catalog_stored(catalog[i])->name));
+    for (size_t i = 0; i < COUNT_OF(references); i++) dict_add(&tables, str_of(references[i]));
+    for (size_t i = 0; i < BUF_COUNT(&warehouse->entries, Entry); i++)
+        dict_add(&tables, str_of(BUF_ITEMS(&warehouse->entries, Entry)[i].table));
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < tables.count; i++) {
+        const Path table = path_format("%.*s", STR_ARG(dict_get(&tables, i)));
+        const Path folder = partition_folder(table.text, DAY_NONE);
+        ok = list_folder((Visit){inventory, warehouse, folder.text, table.text, DAY_NONE}, err);
+    }
+    for (size_t i = 0; ok && i < COUNT_OF(others); i++)
+        ok = list_folder((Visit){inventory, warehouse, others[i], NULL, DAY_NONE}, err);
+    dict_free(&tables);
+    return ok && memory_check(err);
+}
+
+void inventory_free(Inventory *inventory) {
+    buf_free(&inventory->files);
+    buf_free(&inventory->day_folders);
+    arena_free(&inventory->arena);
+}

@@ -1,0 +1,211 @@
+#include "maintain/retention.h"
+
+#include "catalog/catalog.h"
+#include "events/app_build.h"
+#include "maintain/check.h"
+#include "plan/app_day.h"
+#include "store/table_reader.h"
+#include "store/table_writer.h"
+
+#include <stdio.h>
+
+#define PREFIX "retain."
+
+typedef struct {
+    const Schema *table;
+    Day last; /* the latest day that is due */
+} Policy;
+
+typedef struct {
+    Warehouse *warehouse;
+    bool dry_run;
+    cJSON *result;
+    Buf policies;
+    Planner planner;
+    Commit commit;
+    char reason[sizeof((Error){0}).message]; /* why the partition at hand stays; empty if it goes */
+} Retention;
+
+#define KEEP(retention, ...) snprintf((retention)->reason, sizeof(retention)->reason, __VA_ARGS__)
+
+static const Schema *table_of_setting(const char *key, Error *err) {
+    const char *name = key + strlen(PREFIX);
+    const Schema *table = strcmp(name, "ods") == 0 ? &app_log_table : catalog_find(name, err);
+    if (table && table->dated && !table->view_of) return table;
+    if (table && table->dated)
+        error_set(err, ERROR_USAGE, "Name that table instead.", "%s is a view of %s", table->name,
+                  table->view_of);
+    else if (table)
+        error_set(err, ERROR_USAGE, "Remove it with `daybook config --unset`.",
+                  "%s has no days that could expire", table->name);
+    error_context(err, "the setting %s", key);
+    return NULL;
+}
+
+static bool read_policies(Retention *retention, Error *err) {
+    const Settings *settings = retention->warehouse->settings;
+    const Day today = zone_day_of(&retention->warehouse->zone, time_now());
+    for (size_t i = 0; i < BUF_COUNT(&settings->given, Setting); i++) {
+        const char *key = BUF_ITEMS(&settings->given, Setting)[i].key;
+        if (!str_starts_with(str_of(key), STR(PREFIX))) continue;
+        const Schema *table = table_of_setting(key, err);
+        if (!table) return false;
+        /* Today is never due: its lines are still arriving. */
+        const Day days = (Day)settings_number(settings, key);
+        BUF_PUSH(&retention->policies, Policy, table, today - (days ? days : 1));
+    }
+    return memory_check(err);
+}
+
+/* Where two settings name one table, the longer holds. */
+static bool is_due(const Retention *retention, const Entry *entry) {
+    bool due = false;
+    for (size_t i = 0; i < BUF_COUNT(&retention->policies, Policy); i++) {
+        const Policy *policy = &BUF_ITEMS(&retention->policies, Policy)[i];
+        if (strcmp(policy->table->name, entry->table) != 0) continue;
+        if (entry->day > policy->last) return false;
+        due = true;
+    }
+    return due && !(entry->marks & MARK_EXPIRED);
+}
+
+static bool keep_if_damaged(Retention *retention, Error *err) {
+    if (!is_damage(err)) return false;
+    KEEP(retention, "%s", err->message);
+    *err = (Error){0};
+    return true;
+}
+
+/* Raw logs go only when sound tables hold all that they say. */
+static bool judge_raw_logs(Retention *retention, Day day, Error *err) {
+    DayPlan plan;
+    bool ok = planner_plan(&retention->planner, day, &(DayRequest){0}, &plan, err);
+    if (ok && plan.state != DAY_FRESH)
+        KEEP(retention, "the day is %s, not fresh", day_state_name(plan.state));
+    else if (ok && document_get(plan.recipe, "input"))
+        KEEP(retention, "the day was built from --input, not from these logs");
+    day_plan_free(&plan);
+    for (size_t i = 0; ok && !*retention->reason && i < APP_DAY_TABLE_COUNT; i++) {
+        const Entry built = warehouse_find(retention->warehouse, app_day_tables[i]->name, day);
+        ok = check_partition(retention->warehouse, &built, err);
+    }
+    return ok;
+}
+
+/* The next day starts from these weights whenever it is built. */
+static bool judge_weights(Retention *retention, Day day, Error *err) {
+    const Warehouse *warehouse = retention->warehouse;
+    const Day next = app_day_after(warehouse, day);
+    const Day latest = warehouse_before(warehouse, bind_table.name, INT32_MAX).day;
+    if (next == DAY_NONE ||
+        next >= latest - settings_number(warehouse->settings, "wash.carry_days")) {
+        KEEP(retention, "new days, and those that late events can still reach, start from it");
+        return true;
+    }
+    DayPlan plan;
+    bool ok = planner_plan(&retention->planner, next, &(DayRequest){0}, &plan, err);
+    if (ok && day_needs_building(&plan))
+        KEEP(retention, "%s is %s, and starts from it", day_text(next).text,
+             day_state_name(plan.state));
+    day_plan_free(&plan);
+    return ok;
+}
+
+static bool judge(Retention *retention, const Entry *entry, Error *err) {
+    if (strcmp(entry->table, app_log_table.name) == 0)
+        return judge_raw_logs(retention, entry->day, err);
+    if (strcmp(entry->table, bind_table.name) == 0)
+        return judge_weights(retention, entry->day, err);
+    return strcmp(entry->table, rejected_table.name) != 0 ||
+           check_partition(retention->warehouse, entry, err);
+}
+
+static bool copy_carried_rows(const Partition *old, TableWriter *writer, Error *err) {
+    TableCursor cursor;
+    bool ok = table_cursor_open(&cursor, writer->commit->warehouse, &rejected_table, &old->entry,
+                                NULL, err);
+    while (ok && cursor.row)
+        ok = (!cursor.row[REJECTED_CARRIED_TO].present ||
+              table_writer_add(writer, cursor.row, err)) &&
+             table_cursor_next(&cursor, err);
+    table_cursor_close(&cursor);
+    return ok;
+}
+
+static bool expire_table(Commit *commit, const Partition *old, Error *err) {
+    static const char *const rewritten[] = {"checksum", "columns", "hidden_columns", "key",
+                                            "files"};
+    cJSON *details = cJSON_Duplicate(old->manifest, true);
+    for (size_t i = 0; i < COUNT_OF(rewritten); i++)
+        cJSON_DeleteItemFromObjectCaseSensitive(details, rewritten[i]);
+    TableWriter writer = {0};
+    bool ok = table_writer_open(&writer, commit, &old->schema, old->entry.day, NULL, err) &&
+              (strcmp(old->entry.table, rejected_table.name) != 0 ||
+               copy_carried_rows(old, &writer, err)) &&
+              table_writer_flush(&writer, err) && table_writer_put(&writer, details, err);
+    table_writer_close(&writer);
+    cJSON_Delete(details);
+    return ok;
+}
+
+static bool expire_raw_logs(Commit *commit, const Partition *old, Error *err) {
+    for (size_t i = 0; i < APP_DAY_TABLE_COUNT; i++) {
+        Entry built = warehouse_find(commit->warehouse, app_day_tables[i]->name, old->entry.day);
+        commit_depend(commit, &built);
+    }
+    commit_mark(commit, detail_table.name, old->entry.day, MARK_FROZEN, 0);
+    cJSON *manifest = cJSON_CreateObject();
+    cJSON_AddArrayToObject(manifest, "files");
+    bool ok = commit_put(commit, old->entry.table, old->entry.day, manifest, (Hash128){0, 0}, err);
+    cJSON_Delete(manifest);
+    return ok;
+}
+
+static bool consider(Retention *retention, const Entry *entry, Error *err) {
+    bool ok = false;
+    Partition old;
+    *retention->reason = 0;
+    TRY((partition_open(&old, retention->warehouse, entry, err) && judge(retention, entry, err)) ||
+        keep_if_damaged(retention, err));
+    const bool stays = *retention->reason;
+    cJSON *item =
+        document_append_object(document_get(retention->result, stays ? "kept" : "expired"));
+    cJSON_AddStringToObject(item, "table", entry->table);
+    cJSON_AddStringToObject(item, "dt", day_text(entry->day).text);
+    document_set_count(item, "bytes", document_count(old.manifest, "bytes"));
+    if (stays) document_set_text(item, "reason", str_of(retention->reason));
+    if (!stays && !retention->dry_run) {
+        const bool is_raw = strcmp(entry->table, app_log_table.name) == 0;
+        TRY((is_raw ? expire_raw_logs : expire_table)(&retention->commit, &old, err));
+        commit_expire(&retention->commit, entry);
+    }
+    ok = true;
+done:
+    partition_close(&old);
+    return ok;
+}
+
+static bool attempt(void *context, Error *err) {
+    Retention *retention = context;
+    const Buf *entries = &retention->warehouse->entries;
+    document_put(retention->result, "expired", cJSON_CreateArray());
+    document_put(retention->result, "kept", cJSON_CreateArray());
+    commit_begin(&retention->commit, retention->warehouse);
+    bool ok = true;
+    for (size_t i = 0; ok && i < BUF_COUNT(entries, Entry); i++) {
+        const Entry *entry = &BUF_ITEMS(entries, Entry)[i];
+        ok = !is_due(retention, entry) || consider(retention, entry, err);
+    }
+    ok = ok && (!retention->commit.changes.len || commit_publish(&retention->commit, err));
+    commit_end(&retention->commit);
+    return ok;
+}
+
+bool retention_apply(Warehouse *warehouse, bool dry_run, cJSON *result, Error *err) {
+    Retention retention = {warehouse, dry_run, result, .planner.warehouse = warehouse};
+    bool ok =
+        read_policies(&retention, err) && commit_with_retries(warehouse, attempt, &retention, err);
+    planner_close(&retention.planner);
+    buf_free(&retention.policies);
+    return ok;
+}

@@ -1,0 +1,176 @@
+#include "maintain/sweep.h"
+
+#include "maintain/inventory.h"
+#include "maintain/needed.h"
+#include "store/commit.h"
+#include "store/log.h"
+
+/* The files of some partitions. */
+typedef struct {
+    Needed partitions;
+    size_t opened; /* how many of them `paths` covers */
+    Dict paths;    /* and the folder of each manifest that cannot be read */
+} Holdings;
+
+typedef struct {
+    Warehouse *warehouse;
+    Inventory inventory;
+    int64_t cut_off;  /* what has happened since is recent */
+    Warehouse replay; /* the state up to which records have been read */
+    uint64_t horizon; /* the oldest state that stays whole */
+    Holdings current, recent;
+} Sweep;
+
+static void hold_state(Holdings *holdings, const Buf *entries) {
+    for (size_t i = 0; i < BUF_COUNT(entries, Entry); i++)
+        needed_add(&holdings->partitions, &BUF_ITEMS(entries, Entry)[i]);
+}
+
+/* A damaged manifest may yet be restored, so whatever it could name stays. */
+static void hold_unknown_files(Holdings *holdings, const Warehouse *warehouse, const Entry *entry) {
+    dict_add(&holdings->paths, str_of(partition_folder(entry->table, entry->day).text));
+    for (size_t i = 0; entry->day != DAY_NONE && i < BUF_COUNT(&warehouse->entries, Entry); i++) {
+        const Entry *other = &BUF_ITEMS(&warehouse->entries, Entry)[i];
+        if (other->day != DAY_NONE) break;
+        if (str_starts_with(str_of(other->table), STR("dim.")))
+            dict_add(&holdings->paths, str_of(partition_folder(other->table, DAY_NONE).text));
+    }
+}
+
+static bool hold_files(Holdings *holdings, const Warehouse *warehouse, Error *err) {
+    bool ok = true;
+    while (ok && holdings->opened < needed_count(&holdings->partitions)) {
+        const Entry entry = needed_entry(&holdings->partitions, holdings->opened++);
+        const Path folder = partition_folder(entry.table, entry.day);
+        const cJSON *file;
+        Partition partition;
+        if (!partition_open(&partition, warehouse, &entry, err)) {
+            ok = is_damage(err);
+            hold_unknown_files(holdings, warehouse, &entry);
+        }
+        dict_add(&holdings->paths, str_of(manifest_path(&entry).text));
+        cJSON_ArrayForEach (file, document_get(partition.manifest, "files")) {
+            const char *name = path_name(document_text(file, "path"));
+            dict_add(&holdings->paths, str_of(path_format("%s/%s", folder.text, name).text));
+        }
+        needed_add_references(&holdings->partitions, &partition);
+        partition_close(&partition);
+    }
+    return ok && memory_check(err);
+}
+
+static bool holds(const Holdings *holdings, const OwnFile *file) {
+    return dict_find(&holdings->paths, str_of(file->path)) != DICT_NONE ||
+           dict_find(&holdings->paths, str_of(path_parent(file->path).text)) != DICT_NONE;
+}
+
+static void holdings_free(Holdings *holdings) {
+    needed_free(&holdings->partitions);
+    dict_free(&holdings->paths);
+}
+
+/* A commit that wrote anything within the grace period is recent from its start. */
+static int64_t find_cut_off(const Inventory *inventory, int64_t grace_start) {
+    int64_t cut_off = grace_start;
+    for (size_t i = 0; i < BUF_COUNT(&inventory->files, OwnFile); i++) {
+        const OwnFile *file = &BUF_ITEMS(&inventory->files, OwnFile)[i];
+        if (file->modified > grace_start && file->begun <= cut_off) cut_off = file->begun - 1;
+    }
+    return cut_off;
+}
+
+/* Reads on to record `last`. Unless it is fixed, the horizon follows up to the first recent one. */
+static bool replay_to(Sweep *sweep, uint64_t last, bool horizon_is_fixed, Error *err) {
+    Warehouse *replay = &sweep->replay;
+    LogRecord record = {0};
+    bool ok = true;
+    while (ok && replay->commit_count < last) {
+        const uint64_t number = replay->commit_count + 1;
+        ok = log_read(replay, number, &record, err);
+        const bool is_old =
+            record.time <= sweep->cut_off || number <= sweep->warehouse->fence.commit;
+        if (sweep->horizon == number - 1 && is_old && !horizon_is_fixed) {
+            sweep->horizon = number;
+        } else {
+            if (sweep->horizon == number - 1) hold_state(&sweep->recent, &replay->entries);
+            hold_state(&sweep->recent, &record.changes);
+        }
+        ok = ok && log_apply(replay, &record, err);
+    }
+    buf_free(&record.changes);
+    return ok && hold_files(&sweep->recent, replay, err);
+}
+
+static bool survey(Sweep *sweep, Error *err) {
+    Warehouse *warehouse = sweep->warehouse;
+    const int64_t grace_start = time_now() - settings_duration(warehouse->settings, "gc.grace");
+    uint64_t highest; /* A gap must stop the sweep, not hide the commits after it. */
+    if (!inventory_take(&sweep->inventory, warehouse, err) ||
+        !log_highest_number(warehouse, &highest, err))
+        return false;
+    sweep->cut_off = find_cut_off(&sweep->inventory, grace_start);
+    if (!replay_to(sweep, highest, false, err)) return false;
+    hold_state(&sweep->current, &sweep->replay.entries);
+    return hold_files(&sweep->current, &sweep->replay, err);
+}
+
+static bool is_doomed(const Sweep *sweep, const OwnFile *file) {
+    return file->begun <= sweep->cut_off && !holds(&sweep->current, file) &&
+           !holds(&sweep->recent, file);
+}
+
+/* The fence goes no further than it must, so that it stops as few writers as possible. */
+static bool raise_fence(Sweep *sweep, Error *err) {
+    Fence fence = {0, sweep->horizon};
+    for (size_t i = 0; i < BUF_COUNT(&sweep->inventory.files, OwnFile); i++) {
+        const OwnFile *file = &BUF_ITEMS(&sweep->inventory.files, OwnFile)[i];
+        if (file->begun >= fence.time && is_doomed(sweep, file))
+            fence.time = file->begun ? file->begun : 1;
+    }
+    if (!fence.time) return true;
+    Commit commit;
+    commit_begin(&commit, sweep->warehouse);
+    commit.fence = fence;
+    bool ok = commit_publish(&commit, err);
+    commit_end(&commit);
+    /* Commits that came just before the fence count too. */
+    return ok && replay_to(sweep, sweep->warehouse->commit_count, true, err);
+}
+
+static bool delete_files(const Sweep *sweep, bool dry_run, cJSON *result, Error *err) {
+    const Inventory *inventory = &sweep->inventory;
+    const char *root = sweep->warehouse->path;
+    cJSON *deleted = cJSON_AddArrayToObject(result, "deleted");
+    uint64_t deleted_bytes = 0, spared_files = 0, spared_bytes = 0;
+    for (size_t i = 0; i < BUF_COUNT(&inventory->files, OwnFile); i++) {
+        const OwnFile *file = &BUF_ITEMS(&inventory->files, OwnFile)[i];
+        if (is_doomed(sweep, file)) {
+            if (!dry_run && !io_remove(path_format("%s/%s", root, file->path).text, err))
+                return false;
+            document_put(deleted, NULL, cJSON_CreateString(file->path));
+            deleted_bytes += file->bytes;
+        } else if (!holds(&sweep->current, file)) {
+            spared_files++;
+            spared_bytes += file->bytes;
+        }
+    }
+    for (size_t i = 0; !dry_run && i < BUF_COUNT(&inventory->day_folders, const char *); i++)
+        io_discard_folder(
+            path_format("%s/%s", root, BUF_ITEMS(&inventory->day_folders, const char *)[i]).text);
+    document_set_count(result, "deleted_bytes", deleted_bytes);
+    document_set_count(result, "spared_files", spared_files);
+    document_set_count(result, "spared_bytes", spared_bytes);
+    return memory_check(err);
+}
+
+bool sweep_files(Warehouse *warehouse, bool dry_run, cJSON *result, Error *err) {
+    Sweep sweep = {warehouse, .replay.path = warehouse->path};
+    /* With no record at all, the files may be all that is left of a warehouse. */
+    bool ok = (!warehouse->commit_count || survey(&sweep, err)) &&
+              (dry_run || raise_fence(&sweep, err)) && delete_files(&sweep, dry_run, result, err);
+    holdings_free(&sweep.current);
+    holdings_free(&sweep.recent);
+    warehouse_close(&sweep.replay);
+    inventory_free(&sweep.inventory);
+    return ok;
+}

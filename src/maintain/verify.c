@@ -1,0 +1,255 @@
+/* Rank 0 checks the commit records and lists the partitions; the ranks take their files in turn.
+ * A file can vanish meanwhile because a writer replaced its partition and gc ran. So a finding
+ * counts only if the latest state still needs the partition; if not, its successor is checked. */
+#include "maintain/verify.h"
+
+#include "base/number.h"
+#include "comm/comm.h"
+#include "maintain/check.h"
+#include "maintain/findings.h"
+#include "maintain/needed.h"
+#include "store/commit.h"
+#include "store/log.h"
+
+enum { MOST_ROUNDS = 5 };
+
+typedef struct {
+    Warehouse *warehouse;
+    const VerifyRequest *request;
+    Buf findings; /* all on rank 0, between rounds */
+    uint64_t files, bytes;
+
+    /* On rank 0. */
+    uint64_t records;
+    bool log_is_whole;
+    Needed checked;
+} Verification;
+
+static bool check_log(Verification *verification, Error *err) {
+    bool ok = false;
+    Warehouse replay = {.path = verification->warehouse->path};
+    LogRecord record = {0};
+    Buf *findings = &verification->findings;
+    verification->log_is_whole = true;
+    TRY(log_highest_number(&replay, &verification->records, err));
+    for (uint64_t number = 1; number <= verification->records; number++) {
+        if (!log_read(&replay, number, &record, err)) {
+            verification->log_is_whole = false;
+            TRY(findings_add(findings, &replay, FILE_RECORD, NULL,
+                             log_record_path(&replay, number).text, err));
+        } else if (verification->log_is_whole) {
+            TRY(log_apply(&replay, &record, err));
+            TRY(log_check_checkpoint(&replay, err) ||
+                findings_add(findings, &replay, FILE_CHECKPOINT, NULL,
+                             log_checkpoint_path(&replay, number).text, err));
+        }
+    }
+    ok = true;
+done:
+    buf_free(&record.changes);
+    warehouse_close(&replay);
+    return ok;
+}
+
+/* Fills the empty `needed`, and returns the bytes of its files. */
+static uint64_t list_needed(const Warehouse *warehouse, const VerifyRequest *request,
+                            Needed *needed) {
+    for (size_t i = 0; i < BUF_COUNT(&warehouse->entries, Entry); i++) {
+        const Entry *entry = &BUF_ITEMS(&warehouse->entries, Entry)[i];
+        if (entry->day == DAY_NONE || (entry->day >= request->first && entry->day <= request->last))
+            needed_add(needed, entry);
+    }
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < needed_count(needed); i++) {
+        const Entry entry = needed_entry(needed, i);
+        Partition partition;
+        if (partition_open(&partition, warehouse, &entry, &(Error){0}) &&
+            document_get(partition.manifest, "counts") && !(entry.marks & MARK_FROZEN))
+            needed_add_references(needed, &partition);
+        bytes += document_count(partition.manifest, "bytes");
+        partition_close(&partition);
+    }
+    return bytes;
+}
+
+uint64_t verify_bytes(const Warehouse *warehouse, const VerifyRequest *request) {
+    Needed needed = {0};
+    uint64_t bytes = list_needed(warehouse, request, &needed);
+    needed_free(&needed);
+    return bytes;
+}
+
+static bool is_own_turn(size_t turn) { return turn % (size_t)comm_size() == (size_t)comm_rank(); }
+
+/* Turns depend on no earlier manifest, so ranks agree on them even if only some could read one. */
+static bool check_share(Verification *verification, const Entry *entry, size_t turn,
+                        FileChecker *checker, Error *err) {
+    const Warehouse *warehouse = verification->warehouse;
+    Buf *findings = &verification->findings;
+    Partition partition;
+    const cJSON *file;
+    const bool opened = partition_open(&partition, warehouse, entry, err);
+    bool ok =
+        (opened && (!is_own_turn(turn) || check_counts(warehouse, &partition, err))) ||
+        findings_add(findings, warehouse, FILE_MANIFEST, entry,
+                     path_format("%s/%s", warehouse->path, manifest_path(entry).text).text, err);
+    cJSON_ArrayForEach (file, document_get(partition.manifest, "files")) {
+        if (!ok || !opened || !is_own_turn(turn++)) continue;
+        verification->files++;
+        ok = check_file(checker, &partition, file, err) ||
+             findings_add(findings, warehouse, FILE_DATA, entry,
+                          partition_file(&partition, file).text, err);
+    }
+    partition_close(&partition);
+    return ok;
+}
+
+/* Collective. Checks the partitions of rank 0's `needed` that have not been checked. */
+static bool check_round(Verification *verification, const Needed *needed, uint64_t bytes,
+                        Error *err) {
+    Buf list = {0};
+    for (size_t i = 0; i < needed_count(needed); i++) {
+        const Entry entry = needed_entry(needed, i);
+        if (!needed_has(&verification->checked, &entry)) buf_append(&list, &entry, sizeof entry);
+        needed_add(&verification->checked, &entry);
+    }
+    const Progress progress = progress_start(bytes, true, "Verifying");
+    FileChecker checker = {.progress = &progress};
+    bool ok = comm_broadcast_buf(&list, err);
+    for (size_t i = 0; ok && i < BUF_COUNT(&list, Entry); i++) {
+        /* Days have the same few tables, so plain turns could give one rank all the large ones. */
+        const Entry *entry = &BUF_ITEMS(&list, Entry)[i];
+        const size_t turn = hash64(str_of(manifest_path(entry).text)) >> 32;
+        ok = check_share(verification, entry, turn, &checker, err) && comm_keep_going(err);
+    }
+    ok = comm_agree(ok, err) && comm_gather(&verification->findings, err);
+    if (!comm_is_root()) verification->findings.len = 0;
+    verification->bytes += checker.bytes_read;
+    buf_free(&checker.block);
+    buf_free(&list);
+    return ok;
+}
+
+/* Says whether there were any. */
+static bool drop_outdated_findings(Buf *findings, const Needed *needed) {
+    Finding *all = BUF_ITEMS(findings, Finding);
+    size_t count = BUF_COUNT(findings, Finding), kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!entry_exists(&all[i].entry) || needed_has(needed, &all[i].entry)) all[kept++] = all[i];
+    findings->len = kept * sizeof *all;
+    return kept < count;
+}
+
+static bool check_partitions(Verification *verification, Error *err) {
+    Warehouse *warehouse = verification->warehouse;
+    bool ok = true, again = true;
+    for (int round = 0; ok && again; round++) {
+        Needed needed = {0};
+        uint64_t bytes = 0;
+        if (comm_is_root() && (!round || verification->findings.len))
+            bytes = list_needed(warehouse, verification->request, &needed);
+        again = (drop_outdated_findings(&verification->findings, &needed) || !round) &&
+                round < MOST_ROUNDS;
+        comm_broadcast(&again, sizeof again);
+        ok = !again ||
+             (check_round(verification, &needed, bytes, err) && warehouse_refresh(warehouse, err));
+        needed_free(&needed);
+    }
+    comm_sum(&verification->files, 1);
+    comm_sum(&verification->bytes, 1);
+    return ok;
+}
+
+/* Marks what is damaged, and unmarks what has been restored. */
+static bool commit_marks(void *context, Error *err) {
+    Verification *verification = context;
+    Needed damaged = {0};
+    for (size_t i = 0; i < BUF_COUNT(&verification->findings, Finding); i++)
+        needed_add(&damaged, &BUF_ITEMS(&verification->findings, Finding)[i].entry);
+    Commit commit;
+    commit_begin(&commit, verification->warehouse);
+    for (size_t i = 0; i < BUF_COUNT(&commit.warehouse->entries, Entry); i++) {
+        const Entry entry = BUF_ITEMS(&commit.warehouse->entries, Entry)[i];
+        if (entry.day == DAY_NONE || !needed_has(&verification->checked, &entry) ||
+            needed_has(&damaged, &entry) == !!(entry.marks & MARK_DAMAGED))
+            continue;
+        const unsigned old = entry.marks & MARK_DAMAGED;
+        commit_mark(&commit, entry.table, entry.day, old ^ MARK_DAMAGED, old);
+    }
+    bool ok = !commit.changes.len || commit_publish(&commit, err);
+    commit_end(&commit);
+    needed_free(&damaged);
+    return ok;
+}
+
+static bool record_marks(Verification *verification) {
+    Error failure = {0};
+    if (!verification->log_is_whole) return false;
+    comm_work_alone(true);
+    bool marked =
+        commit_with_retries(verification->warehouse, commit_marks, verification, &failure);
+    comm_work_alone(false);
+    if (!marked) console_warn("`run` and `status` will not know of this: %s", failure.message);
+    return marked;
+}
+
+static bool conclude(Verification *verification, Error *err) {
+    const bool marked = record_marks(verification), json = verification->request->json;
+    findings_sort(&verification->findings);
+    const size_t count = BUF_COUNT(&verification->findings, Finding);
+    cJSON *result = cJSON_CreateObject();
+    cJSON_AddBoolToObject(result, "ok", !count);
+    document_set_count(result, "commits", verification->records);
+    document_set_count(result, "partitions", needed_count(&verification->checked));
+    document_set_count(result, "files", verification->files);
+    document_set_count(result, "bytes", verification->bytes);
+    cJSON *damaged = cJSON_AddArrayToObject(result, "damaged");
+    for (size_t i = 0; i < count; i++) {
+        cJSON *item = finding_to_document(&BUF_ITEMS(&verification->findings, Finding)[i],
+                                          verification->warehouse, marked);
+        Error shown;
+        error_set(&shown, ERROR_DAMAGED, document_text(item, "advice"), "%s",
+                  document_text(item, "problem"));
+        console_error(&shown);
+        document_put(damaged, NULL, item);
+    }
+    if (json) document_print(result);
+    cJSON_Delete(result);
+    console_note("Checked %s commit record(s), %s partition(s) and %s file(s) (%s)%s",
+                 count_text(verification->records).text,
+                 count_text(needed_count(&verification->checked)).text,
+                 count_text(verification->files).text, size_text(verification->bytes).text,
+                 count ? "" : ": all sound");
+    return !count || FAIL(err, NULL, "%s file%s damaged or missing", count_text(count).text,
+                          count == 1 ? " is" : "s are");
+}
+
+static bool check_has_days(const Warehouse *warehouse, const VerifyRequest *request, Error *err) {
+    for (size_t i = 0; i < BUF_COUNT(&warehouse->entries, Entry); i++) {
+        const Day day = BUF_ITEMS(&warehouse->entries, Entry)[i].day;
+        if (day >= request->first && day <= request->last) return true;
+    }
+    return request->first == DAY_NONE ||
+           FAIL(err, "`daybook status` lists the days.", "there is nothing to verify for %s%s%s",
+                day_text(request->first).text, request->last > request->first ? " to " : "",
+                request->last > request->first ? day_text(request->last).text : "");
+}
+
+bool verify_warehouse(Warehouse *warehouse, const VerifyRequest *request, Error *err) {
+    bool ok = false;
+    Verification verification = {.warehouse = warehouse, .request = request};
+    TRY(COMM_ON_ROOT(check_log(&verification, err), err));
+    comm_broadcast(&verification.log_is_whole, sizeof verification.log_is_whole);
+    if (warehouse_open(warehouse, WAREHOUSE_MUST_EXIST, err)) {
+        TRY(check_has_days(warehouse, request, err) && check_partitions(&verification, err));
+    } else {
+        TRY(!verification.log_is_whole);
+        *err = (Error){0};
+        console_warn("the tables cannot be checked without their commit records");
+    }
+    ok = COMM_ON_ROOT(conclude(&verification, err), err);
+done:
+    buf_free(&verification.findings);
+    needed_free(&verification.checked);
+    return ok;
+}
