@@ -169,6 +169,10 @@ def test_a_gap_in_the_records_is_found_even_behind_a_checkpoint(daybook):
     for path in lost:
         path.unlink()
     assert set(findings(daybook)) == names(daybook, *lost)
+    assert states(daybook) == ["fresh"] * 2
+    shutil.rmtree(daybook.warehouse / "checkpoints")
+    assert set(findings(daybook)) == names(daybook, *lost)
+    assert str(lost[0]) in daybook.error("status")
 
 
 def test_a_read_only_warehouse_can_be_verified(daybook):

@@ -34,7 +34,8 @@ static bool describe_table(const Warehouse *warehouse, const Schema *table, cons
     Partition partition = {0};
     bool ok = partition_open(&partition, warehouse, &entry, err), is_raw = table == &app_log_table;
     const cJSON *manifest = ok ? partition.manifest : NULL, *log;
-    ok = ok || (entry.marks & MARK_DAMAGED && is_damage(err));
+    if (!ok && is_damage(err)) entry.marks |= MARK_DAMAGED;
+    ok = ok || is_damage(err);
     if (ok && (entry_exists(&entry) || !is_raw)) {
         cJSON *item = document_append_object(document_get(result, "tables"));
         cJSON_AddStringToObject(item, "table", table->name);

@@ -70,8 +70,7 @@ static bool day_manifest(Planner *planner, Day day, const cJSON **manifest, Erro
     if (current_manifest(planner, kept, &detail_table, day, manifest, err)) return true;
     /* The manifest of the day's rejects has a spare copy of what planning needs. */
     return is_damage(err) &&
-           warehouse_find(planner->warehouse, detail_table.name, day).marks & MARK_DAMAGED &&
-           current_manifest(planner, kept, &rejected_table, day, manifest, err);
+           current_manifest(planner, kept, &rejected_table, day, manifest, &(Error){0});
 }
 
 /* One day being planned. */
@@ -259,7 +258,9 @@ static void heed_marks(Planning *planning) {
     if (planning->raw.marks & MARK_DAMAGED)
         add_remark(plan, "its raw logs", "are damaged: see `daybook verify`");
     for (size_t i = 0; i < APP_DAY_TABLE_COUNT; i++) {
-        const Entry entry = warehouse_find(warehouse, app_day_tables[i]->name, plan->day);
+        const Entry entry = app_day_tables[i] == &detail_table
+                                ? planning->detail
+                                : warehouse_find(warehouse, app_day_tables[i]->name, plan->day);
         if (entry.marks & MARK_EXPIRED) add_remark(plan, entry.table, "has expired");
         if (!(entry.marks & MARK_DAMAGED)) continue;
         if (plan->state != DAY_FRESH) {
@@ -292,10 +293,11 @@ bool planner_plan(Planner *planner, Day day, const DayRequest *request, DayPlan 
                          .detail = warehouse_find(planner->warehouse, detail_table.name, day)};
     *plan = (DayPlan){day, .recipe = cJSON_CreateObject()};
     if (!day_manifest(planner, day, &built, err)) {
-        /* Rebuilding mends it, but the settings that it recorded are lost, so the user must ask. */
+        /* With both copies, the settings that it recorded are lost, so the user must know. */
         TRY((request->force || planning.detail.marks & MARK_DAMAGED) && is_damage(err));
         SAY(plan->reason, "its manifest is damaged");
     }
+    if (built && !document_get(built, "counts")) planning.detail.marks |= MARK_DAMAGED;
     if (built) planning.built = cJSON_CreateObject();
     static const char *const needed[] = {"settings", "references", "input", "fingerprint"};
     for (size_t i = 0; i < COUNT_OF(needed); i++)

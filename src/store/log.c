@@ -102,10 +102,13 @@ static bool note_number(void *highest, const char *name, Error *err) {
 bool log_highest_number(const Warehouse *warehouse, uint64_t *number, Error *err) {
     const Path firsts[] = {log_checkpoint_path(warehouse, 1), log_record_path(warehouse, 1)};
     *number = 0;
-    for (size_t i = 0; i < COUNT_OF(firsts); i++)
-        if (!io_list_folder(path_parent(firsts[i].text).text, note_number, number, err) &&
-            err->system_code != ENOENT)
+    for (size_t i = 0; i < COUNT_OF(firsts); i++) {
+        const Path folder = path_parent(firsts[i].text);
+        FileInfo info;
+        if (!io_info(folder.text, &info, err) ||
+            (info.is_folder && !io_list_folder(folder.text, note_number, number, err)))
             return false;
+    }
     return true;
 }
 
@@ -116,9 +119,11 @@ static bool record_exists(const Warehouse *warehouse, uint64_t number, bool *exi
     return ok;
 }
 
-/* Numbers have no gaps, so a few look-ups find the last one without listing the folder. */
+/* Numbers have no gaps, so a few look-ups find the last one. The first time, they start from a
+ * listing, or several lost records in a row would pass for the end of the log. */
 static bool find_latest(const Warehouse *warehouse, uint64_t *latest, Error *err) {
     *latest = warehouse->commit_count;
+    if (!*latest && !log_highest_number(warehouse, latest, err)) return false;
     for (uint64_t step = 1; step;) {
         bool exists;
         if (!record_exists(warehouse, *latest + step, &exists, err)) return false;

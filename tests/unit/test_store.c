@@ -128,9 +128,10 @@ static void an_unreadable_record_is_not_published(void **state) {
     Buf changes = {0};
     bool visible = false;
     BUF_PUSH(&changes, Entry, "dim.sample", LAST_DAY + 1, .id = {"1"});
-    assert_false(log_append(&warehouse, &changes, &visible, &(Error){0}) || visible);
+    const LogRecord record = {.zone = warehouse.zone, .changes = changes};
+    assert_false(log_append(&warehouse, &record, &visible, &(Error){0}) || visible);
     BUF_ITEMS(&changes, Entry)->day = LAST_DAY;
-    assert_true(log_append(&warehouse, &changes, &visible, &(Error){0}));
+    assert_true(log_append(&warehouse, &record, &visible, &(Error){0}));
     buf_free(&changes);
     warehouse_close(&warehouse);
 }
