@@ -1,0 +1,305 @@
+"""Three hosts and a real SLURM, made of network namespaces: see tests/cluster/README.md."""
+
+import configparser
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from signal import SIGCONT, SIGSTOP
+
+import pytest
+from backfill import (
+    assert_same_tables,
+    built_days,
+    copy_of,
+    load_days,
+    ranks_of,
+    started,
+    unpublished_files,
+    wait_until,
+)
+from harness import PROGRAM, ROOT, Daybook, json_lines
+from reference_check import DAY, DETAIL, assert_same_rows, day
+
+pytestmark = [pytest.mark.unsanitized, pytest.mark.xdist_group("cluster")]
+
+DAYS = 30
+EVERY_DAY = [day(number) for number in range(DAYS)]
+SCRIPTS = ROOT / "cluster"
+SRUN = ["srun", "--mpi=pmix", "--nodes=3", "--ntasks=3"]
+THREE_NODES = ["--nodes=3", "--ntasks-per-node=1"]
+
+
+def lacking(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}: as root, run `./dev test --cluster`")
+
+
+class Cluster:
+    def __init__(self, folder):
+        self.folder = folder
+        self.environment = ["env", f"CLUSTER_DIR={folder}", f"DAYBOOK={PROGRAM}"]
+        self.head = [*self.environment, ROOT / "tests/cluster/hosts.sh", "exec", "0"]
+
+    def script(self, name, *words):
+        command = [*self.environment, ROOT / "tests/cluster" / name, *words]
+        subprocess.run(command, check=True, stdin=subprocess.DEVNULL, timeout=60)
+
+    def link(self, verb, host):
+        self.script("hosts.sh", verb, str(host))
+
+    def run(self, *words):
+        """On the head; returns standard output."""
+        return subprocess.check_output([str(word) for word in (*self.head, *words)], timeout=120,
+                                       cwd=self.folder, stdin=subprocess.DEVNULL, encoding="utf-8")
+
+    def mpirun(self, ranks=3, tuned=True):
+        tune = ["--tune", ROOT / "hostfiles/mpirun.conf"] if tuned else []
+        hosts = ["--hostfile", self.folder / "hostfile", "--map-by", "node", "-n", ranks]
+        return [*self.head, "mpirun", *tune, *hosts]
+
+    def submit(self, *words):
+        return self.run("sbatch", "--parsable", *words).strip()
+
+    def job(self, number):
+        words = self.run("scontrol", "--oneliner", "show", "job", number).split()
+        return dict(word.split("=", 1) for word in words if "=" in word)
+
+    def await_state(self, number, *states):
+        def reached():
+            time.sleep(0.2)
+            job = self.job(number)
+            return job["JobState"] in states and job
+        return wait_until(reached, 120)
+
+    def end_of(self, number):
+        return self.await_state(number, "COMPLETED", "FAILED", "CANCELLED")
+
+    def await_idle(self):
+        wait_until(lambda: time.sleep(0.2) or self.run("sinfo", "-ho", "%D %t") == "3 idle\n")
+
+
+@pytest.fixture(scope="module")
+def hosts():
+    if not shutil.which("ip"):
+        lacking("iproute2")
+    if os.geteuid() or subprocess.run(["unshare", "--net", "--mount", "true"]).returncode:
+        lacking("root, with network namespaces")
+    # Not under pytest's folder: sockets need a short path, and munge one that all can enter.
+    cluster = Cluster(Path(tempfile.mktemp(prefix="daybook-", dir="/tmp")))
+    try:
+        cluster.script("hosts.sh", "up")
+        yield cluster
+    finally:
+        cluster.script("hosts.sh", "down")
+
+
+@pytest.fixture(scope="module")
+def slurm(hosts):
+    for program in ("munged", "slurmctld", "slurmd", "sbatch"):
+        if not shutil.which(program):
+            lacking(program)
+    hosts.script("slurm.sh", "up")
+    yield hosts
+    hosts.script("slurm.sh", "down")
+
+
+@pytest.fixture(scope="module")
+def unbuilt(tmp_path_factory):
+    return load_days(tmp_path_factory.mktemp("days"), DAYS)
+
+
+@pytest.fixture(scope="module")
+def alone(unbuilt):
+    """The same days, built by one process."""
+    daybook = copy_of(unbuilt, unbuilt.warehouse.with_name("alone"))
+    daybook.run("run")
+    return daybook
+
+
+@pytest.fixture
+def loaded(unbuilt, tmp_path):
+    return copy_of(unbuilt, tmp_path / "warehouse")
+
+
+def log_of(unbuilt, dt):
+    return unbuilt.warehouse.parent / "logs" / f"{dt}.log"
+
+
+def test_doctor_on_three_hosts(hosts, daybook):
+    result = daybook.run("doctor", "--json", launcher=hosts.mpirun(6), ranks=None)
+    ranks = json_lines(result.stdout)
+    assert [rank["host"] for rank in ranks] == ["node1", "node2", "node3"] * 2
+    assert all(rank["links_watched"] for rank in ranks) and "mpirun.conf" not in result.stderr
+    untuned = daybook.run("doctor", launcher=hosts.mpirun(tuned=False), ranks=None)
+    assert "mpirun.conf" in untuned.stderr
+
+
+def test_mpirun_survives_a_short_cut_and_a_long_silence(hosts, daybook, unbuilt, alone):
+    logs = log_of(unbuilt, DAY).parent
+    daybook.run("load", "app", logs, launcher=hosts.mpirun(), ranks=None)
+    with started(daybook, "run", launcher=hosts.mpirun()) as run:
+        wait_until(lambda: built_days(daybook))
+        silent = ranks_of(daybook)[2]
+        hosts.link("cut", 2)
+        os.kill(silent, SIGSTOP)
+        try:
+            time.sleep(6)
+        finally:
+            hosts.link("mend", 2)
+        time.sleep(19)
+        os.kill(silent, SIGCONT)
+        assert len(built_days(daybook)) < DAYS
+        assert run.wait(120) == 0, run.said()
+    assert "on 3 ranks" in run.said()
+    assert_same_tables(daybook, alone, DAYS)
+
+
+def cut_during_run(cluster, daybook, launcher, host):
+    """Returns what the job said."""
+    with started(daybook, "run", launcher=launcher) as run:
+        wait_until(lambda: built_days(daybook))
+        cluster.link("cut", host)
+        try:
+            since = time.monotonic()
+            assert run.wait(60) != 0
+            print(f"ended {time.monotonic() - since:.1f} s after the cut, with {run.returncode}")
+            wait_until(lambda: not ranks_of(daybook), 30)
+        finally:
+            cluster.link("mend", host)
+    assert len(built_days(daybook)) < DAYS
+    return run.said()
+
+
+def test_a_cut_link_ends_mpirun_and_a_rerun_completes(hosts, loaded, alone):
+    cut_during_run(hosts, loaded, hosts.mpirun(), 1)  # rank 0's own host
+    loaded.run("run", launcher=hosts.mpirun(), ranks=None)
+    assert built_days(loaded) == EVERY_DAY
+    assert_same_tables(loaded, alone, DAYS)
+
+
+def test_srun_without_pmix_is_refused(slurm, loaded):
+    said = loaded.error("run", launcher=[*slurm.head, "srun", "--nodes=3"], ranks=None)
+    assert said.count("srun started 3 tasks") == 1 and "--mpi=pmix" in said
+    assert built_days(loaded) == []
+
+
+def test_a_backfill_requeues_itself(slurm, loaded, alone):
+    job = slurm.submit(*THREE_NODES, SCRIPTS / "backfill.sbatch", loaded.warehouse, DAY,
+                       EVERY_DAY[-1])
+    wait_until(lambda: built_days(loaded))
+    slurm.run("scancel", "--batch", "--signal=USR1", job)  # as near the time limit
+    slurm.await_state(job, "PENDING")
+    done = len(built_days(loaded))
+    assert done < DAYS and unpublished_files(loaded) == []
+    time.sleep(2)  # A node refuses a job that starts again in the second in which it ended.
+    slurm.run("scontrol", "update", f"JobId={job}", "StartTime=now")  # Not in two minutes.
+    ended = slurm.end_of(job)
+    said = Path(ended["StdOut"]).read_text()
+    assert (ended["JobState"], ended["Restarts"]) == ("COMPLETED", "1"), said
+    assert f"resumes at {day(done)}" in said and "on 3 ranks" in said
+    assert built_days(loaded) == EVERY_DAY
+    assert_same_tables(loaded, alone, DAYS)
+
+
+def test_a_backfill_that_fails_is_not_requeued(slurm, daybook):
+    job = slurm.submit(SCRIPTS / "backfill.sbatch", daybook.warehouse, DAY, day(1))
+    ended = slurm.end_of(job)
+    assert (ended["JobState"], ended["Restarts"]) == ("FAILED", "0")
+    assert "has any logs" in Path(ended["StdOut"]).read_text()
+
+
+def test_one_day_and_then_scancel(slurm, loaded, alone):
+    script = [*THREE_NODES, SCRIPTS / "day.sbatch", loaded.warehouse]
+    assert slurm.end_of(slurm.submit(*script, DAY))["ExitCode"] == "0:0"
+    assert built_days(loaded) == [DAY]
+    assert_same_rows(loaded.rows(DETAIL, DAY), alone.rows(DETAIL, DAY))
+
+    job = slurm.submit(*script)
+    wait_until(lambda: len(built_days(loaded)) > 1)
+    slurm.run("scancel", job)
+    slurm.end_of(job)
+    slurm.await_idle()
+    assert len(built_days(loaded)) < DAYS and unpublished_files(loaded) == []
+
+
+@pytest.mark.parametrize("name", ["INT", "USR1"])
+def test_a_signal_under_srun(slurm, loaded, name):
+    launcher = [*slurm.head, *SRUN, "--kill-on-bad-exit"]
+    with started(loaded, "run", "--json", launcher=launcher) as run:
+        wait_until(lambda: built_days(loaded))
+        slurm.run("scancel", f"--signal={name}", "--partition=test")
+        assert run.wait(30) == 1, run.said()
+    assert run.said().count("daybook: stopped by a signal") == 1
+    assert [result["dt"] for result in json_lines(run.printed())] == built_days(loaded)
+    assert unpublished_files(loaded) == []
+
+
+def test_a_chain_of_load_run_and_export(slurm, tmp_path, unbuilt, alone):
+    def states(logs, out):
+        jobs = slurm.run(SCRIPTS / "chain.sh", tmp_path / "a warehouse", DAY, logs, out,
+                         *THREE_NODES).split()
+        return [slurm.end_of(job)["JobState"] for job in jobs]
+
+    out = tmp_path / "the events.jsonl"
+    assert states(tmp_path / "no logs", out) == ["FAILED", "CANCELLED", "CANCELLED"]
+    assert states(log_of(unbuilt, DAY), out) == ["COMPLETED"] * 3
+    assert_same_rows(json_lines(out.read_text()), alone.rows(DETAIL, DAY))
+
+
+def test_the_scrontab_line_runs_a_night(slurm, daybook, unbuilt, tmp_path):
+    # Debian 12 ships no scrontab, so the entry becomes the batch job that scrontab would make.
+    daybook.run("config", "app.path", tmp_path / "{dt}.log")
+    shutil.copy(log_of(unbuilt, DAY), tmp_path)
+    *options, line = (SCRIPTS / "scrontab").read_text().replace("#SCRON", "#SBATCH").splitlines()
+    command = line.split(maxsplit=5)[5].replace(" daybook ", f" {PROGRAM} ")
+    script = tmp_path / "night.sbatch"
+    script.write_text("\n".join(["#!/bin/sh", *options, command]).replace("/shared", str(tmp_path)))
+    job = slurm.submit("--nodes=3", script)
+    assert slurm.end_of(job)["ExitCode"] == "0:0" and built_days(daybook) == [DAY]
+    assert "on 6 ranks" in (tmp_path / "daybook-nightly.log").read_text()
+
+
+def test_a_cut_link_ends_srun_and_a_rerun_completes(slurm, loaded, alone):
+    said = cut_during_run(slurm, loaded, [*slurm.head, *SRUN], 2)
+    assert "has had no answer from host 10.77.0.12" in said
+    slurm.await_idle()
+    loaded.run("run", launcher=[*slurm.head, *SRUN], ranks=None)
+    assert built_days(loaded) == EVERY_DAY
+    assert_same_tables(loaded, alone, DAYS)
+
+
+def test_the_cron_line_and_the_service_run_a_night(tmp_path, unbuilt):
+    unit = configparser.ConfigParser()
+    unit.read(SCRIPTS / "daybook.service")
+    cron = (SCRIPTS / "crontab").read_text().splitlines()[-1].split(maxsplit=5)[5]
+    for name, line in ("cron", cron), ("service", unit["Service"]["ExecStart"]):
+        daybook = Daybook(tmp_path / name)
+        daybook.run("config", "app.path", log_of(unbuilt, "{dt}"))
+        words = line.replace("/srv/warehouse", str(daybook.warehouse)).split()
+        subprocess.run(words, executable=PROGRAM, check=True, capture_output=True)
+        assert built_days(daybook) == EVERY_DAY
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd-analyze")
+def test_systemd_accepts_the_units(tmp_path):
+    units = [tmp_path / "daybook.service", tmp_path / "daybook.timer"]
+    for unit in units:
+        text = (SCRIPTS / unit.name).read_text()
+        unit.write_text(text.replace("ExecStart=daybook", f"ExecStart={PROGRAM}"))
+    result = subprocess.run(["systemd-analyze", "verify", *units], capture_output=True, text=True)
+    assert result.returncode == 0 and "daybook." not in result.stderr, result.stderr
+
+
+def test_the_documented_backup_while_a_run_commits(tmp_path):
+    recipe = (ROOT / "docs/operations.md").read_text().split("## Backup")[1].split("```")[1]
+    daybook, backup = load_days(tmp_path, 300), Daybook(tmp_path / "backup")
+    folders = {"WAREHOUSE": str(daybook.warehouse), "BACKUP": str(backup.warehouse)}
+    with started(daybook, "run", "--ranks", 1):
+        wait_until(lambda: built_days(daybook))
+        subprocess.run(["sh"], input=recipe.removeprefix("sh"), text=True, env=os.environ | folders)
+    copied = len(built_days(backup))
+    assert copied and built_days(backup) == built_days(daybook)[:copied]
+    assert_same_rows(*(each.rows(DETAIL, DAY, day(copied - 1)) for each in (backup, daybook)))
+    backup.run("run", "--dt", day(copied))
