@@ -33,7 +33,8 @@ THREE_NODES = ["--nodes=3", "--ntasks-per-node=1"]
 
 
 def lacking(what):
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}: as root, run `./dev test --cluster`")
+    give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+    give_up(f"needs {what}: as root, run `./dev test --cluster`")
 
 
 class Cluster:

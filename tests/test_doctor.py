@@ -172,7 +172,8 @@ def test_another_release_on_one_rank(daybook, tmp_path, word):
     version = daybook.run("--version").stdout.split()[1]
     later = "9" + version[1:]
     program = shutil.copy(PROGRAM, tmp_path / "later")
-    program.write_bytes(PROGRAM.read_bytes().replace(f"{version}\0".encode(), f"{later}\0".encode()))
+    old, new = (f"{text}\0".encode() for text in (version, later))
+    program.write_bytes(PROGRAM.read_bytes().replace(old, new))
     said = two_ranks(command(daybook, word), command(daybook, word, program=program)).stderr
     assert f"runs daybook {later}, but rank 0 runs {version}" in said
     assert not daybook.warehouse.exists()

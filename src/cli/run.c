@@ -68,7 +68,7 @@ static double estimate_seconds(Invocation *call) {
 
 static bool run(Invocation *call, Error *err) {
     Warehouse *warehouse = &call->warehouse;
-    RunRequest request;
+    RunRequest request = {0};
     bool wanted = false;
     if (!warehouse_open(warehouse, WAREHOUSE_MAY_BE_NEW, err) ||
         !comm_agree(check_targets(call, &wanted, err) && read_request(call, &request, err), err))

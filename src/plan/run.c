@@ -290,11 +290,14 @@ static bool dry_run(Run *run, Error *err) {
 static bool build_days(Run *run, Error *err) {
     for (Day day = DAY_NONE; (day = next_day(run->warehouse, run->request, day)) != DAY_NONE;)
         BUF_PUSH(&run->outcomes, Outcome, .day = day);
-    bool ok = comm_agree(true, err);
-    run->is_first_pass = true;
-    while (ok && (ok = pass_over_days(run, err)) && run->built_in_pass) run->is_first_pass = false;
-    if (!ok && err->kind == ERROR_STOPPED && comm_is_root()) report_stop(run, err);
-    return ok && COMM_ON_ROOT(report(run, err), err);
+    if (!comm_agree(true, err)) return false;
+    for (run->is_first_pass = true; run->is_first_pass || run->built_in_pass;
+         run->is_first_pass = false) {
+        if (pass_over_days(run, err)) continue;
+        if (err->kind == ERROR_STOPPED && comm_is_root()) report_stop(run, err);
+        return false;
+    }
+    return COMM_ON_ROOT(report(run, err), err);
 }
 
 bool run_days(Warehouse *warehouse, const RunRequest *request, Error *err) {
