@@ -14,7 +14,7 @@
 set -eu
 readonly MOST_REQUEUES=${DAYBOOK_MOST_REQUEUES:-50}
 
-die() { echo "backfill: $*" >&2; exit "${status:-2}"; }
+die() { echo "backfill: $*" >&2; exit 1; }
 
 (($# >= 3)) || die "usage: sbatch backfill.sbatch WAREHOUSE FIRST LAST [OPTION...]"
 [[ " ${*:4} " != *" --force "* ]] ||
@@ -28,7 +28,7 @@ step=$!
 
 # A trap cuts `wait` short. srun passes the signal on to every rank.
 status=0
-wait "$step" || status=$?
+[[ $out_of_time ]] || wait "$step" || status=$?
 if [[ $out_of_time ]]; then
     trap '' USR1
     kill -USR1 "$step" 2>/dev/null || true

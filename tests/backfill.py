@@ -52,7 +52,7 @@ def built_days(daybook):
 
 
 def unpublished_files(daybook):
-    """Those whose names start with the id of no commit. A load's raw files have their own id."""
+    """Those that no commit record or manifest names."""
     manifests = [daybook.warehouse / change["manifest"] for change in changes(daybook)]
     named = "".join(path.name + path.read_text() for path in manifests)
     return [

@@ -170,6 +170,7 @@ def cut_during_run(cluster, daybook, launcher, host):
         finally:
             cluster.link("mend", host)
     assert len(built_days(daybook)) < DAYS
+    daybook.run("verify")
     return run.said()
 
 
@@ -303,4 +304,4 @@ def test_the_documented_backup_while_a_run_commits(tmp_path):
     copied = len(built_days(backup))
     assert copied and built_days(backup) == built_days(daybook)[:copied]
     assert_same_rows(*(each.rows(DETAIL, DAY, day(copied - 1)) for each in (backup, daybook)))
-    backup.run("run", "--dt", day(copied))
+    backup.run("verify")

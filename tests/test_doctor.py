@@ -85,7 +85,9 @@ def test_a_file_system_that_cannot_commit(daybook, tmp_path, calls, fault, faile
     assert not list(daybook.warehouse.iterdir())
 
 
-@pytest.mark.parametrize("words", [["doctor"], ["run"], ["load", "app", "LOG", "--dt", DAY]])
+@pytest.mark.parametrize("words", [
+    ["doctor"], ["run"], ["verify"], ["load", "app", "LOG", "--dt", DAY],
+])
 def test_a_copy_of_the_warehouse_is_not_the_warehouse(tmp_path, words):
     daybook = load_days(tmp_path, 1)
     other = copy_of(daybook, tmp_path / "copy")

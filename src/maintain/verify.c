@@ -10,6 +10,7 @@
 #include "maintain/needed.h"
 #include "store/commit.h"
 #include "store/log.h"
+#include "store/shared_folder.h"
 
 enum { MOST_ROUNDS = 5 };
 
@@ -235,13 +236,23 @@ static bool check_has_days(const Warehouse *warehouse, const VerifyRequest *requ
                 request->last > request->first ? day_text(request->last).text : "");
 }
 
+/* A rank with another folder would take sound files for missing. Where rank 0 cannot write, as in a
+ * read-only backup, that cannot be told, but nor can a false finding be recorded. */
+static bool check_shared_if_writable(const Warehouse *warehouse, Error *err) {
+    Error found = {0};
+    if (warehouse_check_shared(warehouse, &found) || found.system_code) return true;
+    *err = found;
+    return false;
+}
+
 bool verify_warehouse(Warehouse *warehouse, const VerifyRequest *request, Error *err) {
     bool ok = false;
     Verification verification = {.warehouse = warehouse, .request = request};
     TRY(COMM_ON_ROOT(check_log(&verification, err), err));
     comm_broadcast(&verification.log_is_whole, sizeof verification.log_is_whole);
     if (warehouse_open(warehouse, WAREHOUSE_MUST_EXIST, err)) {
-        TRY(check_has_days(warehouse, request, err) && check_partitions(&verification, err));
+        TRY(check_has_days(warehouse, request, err) && check_shared_if_writable(warehouse, err) &&
+            check_partitions(&verification, err));
     } else {
         TRY(!verification.log_is_whole);
         *err = (Error){0};

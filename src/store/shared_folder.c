@@ -21,7 +21,7 @@ static bool look_afresh(const char *path, FileInfo *info, Error *err) {
 }
 
 Path probe_path(const Warehouse *warehouse, UniqueName name) {
-    return path_format("%s/.%s.tmp", warehouse->path, name.text);
+    return path_format("%s/" ASIDE_PREFIX "%s.tmp", warehouse->path, name.text);
 }
 
 bool probe_is_seen(const Warehouse *warehouse, UniqueName name, Error *err) {

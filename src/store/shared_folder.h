@@ -3,7 +3,7 @@
 #define DAYBOOK_SHARED_FOLDER_H
 #include "store/warehouse.h"
 
-/* A name for a passing file at the top of the warehouse. */
+/* A name for a passing file at the top of the warehouse, which `gc` knows. */
 Path probe_path(const Warehouse *warehouse, UniqueName name);
 /* Fails unless this rank sees a file that another has just made. */
 MUST_USE bool probe_is_seen(const Warehouse *warehouse, UniqueName name, Error *err);
