@@ -5,7 +5,8 @@
 #include "base/number.h"
 #include "comm/comm.h"
 
-#include <sys/resource.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 enum { RANK_BITS = 24 };
 
@@ -20,6 +21,18 @@ static double charged_until;
 
 static double working_clock(void) { return clock_seconds() - comm_seconds_waited(); }
 
+/* Not from getrusage, which starts a process at the peak of the one that launched it. */
+static uint64_t peak_kib_so_far(void) {
+    const Str label = STR("VmHWM:");
+    uint64_t kib = 0;
+    FILE *status = fopen("/proc/self/status", "re");
+    if (!status) return 0;
+    for (char line[256]; !kib && fgets(line, sizeof line, status);)
+        if (str_starts_with(str_of(line), label)) kib = strtoull(line + label.len, NULL, 10);
+    fclose(status);
+    return kib;
+}
+
 void profile_start(void) { charged_until = working_clock(); }
 
 void profile_phase_done(const char *name, uint64_t bytes) {
@@ -30,9 +43,7 @@ void profile_phase_done(const char *name, uint64_t bytes) {
     double now = working_clock();
     phases[at].seconds += now - charged_until;
     phases[at].bytes += bytes;
-    struct rusage usage = {0};
-    getrusage(RUSAGE_SELF, &usage);
-    phases[at].peak_kib = (uint64_t)usage.ru_maxrss;
+    phases[at].peak_kib = peak_kib_so_far();
     charged_until = now;
 }
 
