@@ -5,10 +5,17 @@
 /* For what does not grow with the day: a table writer, and the reference data for regions. */
 #define FIXED_MEMORY (64 * MIB)
 
+static size_t memory_for(const Budget *budget, ShuffleRole role) {
+    return (budget->memory - FIXED_MEMORY) / 100 * (role == SHUFFLE_MAIN ? 42 : 4);
+}
+
 void build_begin(Build *build, Warehouse *warehouse, Day day, uint64_t expected_bytes) {
-    comm_broadcast(&expected_bytes, sizeof expected_bytes);
-    *build = (Build){warehouse, day, .expected_bytes = expected_bytes,
-                     .bin_bits = shuffle_bin_bits(expected_bytes)};
+    /* Hosts may differ in their memory, but every rank needs the same bins. */
+    uint64_t agreed[] = {
+        expected_bytes,
+        shuffle_bin_bits(expected_bytes, memory_for(&warehouse->budget, SHUFFLE_SIDE))};
+    comm_broadcast(agreed, sizeof agreed);
+    *build = (Build){warehouse, day, .expected_bytes = agreed[0], .bin_bits = (unsigned)agreed[1]};
     commit_begin(&build->commit, warehouse);
 }
 
@@ -19,7 +26,7 @@ ShufflePlan build_plan(const Build *build, RowLayout layout, ShuffleRole role) {
         .layout = layout,
         .bin_bits = build->bin_bits,
         .expected_bytes = role == SHUFFLE_MAIN ? share : share / 32,
-        .memory = (budget->memory - FIXED_MEMORY) / 100 * (role == SHUFFLE_MAIN ? 42 : 4),
+        .memory = memory_for(budget, role),
         .scratch = budget->scratch,
     };
 }

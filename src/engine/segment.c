@@ -64,8 +64,8 @@ static void flatten(const Chain *chain, Buf *out) {
 }
 
 bool segment_store_spill(SegmentStore *store, Error *err) {
-    for (size_t i = 0; i < BUF_COUNT(&store->closed, Segment); i++) {
-        Segment *segment = &BUF_ITEMS(&store->closed, Segment)[i];
+    for (; store->settled < BUF_COUNT(&store->closed, Segment); store->settled++) {
+        Segment *segment = &BUF_ITEMS(&store->closed, Segment)[store->settled];
         if (segment->spilled || !segment->row_count) continue;
         for (Chain *chain = segment->chains; chain < segment->chains + CHAIN_COUNT; chain++) {
             store->flat.len = 0;

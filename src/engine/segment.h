@@ -58,6 +58,7 @@ typedef struct {
     Page *free_pages;
     size_t limit, held; /* bytes in pages */
     Buf closed;         /* Segment */
+    size_t settled;     /* so many of those, from the first, are known to hold no pages */
     Spill spill;
     Buf flat;
 } SegmentStore;
@@ -99,7 +100,7 @@ static inline size_t segment_bytes(const Segment *segment) {
 }
 /* Frees its pages. */
 void segment_release(SegmentStore *store, Segment *segment);
-/* Appends the segment to a message, and releases it. */
+/* Appends the segment to a message, and leaves it with no rows. */
 MUST_USE bool segment_send(SegmentStore *store, Segment *segment, Buf *message, Error *err);
 /* Adds a message's segments to the closed ones. */
 MUST_USE bool segments_receive(SegmentStore *store, Str message, Error *err);

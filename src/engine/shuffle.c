@@ -8,22 +8,25 @@
 
 #define BIN_BYTES (1400 * KIB)
 #define MESSAGE_BYTES (256 * KIB)
+#define LEAST_PAGE ((size_t)512)
+/* Every bin has two pages that are partly empty. */
+#define LEAST_BIN_MEMORY (4 * LEAST_PAGE)
 
-unsigned shuffle_bin_bits(uint64_t bytes_on_all_ranks) {
+unsigned shuffle_bin_bits(uint64_t bytes_on_all_ranks, size_t memory) {
     unsigned bits = 4;
-    while (bits < BUCKET_BITS &&
-           (bytes_on_all_ranks >> bits > BIN_BYTES || 1 << bits < 16 * comm_size()))
+    while (bytes_on_all_ranks >> bits > BIN_BYTES && memory >> (bits + 1) >= LEAST_BIN_MEMORY)
         bits++;
-    return bits;
+    while (bits < BUCKET_BITS && 1 << bits < 16 * comm_size()) bits++;
+    return bits < BUCKET_BITS ? bits : BUCKET_BITS;
 }
 
 bool shuffle_create(Shuffle *shuffle, const ShufflePlan *plan, Error *err) {
     *shuffle = (Shuffle){.plan = *plan};
-    /* Every bin has two pages that are partly empty; keep those a small share of the whole. */
-    size_t page_size = 512,
+    /* Keep the pages that are partly empty a small share of the whole. */
+    size_t page_size = LEAST_PAGE,
            bin_bytes = min_size(plan->expected_bytes, plan->memory) >> plan->bin_bits;
     while (page_size < 16 * KIB && 32 * page_size <= bin_bytes) page_size *= 2;
-    size_t memory = max_size(plan->memory, 4 * page_size << plan->bin_bits);
+    size_t memory = max_size(plan->memory, LEAST_BIN_MEMORY << plan->bin_bits);
     return segment_store_open(&shuffle->store, memory, page_size, plan->scratch, err) &&
            intake_open(shuffle, err);
 }
@@ -105,6 +108,7 @@ static void sort_segments(Exchange *exchange) {
     if (count) qsort_r(segments, count, sizeof *segments, in_turn, exchange);
     while (count && !segments[count - 1].row_count) count--;
     exchange->shuffle->store.closed.len = count * sizeof *segments;
+    exchange->shuffle->store.settled = 0;
     exchange->end = count;
 }
 

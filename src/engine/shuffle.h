@@ -21,8 +21,9 @@ typedef struct {
     const void *context;
 } ShufflePlan;
 
-/* Bins small enough to sort in the cache, and enough of them to deal evenly. Alike on all ranks. */
-unsigned shuffle_bin_bits(uint64_t bytes_on_all_ranks);
+/* Bins small enough to sort in the cache, as far as a shuffle with only `memory` can fill that many
+ * at once; and enough of them to deal evenly. */
+unsigned shuffle_bin_bits(uint64_t bytes_on_all_ranks, size_t memory);
 
 typedef struct {
     ShufflePlan plan;

@@ -136,12 +136,22 @@ static void deals_evenly_around_a_heavy_bin(void **state) {
     assert_int_equal(largest_share(10, 7), 14);
 }
 
+static void has_no_more_bins_than_its_memory_can_fill(void **state) {
+    (void)state;
+    const uint64_t huge = UINT64_C(1) << 40;
+    assert_int_equal(shuffle_bin_bits(0, 2 * MIB), 4);
+    assert_int_equal(shuffle_bin_bits(256 * MIB, 2 * MIB), 8);
+    assert_int_equal(shuffle_bin_bits(huge, 2 * MIB), 10);
+    assert_int_equal(shuffle_bin_bits(huge, 1024 * MIB), BUCKET_BITS);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(orders_in_memory),
         cmocka_unit_test(orders_by_one_merge),
         cmocka_unit_test(orders_by_merges_of_merges),
         cmocka_unit_test(deals_evenly_around_a_heavy_bin),
+        cmocka_unit_test(has_no_more_bins_than_its_memory_can_fill),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
