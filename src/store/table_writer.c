@@ -113,13 +113,18 @@ static bool write_file(TableWriter *writer, Error *err) {
 }
 
 bool table_writer_end_group(TableWriter *writer, Error *err) {
+    const size_t memory = writer->commit->warehouse->budget.memory;
     /* A file is held in memory twice while it is laid out. So files start small, and grow only on
      * days that would otherwise have very many. */
     const size_t doublings = min_size(BUF_COUNT(&writer->listing, WrittenFile) / 6, 4);
-    const size_t file_limit =
-        min_size(writer->commit->warehouse->budget.memory / 64, 8 * MIB << doublings);
+    const size_t file_limit = min_size(memory / 64, 8 * MIB << doublings);
     encode_group(writer);
-    return writer->file.compressed.len < file_limit ? memory_check(err) : write_file(writer, err);
+    /* A wide table has hundreds of streams, each with a chunk under way. */
+    size_t pending = 0;
+    for (size_t s = 0; s < stream_count(writer); s++) pending += writer->pending[s].len;
+    return writer->file.compressed.len < file_limit && pending < max_size(memory / 10, 8 * MIB)
+               ? memory_check(err)
+               : write_file(writer, err);
 }
 
 bool table_writer_enter_bucket(TableWriter *writer, unsigned bucket, Error *err) {
@@ -222,6 +227,5 @@ void table_writer_close(TableWriter *writer) {
     free(writer->pending);
     free(writer->file.chunks);
     buf_free(&writer->listing);
-
     *writer = (TableWriter){0};
 }

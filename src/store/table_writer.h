@@ -12,8 +12,8 @@
 
 typedef struct {
     Group group;
-    Hash128
-        content; /* the sum of the rows' hashes; with table_writer_end_row, the caller's to add */
+    /* The sum of the rows' hashes; with table_writer_end_row, the caller's to add. */
+    Hash128 content;
     uint64_t bytes; /* written by this rank so far */
 
     Commit *commit;
@@ -23,7 +23,6 @@ typedef struct {
     FileContent file;
     Buf *pending;       /* for each stream, what does not fill a chunk yet */
     Buf image, listing; /* the file being laid out; what the manifest will say of each file */
-
 } TableWriter;
 
 /* `owners` tells where another rank's buckets lie between this one's, so that no two files overlap.

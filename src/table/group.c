@@ -4,29 +4,34 @@
 
 #include <stdlib.h>
 
-static bool create_column(GroupColumn *column, ColumnType type) {
+/* A wider table has shorter groups, so that they take no more memory. */
+enum { FULL_WIDTH = 24 };
+
+static bool create_column(GroupColumn *column, ColumnType type, size_t rows) {
     *column = (GroupColumn){
         .type = type,
         .count = 1,
-        .starts = memory_new(GROUP_ROWS + 1, sizeof *column->starts),
-        .codes = memory_new(GROUP_ROWS, sizeof *column->codes),
+        .starts = memory_new(rows + 1, sizeof *column->starts),
+        .codes = memory_new(rows, sizeof *column->codes),
     };
     if (!column->starts || !column->codes) return false;
     if (type == TYPE_MAP) return (column->map = memory_new(1, sizeof *column->map)) != NULL;
-    if (type != TYPE_TEXT) return (column->numbers = memory_new(GROUP_ROWS, 8)) != NULL;
+    if (type != TYPE_TEXT) return (column->numbers = memory_new(rows, 8)) != NULL;
     pack(&column->packed, STR_NULL);
     return column->packed.len;
 }
 
 bool group_create(Group *group, const Schema *schema, Error *err) {
     *group = (Group){
+        .most_rows = (size_t)GROUP_ROWS * FULL_WIDTH / max_size(schema->column_count, FULL_WIDTH),
         .columns = memory_new(schema->column_count, sizeof *group->columns),
         .encoder = memory_new(1, sizeof *group->encoder),
     };
     if (!group->columns || !group->encoder) return FAIL_MEMORY(err);
     group->column_count = schema->column_count;
     for (size_t i = 0; i < schema->column_count; i++)
-        if (!create_column(&group->columns[i], schema->columns[i].type)) return FAIL_MEMORY(err);
+        if (!create_column(&group->columns[i], schema->columns[i].type, group->most_rows))
+            return FAIL_MEMORY(err);
     return true;
 }
 
@@ -38,7 +43,6 @@ void group_free(Group *group) {
         free(column->starts);
         free(column->codes);
         free(column->numbers);
-
         buf_free(&column->packed);
     }
     free(group->columns);

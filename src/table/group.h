@@ -19,7 +19,7 @@ typedef struct {
 } GroupColumn;
 
 typedef struct {
-    size_t rows, bytes;
+    size_t rows, most_rows, bytes;
     size_t column_count;
     GroupColumn *columns;
     struct TextEncoder *encoder;
@@ -65,7 +65,7 @@ void group_set(Group *group, size_t index, const Value *value);
 
 /* Ends the row. True when the group is full, and must be encoded before the next row. */
 static inline bool group_end_row(Group *group) {
-    return ++group->rows == GROUP_ROWS || group->bytes > 4 * MIB;
+    return ++group->rows == group->most_rows || group->bytes > 4 * MIB;
 }
 
 /* Appends one column to its streams. Encode every column, then call group_restart. */
