@@ -10,6 +10,7 @@
 #include <stdlib.h>
 
 #define NO_CELL SIZE_MAX
+enum { OBJECT_KEYS, OBJECT_VALUES, OBJECT_TEXT, OBJECT_FIELDS };
 
 /* A cell that a field can come from. Those of one field are in order of preference. */
 typedef struct {
@@ -45,8 +46,9 @@ bool csv_lines_create(CsvLines **out, const AppFields *fields, Error *err) {
     csv_set_term_func(&csv->parser, never);
     csv_set_realloc_func(&csv->parser, memory_resize);
     csv_set_blk_size(&csv->parser, 64 * KIB);
-    return scanner_create(&csv->objects, 2, err) &&
-           scanner_want(csv->objects, 0, FIELD_MAP, STR("p"), err);
+    return scanner_create(&csv->objects, OBJECT_FIELDS, err) &&
+           scanner_want(csv->objects, OBJECT_KEYS, FIELD_MAP, STR("p"), err) &&
+           scanner_want(csv->objects, OBJECT_TEXT, FIELD_TEXT, STR("p"), err);
 }
 
 void csv_lines_free(CsvLines *csv) {
@@ -106,7 +108,7 @@ static size_t find_cell(const CsvLines *csv, Str path, bool *by_name) {
     return NO_CELL;
 }
 
-/* Takes the row just split as the layout, if it has a cell for deviceid and one for the time. */
+/* Takes the row just split as the layout, if it has a cell for deviceid and some other. */
 static bool match_fields(CsvLines *csv, bool *is_header) {
     bool has_device = false;
     csv->sources.len = 0;
@@ -176,7 +178,10 @@ static Map map_in_json(CsvLines *csv, Str cell) {
     buf_printf(&csv->wrapped, "}\n");
     if (!scanner_start_block(csv->objects, csv->wrapped.len, &(Error){0})) return (Map){0};
     scanner_next(csv->objects, csv->wrapped.data, &line);
-    return line.status == LINE_VALID ? (Map){line.fields[0], line.fields[1]} : (Map){0};
+    /* Once wrapped, an object with more members after it would pass too. */
+    return line.status == LINE_VALID && line.fields[OBJECT_TEXT].len == str_trim(cell).len
+               ? (Map){line.fields[OBJECT_KEYS], line.fields[OBJECT_VALUES]}
+               : (Map){0};
 }
 
 static void fill_fields(CsvLines *csv) {

@@ -29,6 +29,7 @@ typedef struct {
     const Region *region;
     double latitude, longitude;
     Buf session_name;
+    uint32_t changed; /* the shared fields that may differ from that event's */
 } Detail;
 
 static Value coordinate(Str text, double *degrees) {
@@ -45,7 +46,6 @@ static Str sessionid_as_sent(const Str *fields) {
 }
 
 static void start_session(Detail *detail, const Row *event) {
-
     char number[24] = "-";
     detail->session_number = event->same > F_SESSIONID ? detail->session_number + 1 : 0;
     detail->counts->sessions++;
@@ -119,10 +119,13 @@ static inline Hash128 row_hash(const Detail *detail) {
 
 static ALWAYS_INLINE bool add_event(Detail *detail, const Row *event, Error *err) {
     const bool same_session = event->same > F_SESSIONID;
-    /* Repeats of a line are neighbours in the order, and have the same fields. */
+    /* Repeats of a line are neighbours in the order. Under another CSV header, one can have other
+     * fields. */
+    const uint32_t changed = detail->changed |= event->changed;
     if (UNLIKELY(hash_equal(event->tag, detail->tag)) && same_session && detail->dedup)
         return detail->counts->duplicates++, true;
-    if (event->changed && !set_shared_columns(detail, event, event->changed, err)) return false;
+    if (changed && !set_shared_columns(detail, event, changed, err)) return false;
+    detail->changed = 0;
     if (!same_session || event->time - detail->time > detail->gap) start_session(detail, event);
     set_own_columns(detail, event);
     detail->time = event->time;
