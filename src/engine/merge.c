@@ -144,7 +144,7 @@ bool merge_start(Merge *merge, Error *err) {
     for (;;) {
         size_t runs = BUF_COUNT(&merge->ends, size_t) - merge->next_run;
         if (!open_readers(merge, min_size(runs, most), err)) return false;
-        if (runs <= most) return true;
+        if (runs <= most) return buf_free(&merge->block), true;
         for (Row *row;;) {
             if (!merge_next(merge, &row, err) || (row && !merge_add(merge, row, err))) return false;
             if (!row) break;

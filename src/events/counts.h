@@ -26,6 +26,7 @@ typedef struct {
     uint64_t lines, carried_in, blank, rejected[REASON_COUNT];
     uint64_t passed;      /* of the day's own lines */
     uint64_t carried_out; /* of those rejected as outside_day */
+    uint64_t refused;     /* the rejected lines that were carried neither in nor out */
     uint64_t kept, duplicates, devices, sessions, located;
 } Counts;
 

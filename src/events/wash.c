@@ -53,6 +53,7 @@ static inline Reason first_broken_rule(const Wash *wash, const ScannedLine *line
 
 static bool reject(Wash *wash, const Reject *rejected, Error *err) {
     wash->counts.rejected[rejected->reason]++;
+    wash->counts.refused += rejected->origin.split != NO_SPLIT && rejected->carried_to == DAY_NONE;
     if (rejected->reason <= REASON_BAD_CSV && wash->unreadable_split == NO_SPLIT)
         wash->unreadable_split = rejected->origin.split;
     return rejects_add(&wash->rejects, rejected, err);
@@ -156,7 +157,7 @@ static bool wash_block(Wash *wash, const Feed *feed, const LineBlock *block, Lin
 bool wash_feed(Wash *wash, Feed *feed, Error *err) {
     for (LineBlock block;;) {
         if (!feed_next(feed, &block, err)) return false;
-        if (block.kind == BLOCK_END) return true;
+        if (block.kind == BLOCK_END) return scanner_rest(wash->parser.scanner), true;
         const uint64_t first = feed_count_lines(feed, block.split, 0);
         LineOrigin origin = {str_of(feed_file_name(feed, block.split)), block.split, first};
         if (!wash_block(wash, feed, &block, &origin, err)) return false;

@@ -9,18 +9,17 @@
 enum { KEYS_NAMED = 5, TYPES_NAMED = 10 };
 enum { KEY_COUNT, KEY_OBJECTS, KEY_COUNTERS };
 
-static void find_pending(TypeWatch *watch) {
-    watch->pending = 0;
-    for (uint32_t i = 0; i < BUF_COUNT(&watch->kept, uint64_t); i++)
-        if (!BUF_ITEMS(&watch->kept, uint64_t)[i])
-            watch->pending |= type_bit(dict_get(watch->types, i));
+static void type_watch_start(TypeWatch *watch) {
+    buf_zeroed(&watch->kept, watch->types->count, sizeof(uint64_t));
+    for (uint32_t i = 0; i < watch->types->count; i++)
+        watch->pending[type_class(dict_get(watch->types, i))]++;
 }
 
 void type_watch_note(TypeWatch *watch, Str type) {
     uint32_t number = dict_find(watch->types, type);
     if (number == DICT_NONE || BUF_ITEMS(&watch->kept, uint64_t)[number]) return;
     BUF_ITEMS(&watch->kept, uint64_t)[number] = true;
-    find_pending(watch);
+    watch->pending[type_class(type)]--;
 }
 
 /* The name with the largest value of one counter; DICT_NONE if all are zero. */
@@ -107,8 +106,8 @@ static void advise(WashReport *report, Reason reason, Buf *out) {
 }
 
 static double rejected_share(const Counts *counts) {
-    uint64_t rejected = counts_rejected(counts) - counts->carried_out;
-    return rejected ? (double)rejected / (double)(rejected + counts->passed) : 0;
+    const uint64_t refused = counts->refused;
+    return refused ? (double)refused / (double)(refused + counts->passed) : 0;
 }
 
 static bool judge(WashReport *report, const Feed *feed, size_t split, const Settings *settings,
@@ -158,8 +157,7 @@ bool wash_report_open(WashReport *report, Wash *wash, const Feed *feed, const Se
     if (!tally_merge(&report->dropped_keys, err) || !tally_merge(&wash->other_days, err) ||
         !tally_merge(&wash->event_types, err))
         return false;
-    buf_zeroed(&report->watch.kept, wash->event_types.names.count, sizeof(uint64_t));
-    find_pending(&report->watch);
+    type_watch_start(&report->watch);
     return COMM_ON_ROOT(judge(report, feed, ~inverted_split, settings, err), err);
 }
 

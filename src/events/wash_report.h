@@ -4,11 +4,14 @@
 #define DAYBOOK_WASH_REPORT_H
 #include "events/wash.h"
 
+enum { TYPE_CLASSES = 64 };
+
 /* Finds out which of the event types that lost lines also kept some. */
 typedef struct {
     const Dict *types;
-    Buf kept;         /* uint64_t for each type: whether it did */
-    uint64_t pending; /* a bit for each type not yet seen, so that most rows need no look-up */
+    Buf kept; /* uint64_t for each type: whether it did */
+    /* How many types of each class are not yet seen, so that most rows need no look-up. */
+    uint32_t pending[TYPE_CLASSES];
 } TypeWatch;
 
 typedef struct {
@@ -29,12 +32,12 @@ cJSON *wash_report_carries(const WashReport *report);
 void wash_report_print(WashReport *report, const Counts *counts);
 void wash_report_close(WashReport *report);
 
-static inline uint64_t type_bit(Str type) {
-    return type.len ? UINT64_C(1) << (type.len * 11 + (unsigned char)type.ptr[0]) % 64 : 0;
+static inline size_t type_class(Str type) {
+    return type.len ? (type.len * 11 + (unsigned char)type.ptr[0]) % TYPE_CLASSES : 0;
 }
 void type_watch_note(TypeWatch *watch, Str type);
 /* Call it with the type of each kept event. */
 static inline void type_watch_see(TypeWatch *watch, Str type) {
-    if (UNLIKELY(watch->pending & type_bit(type))) type_watch_note(watch, type);
+    if (UNLIKELY(watch->pending[type_class(type)] && type.len)) type_watch_note(watch, type);
 }
 #endif

@@ -54,10 +54,15 @@ bool scanner_create(Scanner **out, size_t field_count, Error *err) {
            pick_primitives(scanner, err);
 }
 
+void scanner_rest(Scanner *scanner) {
+    Buf *buffers[] = {&scanner->quotes, &scanner->text, &scanner->keys, &scanner->values};
+    for (size_t i = 0; i < COUNT_OF(buffers); i++) buf_free(buffers[i]);
+}
+
 void scanner_free(Scanner *scanner) {
     if (!scanner) return;
-    Buf *buffers[] = {&scanner->slot_memory, &scanner->choices, &scanner->copies, &scanner->quotes,
-                      &scanner->text,        &scanner->keys,    &scanner->values};
+    scanner_rest(scanner);
+    Buf *buffers[] = {&scanner->slot_memory, &scanner->choices, &scanner->copies};
     for (size_t i = 0; i < COUNT_OF(buffers); i++) buf_free(buffers[i]);
     dict_free(&scanner->dropped_names);
     arena_free(&scanner->arena);

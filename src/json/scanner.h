@@ -40,6 +40,9 @@ MUST_USE bool scanner_start_block(Scanner *scanner, size_t len, Error *err);
 /* Scans the line at `at`, which ends in LF and is padded. Returns the start of the next one. */
 const char *scanner_next(Scanner *scanner, const char *at, ScannedLine *line);
 
+/* Gives back the room that blocks took, until the next is started. */
+void scanner_rest(Scanner *scanner);
+
 /* Whether any line has had one of the field's keys. */
 bool scanner_has_seen(const Scanner *scanner, size_t field);
 
