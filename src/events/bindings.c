@@ -1,4 +1,5 @@
 /* dws.dev_acc_bind_w: the day before's rows, merged with the day's sessions a device at a time. */
+#include "base/number.h"
 #include "engine/ordered.h"
 #include "engine/sorted_table.h"
 #include "events/app_fields.h"
@@ -30,12 +31,13 @@ typedef struct {
     Buf pair;
 } Merging;
 
-/* The accounts of one device are held in memory, here and in guids.c. */
+/* The accounts of one device are held in memory, here and in guids.c. One alone fits as its line
+ * did. */
 static bool check_accounts_fit(const Dict *accounts, Str device, const Budget *budget, Error *err) {
-    return 3 * dict_memory(accounts) < budget->memory / 4 ||
+    return accounts->count == 1 || 3 * dict_memory(accounts) < budget->memory / 4 ||
            FAIL(err, "Raise --memory: the accounts of one device may take a quarter of it.",
-                "the device \"%.*s\" has more than %u accounts", (int)min_size(device.len, 100),
-                device.ptr, accounts->count - 1);
+                "the accounts of the device \"%.*s\" do not fit in memory: it has at least %s",
+                (int)min_size(device.len, 100), device.ptr, count_text(accounts->count).text);
 }
 
 static Binding *binding_of(Merging *merging, Str account, Error *err) {
