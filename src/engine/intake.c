@@ -263,7 +263,6 @@ PER_ROW static bool store_waiting_rows(Shuffle *shuffle, Error *err) {
 }
 
 static ALWAYS_INLINE char *pack_fields(char *to, const Str *fields, size_t from, size_t end) {
-
 #pragma GCC unroll 4
     for (size_t i = from; i < end; i++) to = pack_padded(to, fields[i]);
     return to;

@@ -15,9 +15,12 @@ extern const Schema *const app_day_tables[APP_DAY_TABLE_COUNT];
 
 /* Collective; only rank 0's `input` counts. Publishes the tables together, and prints the summary,
  * or `briefly` its first line. `recipe` is copied into the manifest, beside the "counts" and
- * "carries" of the build. It has: "settings"      the recorded ones "references"    the reference
- * data for regions "carried_from"  the partitions of ods.rejected that carry lines to this day;
- * without this member, no line is carried in or out */
+ * "carries" of the build. It has:
+ *
+ *   "settings"      the recorded ones
+ *   "references"    the reference data for regions
+ *   "carried_from"  the partitions of ods.rejected that carry lines to this day;
+ *                   without this member, no line is carried in or out */
 MUST_USE bool app_build(Warehouse *warehouse, Day day, const cJSON *recipe, const Input *input,
                         bool briefly, Error *err);
 #endif

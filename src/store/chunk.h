@@ -3,7 +3,8 @@
 #define DAYBOOK_CHUNK_H
 #include "base/buf.h"
 
-/* Every chunk of a stream holds this much, unless the whole stream is shorter. */
+/* Every chunk of a stream holds this much, unless the whole stream is shorter. The last is filled
+ * up with zeros. */
 #define CHUNK_BYTES (128 * KIB)
 
 /* Appends the chunk, whose items are `width` bytes each, as a zlib stream. */

@@ -80,7 +80,7 @@ PER_ROW static unsigned char *write_literals(Str plane, const struct isal_huffta
     return stored_lengths(out.to, 0);
 }
 
-/* The same plane comes again and again, so the last one's blocks are kept for each value. */
+/* Planes of zeros and of ones come again and again, so the last blocks of each are kept. */
 static unsigned char *deflate_constant(Str plane, unsigned char *to) {
     static struct {
         size_t plane_len, len;

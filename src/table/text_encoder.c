@@ -71,8 +71,8 @@ PER_ROW size_t encode_texts(TextEncoder *encoder, Str packed, uint16_t *codes, B
             *code = CODE_NULL;
             if (UNLIKELY(!lookup->text.ptr)) continue;
             const size_t slot = find_slot(encoder, ((size_t)1 << bits) - 1, lookup);
-            *code =
-                (uint16_t)(encoder->slots[slot] + CODE_FIRST_SEEN - 1); /* CODE_NEW if it is free */
+            /* A free slot gives CODE_NEW. */
+            *code = (uint16_t)(encoder->slots[slot] + CODE_FIRST_SEEN - 1);
             if (LIKELY(*code != CODE_NEW)) continue;
             encoder->slots[slot] = (uint16_t)++distinct;
             encoder->used_slots[distinct] = (uint32_t)slot;

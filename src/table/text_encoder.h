@@ -20,5 +20,4 @@ typedef struct TextEncoder {
  * New texts are appended to `lengths` and `data`. Once texts prove not to repeat, it stops looking
  * and calls each one new. */
 size_t encode_texts(TextEncoder *encoder, Str packed, uint16_t *codes, Buf *lengths, Buf *data);
-
 #endif
