@@ -12,6 +12,7 @@
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <zlib.h>
 
 enum { ROWS = 4 * GROUP_ROWS + 17 };
 
@@ -188,6 +189,53 @@ static void a_withdrawal_and_a_build_of_its_day_conflict(void **state) {
     warehouse_close(&other);
 }
 
+enum { BYTE_KINDS = 9 };
+
+/* Between them, these take every way of deflating. */
+static unsigned char byte_of_kind(uint64_t kind, size_t at) {
+    const uint64_t noise = mixed(at);
+    switch (kind) {
+    case 0: return 0;
+    case 1: return 1;
+    case 2: return 0xFF;
+    case 3: return (unsigned char)noise;
+    case 4: return (unsigned char)"0123456789abcdef"[noise % 16];
+    case 5: return (unsigned char)__builtin_ctzll(noise | 1u << 30);
+    case 6: return (unsigned char)mixed(at / 50);
+    case 7:
+        return (unsigned char)(at % 33 ? noise % 3 : noise >> 8); /* the sample may miss these */
+    default: return (unsigned char)('0' + at % 10);
+    }
+}
+
+static void zlib_inflates_every_kind_of_chunk(void **state) {
+    (void)state;
+    static char chunk[CHUNK_BYTES], back[CHUNK_BYTES];
+    static unsigned char planes[CHUNK_BYTES], inflated[CHUNK_BYTES];
+    Buf out = {0};
+    for (size_t round = 0; round < 1000; round++) {
+        const size_t width = (size_t)1 << round % 4, most = CHUNK_BYTES / width;
+        const size_t count = round % 3 ? 1 + mixed(round) % (round % 5 ? most : 20) : most;
+        const size_t len = count * width, turn = round % 7 ? count : mixed(~round) % count;
+        for (size_t plane = 0; plane < width; plane++) {
+            const uint64_t kinds = mixed(8 * round + plane);
+            for (size_t i = 0; i < count; i++) {
+                planes[plane * count + i] =
+                    byte_of_kind((i < turn ? kinds : kinds >> 32) % BYTE_KINDS, round + i);
+                chunk[i * width + plane] = (char)planes[plane * count + i];
+            }
+        }
+        out.len = 0;
+        chunk_compress((Str){chunk, len}, width, &out);
+        uLong got = sizeof inflated, used = out.len;
+        assert_int_equal(uncompress2(inflated, &got, (const Bytef *)out.data, &used), Z_OK);
+        assert_true(got == len && used == out.len && memcmp(inflated, planes, len) == 0);
+        assert_true(chunk_decompress(buf_str(&out), width, back, len));
+        assert_true(memcmp(back, chunk, len) == 0);
+    }
+    buf_free(&out);
+}
+
 static int make_folder(void **state) {
     *state = strdup("/tmp/daybook-test-XXXXXX");
     return mkdtemp(*state) ? 0 : -1;
@@ -206,6 +254,7 @@ static int remove_folder(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(zlib_inflates_every_kind_of_chunk),
         cmocka_unit_test_setup_teardown(rows_come_back, make_folder, remove_folder),
         cmocka_unit_test_setup_teardown(a_checkpoint_gives_the_same_state, make_folder,
                                         remove_folder),
