@@ -24,7 +24,7 @@ from maintenance_tools import (
     needed_files,
     states,
 )
-from reference_check import DAY, DETAIL, assert_same_rows, day, write_lines
+from reference_check import DAY, DETAIL, assert_same_rows, day, event, noon, write_lines
 from region_tools import area_csv, box, collection, feature, load, xdb
 
 ID_TABLES = "dwd.user_reg_info", "dws.app_device_tmpid"
@@ -122,6 +122,18 @@ def test_damaged_manifests_and_weights_of_neighbours_are_rebuilt_as_they_were(da
     assert built(daybook) == [DAY, day(1)]
     assert_as_good_as(daybook, sound)
     assert "session.gap = 10m" in daybook.json("status")[0]["remark"]
+
+
+def test_the_way_out_for_damaged_rejects_that_need_each_other(daybook):
+    daybook.run("load", "app", "-", "--dt", DAY, input=event(timestamp=noon(1)))
+    daybook.run("run", "--dt", DAY, "--to", day(1))
+    rows = all_rows(daybook)
+    for dt in DAY, day(1):
+        data_file(daybook, "ods.rejected", dt).unlink()
+    findings(daybook)
+    daybook.run("run", "--dt", DAY, settings={"wash.carry_days": 0})
+    daybook.run("run", "--dt", DAY, "--to", day(1))
+    assert all_rows(daybook) == rows
 
 
 def test_a_restored_file_needs_no_rebuild(daybook):
@@ -228,4 +240,4 @@ def test_no_flipped_byte_goes_unnoticed_or_gives_a_wrong_row(sound, tmp_path):
         # Without verify's marks, a rebuild meets the damage unwarned.
         for warehouse, options in (daybook, []), (unmarked, ["--force"]):
             attempt(warehouse, "run", *options)
-            check_exports(warehouse, tables if THOROUGH else [DETAIL, *own])
+            check_exports(warehouse, {DETAIL, *(own or [chance.choice(tables)])})

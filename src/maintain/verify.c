@@ -216,11 +216,10 @@ static bool conclude(Verification *verification, Error *err) {
     }
     if (json) document_print(result);
     cJSON_Delete(result);
-    console_note("Checked %s commit record(s), %s partition(s) and %s file(s) (%s)%s",
-                 count_text(verification->records).text,
-                 count_text(needed_count(&verification->checked)).text,
-                 count_text(verification->files).text, size_text(verification->bytes).text,
-                 count ? "" : ": all sound");
+    console_note("Checked %s commit record%s, and %s file%s (%s) with their manifests%s",
+                 count_text(verification->records).text, plural(verification->records),
+                 count_text(verification->files).text, plural(verification->files),
+                 size_text(verification->bytes).text, count ? "" : ": all sound");
     return !count || FAIL(err, NULL, "%s file%s damaged or missing", count_text(count).text,
                           count == 1 ? " is" : "s are");
 }
