@@ -75,8 +75,8 @@ static bool plan_on_root(Run *run, DayPlan *plan, Buf *message, Error *err) {
                          plan->remark);
         return true;
     }
-    /* A day that has failed is tried again only if something has changed. */
-    if (!run->is_first_pass && outcome->failure &&
+    /* A day that has failed is tried again only if something has changed, or been mended. */
+    if (!run->is_first_pass && outcome->failure && !is_damage(outcome->failure) &&
         hash_equal(plan->fingerprint, outcome->fingerprint))
         return true;
     /* Logs that are still being written would have the day built for ever. */
