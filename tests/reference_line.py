@@ -245,4 +245,7 @@ class CsvFile:
         pairs = list(zip(self.header, cells))
         row = self.mapping.columns((key, json.dumps(cell)) for key, cell in pairs)
         unmapped = {key: cell for key, cell in pairs if not self.mapping.uses(key)}
+        last = f"#{len(cells)}"
+        if unmapped.get(last, "") is None:
+            del unmapped[last]
         return row | {"properties": unmapped or None}

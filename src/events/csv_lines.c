@@ -26,7 +26,8 @@ struct CsvLines {
     Buf header;
     Dict preamble; /* the header and the rows above it */
     size_t width;
-    Buf sources;                       /* CellSource */
+    bool last_is_unnamed; /* and a property, unless it is empty: rows may end in a separator */
+    Buf sources;          /* CellSource */
     Buf property_cells, property_keys; /* the cells that no field takes, and their names */
     bool seen[MOST_FIELDS];
 
@@ -36,6 +37,8 @@ struct CsvLines {
 };
 
 static int never(unsigned char byte) { return (void)byte, 0; }
+
+static int is_padding(unsigned char byte) { return byte == ' '; }
 
 bool csv_lines_create(CsvLines **out, const AppFields *fields, Error *err) {
     CsvLines *csv = *out = memory_new(1, sizeof *csv);
@@ -127,6 +130,7 @@ static bool match_fields(CsvLines *csv, bool *is_header) {
 static void name_properties(CsvLines *csv, bool is_header) {
     const CellSource *sources = BUF_ITEMS(&csv->sources, CellSource);
     csv->property_cells.len = csv->property_keys.len = 0;
+    csv->last_is_unnamed = false;
     for (size_t cell = 0; cell < csv->width; cell++) {
         bool taken = false;
         for (size_t i = 0; i < BUF_COUNT(&csv->sources, CellSource); i++) {
@@ -136,10 +140,21 @@ static void name_properties(CsvLines *csv, bool is_header) {
         if (taken) continue;
         Str name = is_header ? str_trim(BUF_ITEMS(&csv->cells, Str)[cell]) : STR_NULL;
         BUF_PUSH(&csv->property_cells, size_t, cell);
+        csv->last_is_unnamed = cell + 1 == csv->width && !name.len;
         if (name.len) utf8_append_mended(&csv->property_keys, name);
         if (!name.len) buf_printf(&csv->property_keys, "#%zu", cell + 1);
         buf_append_char(&csv->property_keys, MAP_KEY_END);
     }
+}
+
+/* A space after every separator of the first row is part of the separator. */
+static void choose_separator(CsvLines *csv, Str row) {
+    const char separator = csv_separator_of(row);
+    bool spaced = true;
+    for (size_t i = 0; i + 1 < row.len; i++)
+        spaced &= row.ptr[i] != separator || row.ptr[i + 1] == ' ';
+    csv_set_delim(&csv->parser, (unsigned char)separator);
+    csv_set_space_func(&csv->parser, spaced ? is_padding : never);
 }
 
 bool csv_lines_start_file(CsvLines *csv, Str start, Error *err) {
@@ -148,7 +163,14 @@ bool csv_lines_start_file(CsvLines *csv, Str start, Error *err) {
     for (Str rest = start, row; str_split(&rest, '\n', &row);) {
         bool is_header;
         row = bare_line(row);
-        csv_set_delim(&csv->parser, (unsigned char)csv_separator_of(row));
+        if (str_starts_with(row, STR("sep=")) && row.len == strlen("sep=,")) { /* Excel's */
+            dict_add(&csv->preamble, row);
+            continue;
+        }
+        if (!rest.len && row.len && memchr(row.ptr, '\r', row.len))
+            return FAIL(err, "Convert it: `tr '\\r' '\\n' < FILE | daybook load app -`.",
+                        "its lines end in CR alone");
+        choose_separator(csv, row);
         split_row(csv, row);
         bool found = match_fields(csv, &is_header);
         if (!found || is_header) dict_add(&csv->preamble, row);
@@ -184,12 +206,21 @@ static Map map_in_json(CsvLines *csv, Str cell) {
                : (Map){0};
 }
 
+/* In a coordinate, a comma can only be a decimal one. */
+static void mend_coordinate(Str cell) {
+    char *comma = cell.len ? memchr(cell.ptr, ',', cell.len) : NULL;
+    if (comma) *comma = '.';
+}
+
 static void fill_fields(CsvLines *csv) {
     const Str *cells = BUF_ITEMS(&csv->cells, Str);
     const CellSource *sources = BUF_ITEMS(&csv->sources, CellSource);
     Str *slots = memset(csv->slots, 0, (csv->fields->time_field + 1) * sizeof *slots);
     for (size_t i = 0; i < BUF_COUNT(&csv->sources, CellSource); i++)
         if (!slots[sources[i].field].ptr) slots[sources[i].field] = cells[sources[i].cell];
+
+    mend_coordinate(slots[F_LATITUDE]);
+    mend_coordinate(slots[F_LONGITUDE]);
 
     Map given = slots[F_PROPERTY_KEYS].ptr ? map_in_json(csv, slots[F_PROPERTY_KEYS]) : (Map){0};
     csv->keys.len = csv->values.len = 0;
@@ -198,6 +229,11 @@ static void fill_fields(CsvLines *csv) {
     buf_append_str(&csv->values, given.values);
     for (size_t i = 0; i < BUF_COUNT(&csv->property_cells, size_t); i++)
         pack(&csv->values, cells[BUF_ITEMS(&csv->property_cells, size_t)[i]]);
+    if (csv->last_is_unnamed && !cells[csv->width - 1].ptr && csv->keys.len && csv->values.len) {
+        const char *before = memrchr(csv->keys.data, MAP_KEY_END, csv->keys.len - 1);
+        csv->keys.len = before ? (size_t)(before + 1 - csv->keys.data) : 0;
+        csv->values.len--;
+    }
     bool has_map = (given.keys.ptr || csv->keys.len) && memory_check(&(Error){0});
     slots[F_PROPERTY_KEYS] = has_map ? buf_str(&csv->keys) : STR_NULL;
     slots[F_PROPERTY_VALUES] = has_map ? buf_str(&csv->values) : STR_NULL;

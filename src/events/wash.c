@@ -8,7 +8,8 @@
 
 enum { MOST_TALLIED = 500, LONGEST_TALLIED_NAME = 100 };
 
-bool wash_open(Wash *wash, const Build *build, const Settings *settings, bool carries, Error *err) {
+bool wash_open(Wash *wash, const Build *build, const Settings *settings, bool from_ods,
+               Error *err) {
     const Zone *zone = &build->warehouse->zone;
     *wash = (Wash){
         .other_days.width = DAY_COUNTERS,
@@ -18,7 +19,8 @@ bool wash_open(Wash *wash, const Build *build, const Settings *settings, bool ca
         .day = build->day,
         .start = zone_day_start(zone, build->day),
         .end = zone_day_start(zone, build->day + 1),
-        .carry_days = carries ? (int64_t)settings_number(settings, "wash.carry_days") : 0,
+        .from_ods = from_ods,
+        .carry_days = from_ods ? (int64_t)settings_number(settings, "wash.carry_days") : 0,
         .needs_eventid = settings_lists(settings, "wash.require", "eventid"),
         .needs_sessionid = settings_lists(settings, "wash.require", "sessionid"),
         .needs_properties = settings_lists(settings, "wash.require", "properties"),

@@ -21,6 +21,7 @@ typedef struct {
     Day day;
     int64_t start, end;
     int64_t carry_days;
+    bool from_ods;
     bool needs_eventid, needs_sessionid, needs_properties;
     Buf carried_line;
 } Wash;
@@ -32,8 +33,8 @@ static inline size_t reason_column(Reason reason) {
     return columns[reason - REASON_MISSING_DEVICEID];
 }
 
-/* Close it even after a failure. Without `carries`, no line is marked for another day. */
-MUST_USE bool wash_open(Wash *wash, const Build *build, const Settings *settings, bool carries,
+/* Close it even after a failure. Only lines `from_ods` are marked for another day. */
+MUST_USE bool wash_open(Wash *wash, const Build *build, const Settings *settings, bool from_ods,
                         Error *err);
 MUST_USE bool wash_feed(Wash *wash, Feed *feed, Error *err);
 /* Washes this rank's share of the lines that another day's ods.rejected carries to this one. */

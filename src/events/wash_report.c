@@ -6,6 +6,8 @@
 #include "input/diagnose.h"
 
 #define SHARE_WORTH_A_WARNING 0.01
+#define TIME_FORMS                                                                                 \
+    "A time must be seconds or milliseconds since 1970, ISO 8601, or YYYY-MM-DD HH:MM:SS."
 enum { KEYS_NAMED = 5, TYPES_NAMED = 10 };
 enum { KEY_COUNT, KEY_OBJECTS, KEY_COUNTERS };
 
@@ -62,6 +64,10 @@ static void list_dropped_keys(Tally *keys, Buf *out) {
 static void advise_on_field(const WashReport *report, Reason reason, Buf *out) {
     const size_t column = reason_column(reason);
     const char *name = detail_table.columns[column].name;
+    if (column == APP_TIMESTAMP && report->seen[report->wash->parser.fields.time_field]) {
+        buf_printf(out, "%s", TIME_FORMS);
+        return;
+    }
     buf_printf(out, "If the log has %s under another key, set app.field.%s.", name, name);
     if (column == APP_DEVICEID || column == APP_TIMESTAMP) return;
     const Wash *wash = report->wash;
@@ -87,7 +93,10 @@ static void advise(WashReport *report, Reason reason, Buf *out) {
     const Tally *days = &report->wash->other_days;
     Tally *keys = &report->dropped_keys;
     uint32_t day = largest(days, DAY_LINES), object = largest(keys, KEY_OBJECTS);
-    if (reason == REASON_OUTSIDE_DAY && day != DICT_NONE) {
+    if (reason == REASON_OUTSIDE_DAY && day != DICT_NONE && day_named(days, day) == 0) {
+        buf_printf(out, "The times are small numbers, as a spreadsheet's count of days is. %s",
+                   TIME_FORMS);
+    } else if (reason == REASON_OUTSIDE_DAY && day != DICT_NONE) {
         DayText text = day_text(day_named(days, day));
         buf_printf(out, "Most of those lines belong to %s (in %s): use --dt %s.", text.text,
                    report->wash->zone->name, text.text);
@@ -96,8 +105,9 @@ static void advise(WashReport *report, Reason reason, Buf *out) {
         Str key = dict_get(&keys->names, object);
         buf_printf(out,
                    "The lines have an object called %.*s. If it holds the properties, add --set "
-                   "app.field.properties=%.*s",
-                   STR_ARG(key), STR_ARG(key));
+                   "app.field.properties=",
+                   STR_ARG(key));
+        console_shell_word(out, key);
     } else if (reason != REASON_OUTSIDE_DAY) {
         advise_on_field(report, reason, out);
         if (keys->names.count) buf_printf(out, " The keys that no column takes: ");
@@ -127,6 +137,10 @@ static bool judge(WashReport *report, const Feed *feed, size_t split, const Sett
         advise_on_file(feed, split, settings, &advice);
     else
         advise(report, commonest, &advice);
+    if (report->wash->from_ods && (commonest <= REASON_BAD_CSV || commonest == REASON_OUTSIDE_DAY))
+        buf_printf(&advice,
+                   " To load the files anew, first withdraw them: `daybook unload app --dt %s`.",
+                   day_text(report->wash->day).text);
     error_set(err, ERROR_FAILED, buf_text(&advice), "%s of its %s lines were rejected (%s), %s",
               count_text(counts_rejected(counts)).text,
               count_text(counts->lines + counts->carried_in).text, buf_text(&reasons),

@@ -1,0 +1,61 @@
+"""A CSV log gives the same events however it was saved, or a message that names the cause."""
+
+import pytest
+
+DAY = "2022-11-08"
+HEADER = ["deviceid", "eventid", "timestamp", "latitude", "longitude", "item"]
+ROWS = [
+    ["d1", "pv", "2022-11-08 10:00:00", "30.25", "120.5", "a b"],
+    ["d1", "buy", "2022-11-08 10:01:00", "30.25", "120.5", "c"],
+]
+NAMED = {"app.format": "csv", "wash.require": "deviceid"}
+NUMBERED = NAMED | {f"app.field.{name}": f"#{n}" for n, name in enumerate(HEADER[:5], 1)}
+
+
+def table(rows, separator=",", end="\n"):
+    return "".join(separator.join(row) + end for row in rows)
+
+
+def build(daybook, tmp_path, text, settings, status=0):
+    log = tmp_path / "log.csv"
+    log.write_bytes(text.encode())
+    return daybook.run("run", "--dt", DAY, f"--input=app={log}", settings=settings, status=status)
+
+
+@pytest.mark.parametrize("settings", [NAMED, NUMBERED], ids=["header", "no header"])
+@pytest.mark.parametrize(
+    "save",
+    [
+        table,
+        lambda rows: table(rows, ", "),
+        lambda rows: table(rows, end=",\r\n"),
+        lambda rows: "sep=;\n" + table(rows, ";").replace(".", ","),
+    ],
+    ids=["plain", "spaced", "trailing separator", "decimal commas"],
+)
+def test_spellings_give_the_same_events(daybook, tmp_path, save, settings):
+    build(daybook, tmp_path, save([HEADER, *ROWS] if settings is NAMED else ROWS), settings)
+    key = "item" if settings is NAMED else "#6"
+    names = ["deviceid", "eventid", "timestamp", "latitude", "longitude", "properties"]
+    assert [[row[name] for name in names] for row in daybook.rows("event_log_detail", DAY)] == [
+        ["d1", "pv", 1667872800000, 30.25, 120.5, {key: "a b"}],
+        ["d1", "buy", 1667872860000, 30.25, 120.5, {key: "c"}],
+    ]
+
+
+@pytest.mark.parametrize(
+    "text, cause",
+    [
+        (table([HEADER, *ROWS], end="\r"), "lines end in CR alone"),
+        (table([HEADER, *ROWS]).replace("2022-11-08", "08/11/2022"), "YYYY-MM-DD HH:MM:SS"),
+        (table([HEADER[:3], ["d1", "pv", "44873.4167"]]), "spreadsheet"),
+    ],
+)
+def test_what_cannot_be_read_is_named(daybook, tmp_path, text, cause):
+    assert cause in build(daybook, tmp_path, text, NAMED, status=1).stderr
+
+
+def test_a_day_loaded_under_the_wrong_date_is_to_be_unloaded(daybook):
+    daybook.run("load", "app", "-", "--dt", "2022-12-01", input=table([HEADER, *ROWS]))
+    said = daybook.error("run", "--dt", "2022-12-01", settings=NAMED)
+    assert f"--dt {DAY}" in said and "unload app --dt 2022-12-01" in said
