@@ -27,6 +27,8 @@ def test_target_survives_its_seeds(target, tmp_path):
         errors="replace",
         timeout=300,
     )
-    started = result.stdout.split()
-    assert result.returncode == 0, f"on {started[-1:]}: {result.stderr}"
-    assert started == list(inputs)
+    lines = result.stdout.splitlines()
+    assert result.returncode == 0, f"on {lines[-1:]}: {result.stderr}"
+    outcomes = dict(line.split() for line in lines)
+    for name, seed in SEEDS[target]().items():
+        assert outcomes[f"{name}.{len(seed)}"] == ("none" if name.startswith("bad-") else "data")

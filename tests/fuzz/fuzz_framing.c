@@ -33,6 +33,7 @@ static bool read_text(const InputFile *file, size_t step, Buf *text) {
     for (size_t got = step; ok && got == step && text->len < MOST_TEXT; text->len += got)
         ok = stream_read(stream, text->data + text->len, step, &got, &err);
     REQUIRE(ok || (*err.message && !err.system_code));
+    gave_data = ok && text->len;
     stream_close(stream);
     /* Whether damage just past the limit is met depends on the step. */
     text->len = min_size(text->len, MOST_TEXT);

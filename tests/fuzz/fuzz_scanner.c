@@ -73,6 +73,7 @@ static void read_lines(AppParser *parser, Str lines, bool checks_fields, Buf *an
         if (line.status == LINE_VALID) {
             REQUIRE(is_utf8(line.text) && hash_equal(line.hash, hash128(line.text)));
             for (size_t i = 0; i < field_count; i++) pack(answers, line.fields[i]);
+            gave_data = true;
             if (checks_fields) check_fields(line.fields, field_count);
         } else if (line.status != LINE_BLANK) {
             REQUIRE(line.problem_at <= line.text.len);

@@ -55,6 +55,7 @@ static void check_snapshot(const char *folder) {
         REQUIRE(entry_from_document(document, &again) && again.day == entry->day &&
                 strcmp(again.id.text, entry->id.text) == 0);
         cJSON_Delete(document);
+        gave_data = true;
     }
     warehouse_close(&warehouse);
 }
@@ -156,6 +157,7 @@ static void touch(Str text) {
 }
 
 static void check_column(const ColumnData *data, size_t rows) {
+    gave_data = true;
     for (size_t i = 1; i < data->entry_count; i++)
         if (data->type == TYPE_TEXT || data->type == TYPE_MAP) touch(data->values[i].text);
     for (size_t row = 0; row < min_size(rows, MOST_ROWS); row++) {
@@ -225,8 +227,10 @@ static void read_raw_logs(Str input) {
         const InputFile *log = input_file(&logs, i);
         const uint64_t from = log->text_bytes / 2 * (i % 2);
         if (stream_open_listed(&stream, log, from, &err) &&
-            stream_read(stream, text, sizeof text, &got, &err))
+            stream_read(stream, text, sizeof text, &got, &err)) {
             REQUIRE(got == min_size(sizeof text, log->text_bytes - from));
+            gave_data = true;
+        }
     }
     stream_close(stream);
     input_free(&logs);
@@ -241,6 +245,7 @@ static void read_reference(Str input) {
     const Warehouse warehouse = write_partition(manifest, &file);
     Reference reference = {0};
     if (reference_read(&reference, &warehouse, &the_entry, &(Error){0})) {
+        gave_data = true;
         touch(buf_str(&reference.data));
         for (uint32_t i = 0; i < places_count(&reference.places); i++)
             touch(places_get(&reference.places, i).district);

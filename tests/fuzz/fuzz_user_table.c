@@ -10,6 +10,7 @@
 typedef bool RowReader(TextFile *text, Buf *answers, Error *err);
 
 static void note_row(Buf *answers, uint64_t line, const Str *cells, size_t count) {
+    gave_data = true;
     pack(answers, BYTES_OF(line));
     for (size_t i = 0; cells && i < count; i++) pack(answers, cells[i]);
 }

@@ -46,6 +46,7 @@ static void check_look_ups(const IpFile *file, Str bytes) {
         REQUIRE(utf8_valid_length(names.city) == names.city.len);
     }
     REQUIRE(last == ip_last_address(family) || PLACE_OF(gap) == NOWHERE);
+    gave_data = true;
     buf_free(&index);
 }
 

@@ -1,5 +1,6 @@
 """The inputs that fuzzing starts from, and that the tests replay. Each target's source gives the
-layout of its own. `seeds.py TARGET FOLDER` writes them as files."""
+layout of its own. Only those named bad-* are refused. `seeds.py TARGET FOLDER`
+writes them as files."""
 
 import gzip
 import ipaddress
@@ -20,7 +21,7 @@ def scanner():
         "events": f"\ufeff{event}\r\n{event}\n\n{nested}\n".encode(),
         "long": b'{"t":"2021-06-05T08:00:00+08:00","p":{"k":"%s\\""}}' % (b"x" * 260),
         "deep": b'{"d":' + b"[" * 127 + b"]" * 127 + b"}",
-        "broken": b'{"d":"\xff"}\n{"d":"\\ud800"}\n{"d":01}\n[1]\n{"d":"\t"}\n{"d":1,}',
+        "odd-lines": b'{"d":"\xff"}\n{"d":"\\ud800"}\n{"d":01}\n[1]\n{"d":"\t"}\n{"d":1,}',
         "csv": b'title\nd;t;p;page;\n1;2021/6/5 1:02:03;"{""k"":2}";"a;b";\n;;\n2;"x\n3;4\n',
         "csv-without-header": b"1,2,a,4\r\n5,6,b,\r\n",
     }
@@ -41,7 +42,7 @@ REPLACE u (`a``b`) VALUE (N'x'),(0b1) ON DUPLICATE KEY UPDATE a=1;
         "dump": b"\x40" + dump,
         "csv": b'\x09sep=;\r\nID;Name;note\r\n1;"a\r\n""b""";\r\r\n;;\nID;Name;note\r2;\xc3\xa9;c',
         "csv-of-points": b"\x03x\ty\t\n1\t2\t\n3\n",
-        "csv-with-spaces": b'\x05id, name\n1, "a, b"\n2, c\n',
+        "csv-with-spaces": b'\x05id, name\n1, a\n2, "b, c"\n',
     }
 
 
@@ -187,13 +188,13 @@ def stored():
         "reference": reference(),
         **{f"column-{name}": column(name) for name in STREAMS},
         # Each of these has broken a reader.
-        "checkpoint-out-of-order": checkpoint((b"b.t", 1, b"a"), (b"a.t", 1, b"a")),
-        "checkpoint-of-no-day": checkpoint((b"a.t", 2**31 - 1, b"a")),
-        "checkpoint-of-endless-name": checkpoint((b"a" * 68, 0x01010101, b"a" * 24)),
-        "checkpoint-of-binary-id": checkpoint((b"a.t", 1, b"\xff")),
-        "checkpoint-of-endless-zone": checkpoint(zone=b"a" * 64),
-        "table-of-huge-index": small_table(["double"], bytes=1 << 30),
-        "raw-logs-of-huge-piece": raw_logs(bytes=1 << 52),
+        "bad-checkpoint-out-of-order": checkpoint((b"b.t", 1, b"a"), (b"a.t", 1, b"a")),
+        "bad-checkpoint-of-no-day": checkpoint((b"a.t", 2**31 - 1, b"a")),
+        "bad-checkpoint-of-endless-name": checkpoint((b"a" * 68, 0x01010101, b"a" * 24)),
+        "bad-checkpoint-of-binary-id": checkpoint((b"a.t", 1, b"\xff")),
+        "bad-checkpoint-of-endless-zone": checkpoint(zone=b"a" * 64),
+        "bad-table-of-huge-index": small_table(["double"], bytes=1 << 30),
+        "bad-raw-logs-of-huge-piece": raw_logs(bytes=1 << 52),
         "reference-of-huge-file": reference(bytes=1 << 52),
     }
 

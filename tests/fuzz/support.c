@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+bool gave_data;
 static Path scratch;
 
 void fail_requirement(const char *file, int line, const char *test) {

@@ -6,6 +6,9 @@
 /* Each target defines this. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
+/* A target sets this when its reader gives it data, so that a seed cannot go stale unnoticed. */
+extern bool gave_data;
+
 /* A broken promise ends the process, as a crash would. */
 #define REQUIRE(test) ((test) ? (void)0 : fail_requirement(__FILE__, __LINE__, #test))
 _Noreturn void fail_requirement(const char *file, int line, const char *test);
