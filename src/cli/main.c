@@ -131,6 +131,9 @@ int main(int argc, char **argv) {
     if (ok && (fflush(stdout) != 0 || ferror(stdout)))
         ok = FAIL_SYSTEM(&err, errno, "could not write to standard output");
     if (!ok && comm_is_root()) explain_lost_file(&call, &err);
+    if (!ok && call.warehouse.published)
+        error_hint(&err, "%s%sThe work before this was published, and is safe to repeat.", err.hint,
+                   *err.hint ? " " : "");
     if (!ok) console_error(&err);
 
     warehouse_close(&call.warehouse);

@@ -213,6 +213,7 @@ bool commit_publish(Commit *commit, Error *err) {
     if (!commit_sync_files(commit, err)) return false;
     bool ok = COMM_ON_ROOT(sync_folders(commit, err) && publish_on_root(commit, err), err);
     comm_broadcast(&commit->visible, sizeof commit->visible);
+    commit->warehouse->published |= commit->visible;
     return log_share(commit->warehouse, ok ? err : &(Error){0}) && ok;
 }
 

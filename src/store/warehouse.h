@@ -46,12 +46,13 @@ typedef struct {
     Zone zone;
     uint64_t commit_count;
     Fence fence;
-    Buf entries; /* Entry, ordered by day, then table */
+    Buf entries;    /* Entry, ordered by day, then table */
+    bool published; /* this command has made a commit */
 } Warehouse;
 
 typedef enum {
     WAREHOUSE_MUST_EXIST,
-    WAREHOUSE_MAY_BE_NEW, /* The folder is made with its first file. */
+    WAREHOUSE_MAY_BE_NEW, /* For writers. The folder is made with its first file. */
 } WarehouseNeed;
 
 /* Reads the latest state into a Warehouse whose path, settings and budget are set. Collective. */
