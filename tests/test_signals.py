@@ -23,6 +23,8 @@ from harness import PROGRAM, json_lines, mpirun
 from reference_check import DAY, DETAIL, day, event
 
 DAYS = 300  # More than can be built before a signal arrives.
+# At the first such call, a commit has written a file but has not published it.
+WRITTEN = "sync_file_range"
 needs_strace = pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
 
 
@@ -86,8 +88,7 @@ def test_mpirun_ending_its_ranks_leaves_no_files(loaded):
 def test_only_sigusr1_finishes_the_day_under_way(tmp_path, number, built):
     daybook = load_days(tmp_path, 3)
     unbroken = copy_of(daybook, tmp_path / "unbroken")
-    # At its first fsync, the first day's files are written but not published.
-    result = daybook.run("run", "--json", launcher=signal_at("fsync", number, tmp_path), status=1)
+    result = daybook.run("run", "--json", launcher=signal_at(WRITTEN, number, tmp_path), status=1)
     assert built_days(daybook) == built
     assert_stopped_cleanly(daybook, result.stdout, result.stderr)
     daybook.run("run")
@@ -97,7 +98,7 @@ def test_only_sigusr1_finishes_the_day_under_way(tmp_path, number, built):
 
 
 @needs_strace
-@pytest.mark.parametrize("call, number", [("fsync", SIGUSR1), ("link,linkat", SIGTERM)])
+@pytest.mark.parametrize("call, number", [(WRITTEN, SIGUSR1), ("link,linkat", SIGTERM)])
 def test_a_signal_that_stops_nothing_is_no_failure(tmp_path, call, number):
     daybook = load_days(tmp_path, 1)
     daybook.run("run", launcher=signal_at(call, number, tmp_path))
@@ -107,14 +108,14 @@ def test_a_signal_that_stops_nothing_is_no_failure(tmp_path, call, number):
 @needs_strace
 def test_a_forced_run_says_where_to_resume(tmp_path):
     daybook = load_days(tmp_path, 2)
-    said = daybook.error("run", "--force", launcher=signal_at("fsync", SIGUSR1, tmp_path))
+    said = daybook.error("run", "--force", launcher=signal_at(WRITTEN, SIGUSR1, tmp_path))
     assert f"from --dt {day(1)}" in said and "same command" not in said
 
 
 @needs_strace
 def test_a_stop_while_loading_app_path_builds_nothing(daybook, many_days, tmp_path):
     pattern = {"app.path": many_days.warehouse.parent / "logs" / "{dt}.log"}
-    said = daybook.error("run", settings=pattern, launcher=signal_at("fsync", SIGUSR1, tmp_path))
+    said = daybook.error("run", settings=pattern, launcher=signal_at(WRITTEN, SIGUSR1, tmp_path))
     assert said.count("daybook: stopped by a signal") == 1
     assert [(row["dt"], row["state"]) for row in daybook.json("status")] == [(DAY, "missing")]
 

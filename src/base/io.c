@@ -307,6 +307,19 @@ bool io_sync_folder(const char *path, Error *err) {
     return ok;
 }
 
+bool io_sync_parents(const char *path, Error *err) {
+    Path folder;
+    FileInfo start, above;
+    if (!path_resolve(path, &folder, err) || !io_info(path, &start, err)) return false;
+    while (strcmp(folder.text, "/") != 0) {
+        folder = path_parent(folder.text);
+        if (!io_info(folder.text, &above, err)) return false;
+        if (above.device != start.device || access(folder.text, R_OK | W_OK) != 0) break;
+        if (!io_sync_folder(folder.text, err)) return false;
+    }
+    return true;
+}
+
 static int by_bytes(const struct dirent **a, const struct dirent **b) {
     return strcmp((*a)->d_name, (*b)->d_name);
 }

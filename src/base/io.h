@@ -103,6 +103,8 @@ MUST_USE bool io_make_folders(const char *path, Error *err);
 /* The same, leaving it to the caller to sync each one's parent. */
 MUST_USE bool io_make_folders_unsynced(const char *path, Error *err);
 MUST_USE bool io_sync_folder(const char *path, Error *err);
+/* Syncs the folders above `path`, as far up as this user could have changed them. */
+MUST_USE bool io_sync_parents(const char *path, Error *err);
 /* Calls `visit` with each name in a folder, in byte order, until it fails. */
 typedef bool NameVisitor(void *context, const char *name, Error *err);
 MUST_USE bool io_list_folder(const char *path, NameVisitor *visit, void *context, Error *err);

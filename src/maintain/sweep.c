@@ -167,7 +167,8 @@ bool sweep_files(Warehouse *warehouse, bool dry_run, cJSON *result, Error *err) 
     Sweep sweep = {warehouse, .replay.path = warehouse->path};
     /* With no record at all, the files may be all that is left of a warehouse. */
     bool ok = (!warehouse->commit_count || survey(&sweep, err)) &&
-              (dry_run || raise_fence(&sweep, err)) && delete_files(&sweep, dry_run, result, err);
+              (dry_run || (log_sync(warehouse, err) && raise_fence(&sweep, err))) &&
+              delete_files(&sweep, dry_run, result, err);
     holdings_free(&sweep.current);
     holdings_free(&sweep.recent);
     warehouse_close(&sweep.replay);

@@ -269,6 +269,8 @@ bool log_append(Warehouse *warehouse, const LogRecord *next, bool *visible, Erro
     TRY(buf_reserve(&warehouse->entries, next->changes.len + sizeof(Entry)) || FAIL_MEMORY(err));
     TRY(document_seal(record, &text, err) && io_make_folders(folder.text, err) &&
         io_write_new_file(aside.text, buf_str(&text), err));
+    /* Whoever made the folders above may have died before syncing them. */
+    TRY(warehouse->commit_count || io_sync_parents(folder.text, err));
     TRY(io_link(aside.text, path.text, err));
     *visible = true;
     TRY(io_sync_folder(folder.text, err) && log_apply(warehouse, next, err));
@@ -279,6 +281,14 @@ done:
     buf_free(&text);
     cJSON_Delete(record);
     return ok;
+}
+
+bool log_sync(const Warehouse *warehouse, Error *err) {
+    Error failure;
+    const Path folder = path_format("%s/commits", warehouse->path);
+    if (!warehouse->commit_count || io_sync_folder(folder.text, &failure)) return true;
+    /* A file system that is read-only has nothing to sync, and may say so. */
+    return failure.system_code == EROFS || failure.system_code == EINVAL || (*err = failure, false);
 }
 
 bool log_share(Warehouse *warehouse, Error *err) {

@@ -27,6 +27,9 @@ MUST_USE bool log_catch_up(Warehouse *warehouse, Error *err);
  * Fails with EEXIST if another writer has taken that number. `*visible` says whether readers may
  * have seen the record, which can be so even after a failure. */
 MUST_USE bool log_append(Warehouse *warehouse, const LogRecord *next, bool *visible, Error *err);
+/* Makes sure that the records last. A writer that died just after its link has left that undone,
+ * and the next must not report the work as done until it is. */
+MUST_USE bool log_sync(const Warehouse *warehouse, Error *err);
 /* The position in `entries` at which this partition is, or would be. */
 size_t log_position(const Warehouse *warehouse, const char *table, Day day);
 /* Collective. Gives every rank rank 0's snapshot. */

@@ -28,7 +28,9 @@ static bool check_zone(const Warehouse *warehouse, Error *err) {
 
 static bool open_on_root(Warehouse *warehouse, WarehouseNeed need, Error *err) {
     if (!log_catch_up(warehouse, err)) return false;
-    if (warehouse->commit_count) return check_zone(warehouse, err);
+    if (warehouse->commit_count)
+        return check_zone(warehouse, err) &&
+               (need == WAREHOUSE_MUST_EXIST || log_sync(warehouse, err));
     return (need == WAREHOUSE_MAY_BE_NEW || check_exists(warehouse, err)) &&
            zone_open(settings_text(warehouse->settings, "warehouse.timezone"), &warehouse->zone,
                      err);
