@@ -3,6 +3,7 @@
 #include "base/date.h"
 #include "base/number.h"
 
+#include <errno.h>
 #include <iconv.h>
 
 static bool is_family(const SettingRule *rule) {
@@ -51,6 +52,7 @@ const SettingRule *setting_rule(const char *key, Error *err) {
 
 static bool is_encoding(const char *name) {
     iconv_t converter = iconv_open("UTF-8", name);
+    if ((intptr_t)converter == -1 && errno == ENOMEM) memory_note_failure();
     if ((intptr_t)converter == -1) return false;
     iconv_close(converter);
     return *name && !strchr(name, '/');

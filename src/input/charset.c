@@ -4,6 +4,7 @@
 
 static bool open_converter(const char *to, const char *from, iconv_t *converter, Error *err) {
     iconv_t opened = iconv_open(to, from);
+    if ((intptr_t)opened == -1 && errno == ENOMEM) memory_note_failure();
     if ((intptr_t)opened == -1)
         return FAIL(err, "Use a name that `iconv -l` lists.", "cannot convert text from %s to %s",
                     from, to);
@@ -22,7 +23,7 @@ static size_t encode(iconv_t encoder, char character, char to[4]) {
 }
 
 static bool learn_line_ends(Charset *charset, const char *name, Error *err) {
-    iconv_t encoder;
+    iconv_t encoder = NULL;
     if (!open_converter(name, "UTF-8", &encoder, err)) return false;
     size_t with_mark = encode(encoder, '\n', charset->line_feed);
     charset->width = encode(encoder, '\n', charset->line_feed);
