@@ -75,6 +75,10 @@ if(DAYBOOK_TESTS)
     target_link_libraries(${name} PRIVATE core PkgConfig::CMOCKA)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
   endforeach()
+  # Preloaded into daybook, to make its calls fail.
+  add_library(faults MODULE tests/faults/allocations.c tests/faults/fault.c tests/faults/files.c)
+  target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})
+  set_target_properties(faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY tests)
 endif()
 
 if(DAYBOOK_TESTS OR DAYBOOK_FUZZ)

@@ -5,7 +5,7 @@ import os
 import pytest
 from harness import SANITIZED, Daybook, sanitizer_options
 
-pytest.register_assert_rewrite("reference_check")
+pytest.register_assert_rewrite("fault_trials", "reference_check")
 
 
 def pytest_configure():

@@ -12,6 +12,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("DAYBOOK_BUILD", ROOT / "build")).resolve()
 PROGRAM = BUILD / "daybook"
 SANITIZED = "DAYBOOK_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
+THOROUGH = bool(os.environ.get("DAYBOOK_THOROUGH"))
 SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|: runtime error: ")
 
 
@@ -50,7 +51,10 @@ class Daybook:
         self.warehouse = Path(warehouse)
 
     def run(self, *arguments, ranks=1, settings=None, status=0, env=None, **options):
-        """Runs one command and checks its exit status. ranks=None leaves the choice to daybook."""
+        """Runs one command and checks its exit status, unless status=None.
+
+        ranks=None leaves the choice to daybook.
+        """
         command = [*options.pop("launcher", []), PROGRAM, "-w", self.warehouse, *arguments]
         if ranks:
             command += ["--ranks", ranks]
@@ -70,7 +74,7 @@ class Daybook:
         )
         # mpirun gives only the first rank's status, so a later one's report could go unseen.
         assert not SANITIZER_REPORT.search(result.stderr), result.stderr
-        assert result.returncode == status, result.stderr
+        assert status in (None, result.returncode), result.stderr
         return result
 
     def json(self, *arguments, **options):

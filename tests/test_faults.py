@@ -1,0 +1,128 @@
+"""Fails each call that a command makes, in turn, and checks what is left behind."""
+
+import errno
+import os
+import random
+import resource
+import signal
+from bisect import bisect
+from functools import partial
+
+import fault_trials as scenarios
+import pytest
+from fault_trials import Trial
+from harness import THOROUGH
+
+pytestmark = pytest.mark.unsanitized
+
+KILL = {"errno": 0}
+DISK_FULL = {"errno": errno.ENOSPC, "lasts": 1}
+DISK_ERROR = {"errno": errno.EIO}
+NO_MEMORY_ONCE = {"errno": errno.ENOMEM}
+NO_MEMORY = {"errno": errno.ENOMEM, "lasts": 1}
+
+COMMANDS = [
+    scenarios.first_load,
+    scenarios.load_of_a_grown_file,
+    scenarios.load_of_areas,
+    scenarios.run_of_a_day,
+    scenarios.run_that_spills,
+    scenarios.unload,
+    scenarios.gc,
+]
+ON_RANKS = [scenarios.first_load, scenarios.run_of_a_day]
+
+
+def check_truthful(trial, result, finished, fault):
+    if not fault["errno"]:
+        assert result.returncode in (-signal.SIGKILL, 128 + signal.SIGKILL)
+    elif result.returncode == 0:
+        assert finished
+    else:
+        assert result.returncode == 1
+        reason = "memory" if fault["errno"] == errno.ENOMEM else os.strerror(fault["errno"])
+        assert reason in result.stderr and "damaged" not in result.stderr
+        assert not finished or "was published" in result.stderr
+        assert not finished or "Nothing was published" not in result.stderr
+
+
+def sweep(trial, kind, faults, rank=0, sample=None):
+    """Breaks every call of one kind, or a seeded sample of them, with each of the faults."""
+    count = sum(call[0] == str(rank) for call in trial.clean_calls(kind))
+    assert count
+    chosen = range(1, count + 1)
+    if sample and not THOROUGH:
+        chosen = sorted(random.Random(count).sample(chosen, min(sample, count)))
+    broken, failures, crashes = [], 0, 0
+    for at in chosen:
+        for fault in faults:
+            trial.restore()
+            result = trial.run(kind=kind, at=at, rank=rank, **fault)
+            failures += result.returncode != 0
+            try:
+                assert [str(rank), "fault"] in trial.calls()
+                finished = trial.check_recovers()
+                if kind == "hdf5" and result.returncode not in (0, 1):
+                    crashes += 1
+                    assert not finished
+                else:
+                    check_truthful(trial, result, finished, fault)
+            except AssertionError as error:
+                why = str(error).partition("\n")[0][:200]
+                said = result.stderr.rpartition("daybook: ")[2]
+                broken.append(f"{at} {fault}: status {result.returncode}, {said!r}: {why}")
+    print(f"{count} calls, {len(chosen) * len(faults)} faults, {failures=}, {crashes=}")
+    assert not broken, "\n".join(broken)
+    assert failures
+
+
+@pytest.mark.parametrize("scenario", [*COMMANDS, scenarios.load_with_a_checkpoint])
+def test_every_change_to_a_file(daybook, scenario):
+    sweep(Trial(daybook, scenario), "change", [KILL, DISK_FULL, DISK_ERROR])
+
+
+def test_every_change_in_a_run_of_several_days(daybook):
+    sweep(Trial(daybook, scenarios.run_of_two_days), "change", [KILL, DISK_FULL])
+
+
+@pytest.mark.parametrize("scenario", COMMANDS)
+def test_reads(daybook, scenario):
+    sweep(Trial(daybook, scenario), "read", [DISK_ERROR], sample=10)
+
+
+@pytest.mark.parametrize("scenario", COMMANDS)
+@pytest.mark.parametrize("kind", ["own", "library"])
+def test_allocations(daybook, scenario, kind):
+    sweep(Trial(daybook, scenario), kind, [NO_MEMORY_ONCE, NO_MEMORY], sample=8)
+
+
+def test_allocations_inside_hdf5_leave_the_old_state_even_if_it_crashes(daybook):
+    sweep(Trial(daybook, scenarios.load_of_areas), "hdf5", [NO_MEMORY_ONCE], sample=20)
+
+
+def test_a_real_limit_on_memory_never_crashes_hdf5_or_anything_else(daybook):
+    trial = Trial(daybook, scenarios.load_of_areas)
+
+    def run_within(limit):
+        trial.restore()
+        cap = partial(resource.setrlimit, resource.RLIMIT_AS, (limit, limit))
+        return daybook.run(*trial.command, status=None, preexec_fn=cap)
+
+    step = 2**15 if THOROUGH else 2**18
+    limits = range(2**24, 2**29, step)
+    enough = limits[bisect(limits, False, key=lambda limit: run_within(limit).returncode == 0)]
+    for limit in range(enough - 2**22, enough, step):
+        result = run_within(limit)
+        check_truthful(trial, result, trial.check_recovers(), NO_MEMORY)
+
+
+@pytest.mark.parametrize("scenario", ON_RANKS)
+@pytest.mark.parametrize("rank", [0, 1])
+def test_changes_on_one_of_two_ranks(daybook, scenario, rank):
+    sweep(Trial(daybook, scenario, ranks=2), "change", [KILL, DISK_ERROR], rank, sample=2)
+
+
+@pytest.mark.parametrize("scenario", ON_RANKS)
+@pytest.mark.parametrize("rank", [0, 1])
+def test_allocations_on_one_of_two_ranks(daybook, scenario, rank):
+    sweep(Trial(daybook, scenario, ranks=2), "own", [NO_MEMORY_ONCE], rank, sample=3)
