@@ -71,6 +71,9 @@ def one_sdk(bench: Bench) -> Outcome:
     ours, *peers = outcome.results
     lean = min(peers, key=lambda result: result.memory)
     small = min(peers, key=lambda result: result.output)
+    sorting = [result for result in peers if result.job.name.endswith("sorted")]
+    if sorting:
+        outcome.figures.append(speed(ours, min(sorting, key=lambda result: result.seconds), None))
     outcome.figures += [
         Figure(f"memory, against {lean.job.name}", ours.memory / lean.memory, "at most", 1 / 4),
         Figure(f"output, against {small.job.name}", ours.output / small.output, "at most", 2 / 3),
