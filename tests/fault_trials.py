@@ -83,7 +83,7 @@ def run_of_two_days(daybook):
 
 
 def run_that_spills(daybook):
-    """Rejects are the quickest thing to spill. Kept rows go through the same scratch files."""
+    """Rejects are the quickest thing to spill."""
     lines = [event(timestamp=NOON), *(f"{number}" + "x" * 4000 for number in range(700))]
     Checked(daybook, LENIENT).load_lines(DAY, lines)
     return ["run", "--dt", DAY]

@@ -1,13 +1,11 @@
 """Small warehouses for the tests of verify, gc and concurrent use, and what lies in them."""
 
 import json
-import os
 import shutil
 
 from harness import Daybook
 from reference_check import DETAIL, LENIENT, Checked, day, event, noon
 
-THOROUGH = bool(os.environ.get("DAYBOOK_THOROUGH"))
 NO_GRACE = {"gc.grace": "0"}
 RAW, REJECTED, BIND = "ods.app_event_log", "ods.rejected", "dws.dev_acc_bind_w"
 DAY_TABLES = DETAIL, REJECTED, BIND, "dws.guid_alias"

@@ -7,11 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
-from harness import PROGRAM, SANITIZER_REPORT, json_lines
+from harness import PROGRAM, SANITIZER_REPORT, THOROUGH, json_lines
 from maintenance_tools import (
     NO_GRACE,
     RAW,
-    THOROUGH,
     built_days,
     lines_of,
     manifest_of,

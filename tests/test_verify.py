@@ -6,13 +6,12 @@ import shutil
 import subprocess
 
 import pytest
-from harness import PROGRAM, Daybook, json_lines
+from harness import PROGRAM, THOROUGH, Daybook, json_lines
 from maintenance_tools import (
     BIND,
     DAY_TABLES,
     NO_GRACE,
     RAW,
-    THOROUGH,
     built,
     built_days,
     copy_of,
