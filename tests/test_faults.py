@@ -60,10 +60,12 @@ def sweep(trial, kind, faults, rank=0, sample=None):
             result = trial.run(kind=kind, at=at, rank=rank, **fault)
             failures += result.returncode != 0
             try:
-                assert [str(rank), "fault"] in trial.calls()
+                struck = [str(rank), "fault"] in trial.calls()
                 finished = trial.check_recovers()
-                if kind == "hdf5" and result.returncode not in (0, 1):
-                    crashes += 1
+                if not struck:  # Ranks race to make folders, so their counts of calls vary.
+                    assert trial.ranks > 1 and result.returncode == 0 and finished
+                elif kind == "hdf5" and result.returncode:
+                    crashes += result.returncode != 1
                     assert not finished
                 else:
                     check_truthful(trial, result, finished, fault)
