@@ -98,6 +98,14 @@ def test_a_copy_of_the_warehouse_is_not_the_warehouse(tmp_path, words):
     assert set(tmp_path.rglob("*")) == before
 
 
+def test_a_rank_without_the_zones_rules(daybook, tmp_path):
+    log = write_lines(tmp_path / "app.log", LINES)
+    job = command(daybook, "run", "--dt", DAY, "--input", f"app={log}")
+    said = two_ranks(job, ["env", f"TZDIR={tmp_path}", *job]).stderr
+    assert "on rank 1" in said and "Install tzdata" in said
+    assert not daybook.warehouse.exists()
+
+
 def test_a_relative_warehouse_in_two_working_folders(tmp_path):
     log = write_lines(tmp_path / "app.log", LINES)
     load = [PROGRAM, "load", "app", log, "--dt", DAY]

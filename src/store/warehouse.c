@@ -36,8 +36,17 @@ static bool open_on_root(Warehouse *warehouse, WarehouseNeed need, Error *err) {
                      err);
 }
 
+/* Without the zone's rules, the C library would take it for UTC. */
+static bool check_zone_is_known(const Warehouse *warehouse, Error *err) {
+    if (comm_is_root() || zone_open(warehouse->zone.name, &(Zone){0}, err)) return true;
+    error_context(err, "on rank %d (host %s)", comm_rank(), comm_host());
+    error_hint(err, "Install tzdata on every host.");
+    return false;
+}
+
 bool warehouse_open(Warehouse *warehouse, WarehouseNeed need, Error *err) {
-    return COMM_ON_ROOT(open_on_root(warehouse, need, err), err) && log_share(warehouse, err);
+    return COMM_ON_ROOT(open_on_root(warehouse, need, err), err) && log_share(warehouse, err) &&
+           comm_agree(check_zone_is_known(warehouse, err), err);
 }
 
 bool warehouse_refresh(Warehouse *warehouse, Error *err) {
