@@ -7,7 +7,8 @@
 
 enum { END_OF_BLOCK = 256, LONGEST_STORED = 65535, WORTH_STUDYING = 4096 };
 
-static unsigned char *find_matches(Str text, unsigned char *to) {
+/* With this much room it cannot fail: text that will not shrink is stored as it is. */
+static unsigned char *call_isal(Str text, bool as_gzip, unsigned char *to) {
     /* One thread runs in a rank, so one set of working memory serves every table. */
     static unsigned char match_tables[ISAL_DEF_LVL1_DEFAULT];
     struct isal_zstream stream;
@@ -15,13 +16,23 @@ static unsigned char *find_matches(Str text, unsigned char *to) {
     stream.level = 1;
     stream.level_buf = match_tables;
     stream.level_buf_size = sizeof match_tables;
-    stream.flush = FULL_FLUSH;
+    stream.gzip_flag = as_gzip ? IGZIP_GZIP : IGZIP_DEFLATE;
+    stream.end_of_stream = as_gzip;
+    stream.flush = as_gzip ? NO_FLUSH : FULL_FLUSH;
     stream.next_in = (unsigned char *)text.ptr;
     stream.avail_in = (uint32_t)text.len;
     stream.next_out = to;
     stream.avail_out = (uint32_t)deflate_room(text.len);
     isal_deflate_stateless(&stream);
     return stream.next_out;
+}
+
+unsigned char *deflate_gzip_member(Str text, unsigned char *to) {
+    return call_isal(text, true, to);
+}
+
+static unsigned char *find_matches(Str text, unsigned char *to) {
+    return call_isal(text, false, to);
 }
 
 /* The lengths of a stored block, after its three header bits and their padding. */

@@ -1,8 +1,7 @@
 #include "store/raw_writer.h"
 
 #include "comm/comm.h"
-
-#include <isa-l/igzip_lib.h>
+#include "store/deflate.h"
 
 /* Withdrawing one log copies the rest of its file, and a reader holds a piece whole. */
 #define FILE_BYTES (512 * MIB)
@@ -48,25 +47,10 @@ bool raw_writer_prepare(RawWriter *writer, Day day, Error *err) {
 }
 
 static bool append_member(Buf *out, Str text, Error *err) {
-    static unsigned char match_tables[ISAL_DEF_LVL1_DEFAULT];
-    /* Text that will not shrink is stored as it is. */
-    size_t room = text.len + text.len / 64 + KIB;
-    char *to = buf_reserve(out, room);
+    unsigned char *to = (unsigned char *)buf_reserve(out, deflate_room(text.len));
     if (!to) return FAIL_MEMORY(err);
-    struct isal_zstream stream;
-    isal_deflate_stateless_init(&stream);
-    stream.level = 1;
-    stream.level_buf = match_tables;
-    stream.level_buf_size = sizeof match_tables;
-    stream.gzip_flag = IGZIP_GZIP;
-    stream.end_of_stream = 1;
-    stream.next_in = (unsigned char *)text.ptr;
-    stream.avail_in = (uint32_t)text.len;
-    stream.next_out = (unsigned char *)to;
-    stream.avail_out = (uint32_t)room;
-    int status = isal_deflate_stateless(&stream);
-    out->len += stream.total_out;
-    return status == COMP_OK || FAIL(err, NULL, "ISA-L could not compress a log (code %d)", status);
+    out->len += (size_t)(deflate_gzip_member(text, to) - to);
+    return true;
 }
 
 bool raw_writer_add(RawWriter *writer, Str text, Error *err) {
