@@ -7,8 +7,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#define HUGE_PAGE (2 * MIB)
-
 static bool exhausted;
 
 static void *noted(void *allocation) {
@@ -20,23 +18,16 @@ void *memory_new(size_t count, size_t size) { return noted(calloc(max_size(count
 
 void *memory_resize(void *old, size_t size) { return noted(realloc(old, max_size(size, 1))); }
 
-static size_t whole_pages(size_t size) { return (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE; }
-
+/* Huge pages are not asked for: a virtual machine returns free ones to its host, and getting them
+ * back costs more than they save. */
 void *memory_map(size_t size) {
-    size = whole_pages(size);
-    char *start = mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE,
+    void *start = mmap(NULL, size, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (start == MAP_FAILED) return noted(NULL);
-    size_t lead = whole_pages((size_t)start) - (size_t)start;
-    if (lead) munmap(start, lead);
-    munmap(start + lead + size, HUGE_PAGE - lead);
-    /* The first is left in small pages, as many maps are hardly used. */
-    madvise(start + lead + HUGE_PAGE, size - HUGE_PAGE, MADV_HUGEPAGE);
-    return start + lead;
+    return noted(start == MAP_FAILED ? NULL : start);
 }
 
 void memory_unmap(void *start, size_t size) {
-    if (start) munmap(start, whole_pages(size));
+    if (start) munmap(start, size);
 }
 
 void memory_note_failure(void) { exhausted = true; }

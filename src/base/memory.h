@@ -23,7 +23,7 @@
 /* Zeroed memory for `count` items; release it with free(). */
 void *memory_new(size_t count, size_t size);
 void *memory_resize(void *old, size_t size);
-/* Zeroed memory on huge pages, which fault far less often. Release it with memory_unmap. */
+/* Zeroed memory that costs nothing until it is touched. Release it with memory_unmap. */
 void *memory_map(size_t size);
 void memory_unmap(void *start, size_t size);
 
