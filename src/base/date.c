@@ -24,14 +24,40 @@ Day day_from_date(int year, int month, int day_of_month) {
            before[month - 1] + (leap && month > 2) + day_of_month - 1;
 }
 
+static char *format_pair(char *to, uint32_t number) {
+    *to++ = (char)('0' + number / 10 % 10);
+    *to++ = (char)('0' + number % 10);
+    return to;
+}
+
+char *format_day(char *to, Day day) {
+    /* Counted from a 1 March, so that leap days come last in their year, cycle and century. */
+    const uint32_t quarter_days = 4 * ((uint32_t)day + 719468 + 146097) + 3;
+    const uint32_t in_century = quarter_days % 146097 | 3, in_year = in_century % 1461 / 4;
+    const uint32_t month = (5 * in_year + 2) / 153;
+    const uint32_t year = quarter_days / 146097 * 100 + in_century / 1461 + (month >= 10) - 400;
+    to = format_pair(format_pair(to, year / 100), year);
+    *to++ = '-';
+    to = format_pair(to, (month + 2) % 12 + 1);
+    *to++ = '-';
+    return format_pair(to, in_year - (153 * month + 2) / 5 + 1);
+}
+
 DayText day_text(Day day) {
-    time_t seconds = (time_t)day * 86400;
-    struct tm date = {0};
-    gmtime_r(&seconds, &date);
-    DayText out;
-    snprintf(out.text, sizeof out.text, "%04u-%02u-%02u", (unsigned)(date.tm_year + 1900) % 100000,
-             (unsigned)(date.tm_mon + 1) % 100, (unsigned)date.tm_mday % 100);
+    DayText out = {{0}};
+    format_day(out.text, day);
     return out;
+}
+
+char *format_reading(char *to, int64_t reading) {
+    const uint32_t second = (uint32_t)((reading % DAY_SECONDS + DAY_SECONDS) % DAY_SECONDS);
+    to = format_day(to, reading_day(reading));
+    *to++ = ' ';
+    to = format_pair(to, second / 3600);
+    *to++ = ':';
+    to = format_pair(to, second / 60 % 60);
+    *to++ = ':';
+    return format_pair(to, second % 60);
 }
 
 /* The take_ functions consume what they recognise from the front of `text`. */
@@ -96,6 +122,22 @@ static bool parse_offset(Str text, int32_t *offset) {
 
 bool day_parse(Str text, Day *day) { return take_date(&text, day) && !text.len; }
 
+/* A date and perhaps its time of day, as milliseconds on the local clock. */
+static bool take_local_time(Str *text, int64_t *time) {
+    Day day;
+    *time = 0;
+    if (!take_date(text, &day)) return false;
+    if (text->len && (!take_one_of(text, "Tt ") || !take_clock(text, time))) return false;
+    *time += day * DAY_MS;
+    return true;
+}
+
+bool reading_parse(Str text, int64_t *reading) {
+    const bool read = take_local_time(&text, reading) && !text.len;
+    *reading = floor_divide(*reading, 1000);
+    return read;
+}
+
 /* The C library takes any unknown name for UTC, so look for the zone's file first. */
 static bool zone_exists(const char *name) {
     const char *folder = getenv("TZDIR");
@@ -154,6 +196,10 @@ Day zone_day_of(const Zone *zone, int64_t time) {
     return (Day)floor_divide(time + offset_at(zone, time), DAY_MS);
 }
 
+int64_t zone_reading_at(const Zone *zone, int64_t time) {
+    return floor_divide(time + offset_at(zone, time), 1000);
+}
+
 int64_t zone_time_of(const Zone *zone, int64_t local) {
     int64_t before = offset_at(zone, local - DAY_MS), after = offset_at(zone, local + DAY_MS);
     bool past_the_change = before != after && offset_at(zone, local - before) != before &&
@@ -174,12 +220,8 @@ static bool time_from_number(Decimal number, int64_t *time) {
 }
 
 static bool time_from_date(Str text, const Zone *zone, int64_t *time) {
-    Day day;
     int32_t offset = 0;
-    *time = 0;
-    if (!take_date(&text, &day)) return false;
-    if (text.len && (!take_one_of(&text, "Tt ") || !take_clock(&text, time))) return false;
-    *time += day * DAY_MS;
+    if (!take_local_time(&text, time)) return false;
     if (text.len && !parse_offset(str_trim(text), &offset)) return false;
     *time = text.len ? *time - offset * INT64_C(1000) : zone_time_of(zone, *time);
     return true;

@@ -21,6 +21,18 @@ Day day_from_date(int year, int month, int day_of_month);
 /* YYYY-MM-DD, YYYYMMDD or YYYY/M/D. */
 bool day_parse(Str text, Day *day);
 DayText day_text(Day day); /* YYYY-MM-DD */
+/* Writes the ten bytes of that, and returns their end. */
+char *format_day(char *to, Day day);
+
+/* A reading is what a local clock shows, as seconds since it showed 1970-01-01 00:00:00. */
+enum { DAY_SECONDS = 86400 };
+static inline Day reading_day(int64_t reading) {
+    return (Day)(reading / DAY_SECONDS - (reading % DAY_SECONDS < 0));
+}
+/* A date as day_parse takes it, then perhaps HH:MM[:SS[.fff]]. */
+bool reading_parse(Str text, int64_t *reading);
+/* Writes the 19 bytes of YYYY-MM-DD HH:MM:SS, and returns their end. */
+char *format_reading(char *to, int64_t reading);
 
 typedef struct {
     char name[64];
@@ -32,6 +44,7 @@ typedef struct {
 MUST_USE bool zone_open(const char *name, Zone *zone, Error *err);
 /* The first and last hours that time_parse takes can be on a day that is not in the calendar. */
 Day zone_day_of(const Zone *zone, int64_t time);
+int64_t zone_reading_at(const Zone *zone, int64_t time);
 /* The time at which the zone's clocks show `local`. A reading that occurs twice is the first one;
  * one that is skipped takes the offset from before the change. */
 int64_t zone_time_of(const Zone *zone, int64_t local);

@@ -1,77 +1,35 @@
-/* catalog.h: every table, declared once. Storage, exports and `tables` all follow from this. */
+/* catalog.h: every table, declared once. Storage, SQL, exports and `tables` all follow from this.
+ * The tables that C code writes are always here; jobs' and users' tables are added as they are
+ * found. */
 #ifndef DAYBOOK_CATALOG_H
 #define DAYBOOK_CATALOG_H
 #include "base/error.h"
-#include "table/schema.h"
+#include "catalog/app_tables.h"
 
-/* The columns of dwd.event_log_detail. The first APP_COLUMN_COUNT come from the log line. */
-typedef enum {
-    APP_ACCOUNT,
-    APP_APPID,
-    APP_APPVERSION,
-    APP_CARRIER,
-    APP_DEVICEID,
-    APP_DEVICETYPE,
-    APP_EVENTID,
-    APP_IP,
-    APP_LATITUDE,
-    APP_LONGITUDE,
-    APP_NETTYPE,
-    APP_OSNAME,
-    APP_OSVERSION,
-    APP_PROPERTIES,
-    APP_RELEASECHANNEL,
-    APP_RESOLUTION,
-    APP_SESSIONID,
-    APP_TIMESTAMP,
-    APP_COLUMN_COUNT,
-    DETAIL_NEWSESSIONID = APP_COLUMN_COUNT,
-    DETAIL_PROVINCE,
-    DETAIL_CITY,
-    DETAIL_DISTRICT,
-    DETAIL_GEO_SOURCE,
-    DETAIL_GUID,
-    DETAIL_COLUMN_COUNT /* A day's app.extra columns follow; its manifest lists them. */
-} DetailColumn;
+/* For a Schema's initialiser. */
+#define COLUMNS(array) .columns = (array), .column_count = COUNT_OF(array)
 
-enum {
-    REJECTED_SOURCE,
-    REJECTED_FILE,
-    REJECTED_LINE_NUMBER,
-    REJECTED_REASON,
-    REJECTED_DETAIL,
-    REJECTED_LINE,
-    REJECTED_CARRIED_TO,
-    REJECTED_HEADER,
-    REJECTED_COLUMN_COUNT
-};
-enum {
-    AREA_ID,
-    AREA_PROV,
-    AREA_CITY,
-    AREA_REGION,
-    AREA_STREET,
-    AREA_LATITUDE,
-    AREA_LONGITUDE,
-    AREA_GEOHASH5,
-    AREA_GEOHASH6,
-    AREA_COLUMN_COUNT
-};
-enum { USER_ID, USER_ACCOUNT, USER_COLUMN_COUNT };
-enum { BIND_DEVICEID, BIND_ACCOUNT, BIND_WEIGHT, BIND_LAST_LOGTIME, BIND_COLUMN_COUNT };
-enum { TMPID_DEVICEID, TMPID_USER_ID, TMPID_COLUMN_COUNT };
-enum { ALIAS_TMP_ID, ALIAS_USER_ID, ALIAS_COLUMN_COUNT };
+/* Tables and views, layer by layer. Adding one moves those of later layers. */
+size_t catalog_count(void);
+const Schema *catalog_at(size_t index);
+/* `table` must last as long as the process uses the catalog. */
+void catalog_add(const Schema *table);
+void catalog_close(void);
 
-extern const Schema app_log_table; /* Its partitions are raw files: see store/raw.h. */
-extern const Schema rejected_table, area_table, detail_table;
-extern const Schema user_table, bind_table, tmpid_table, alias_table;
+/* The position of the name's layer among ods, dim, dwd, dws, dwt, ads and tmp; or NO_LAYER. */
+enum { NO_LAYER = -1 };
+int catalog_layer(Str name);
+#define CATALOG_LAYERS "ods, dim, dwd, dws, dwt, ads or tmp"
 
-/* Tables and views, layer by layer. */
-extern const Schema *const catalog[];
-extern const size_t catalog_count;
-
+/* By its full name, in any case; or NULL. */
+const Schema *catalog_get(Str name);
 /* By its full name, or by the part after the layer. NULL, naming the nearest, if there is none. */
 const Schema *catalog_find(const char *name, Error *err);
-/* The table whose partitions hold the rows: `table` itself unless it is a view. */
+
+/* The tables whose partitions hold the rows: `table` itself unless it is a view. Gives the count.
+ */
+enum { MOST_PARTS = 4 };
+size_t catalog_parts(const Schema *table, const Schema *parts[MOST_PARTS]);
+/* The first of them. */
 const Schema *catalog_stored(const Schema *table);
 #endif

@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "base/settings_file.h"
 #include "base/stop.h"
+#include "catalog/catalog.h"
 #include "cli/alike.h"
 #include "cli/arguments.h"
 #include "comm/alike.h"
@@ -137,6 +138,7 @@ int main(int argc, char **argv) {
     if (!ok) console_error(&err);
 
     warehouse_close(&call.warehouse);
+    catalog_close();
     settings_free(&call.settings);
     arena_free(&call.arena);
     buf_free(&call.options);

@@ -18,9 +18,9 @@ static bool check_targets(const Invocation *call, bool *wanted, Error *err) {
     for (size_t i = 0; i < call->argument_count; i++) {
         const char *name = call->arguments[i];
         bool is_layer = false;
-        for (size_t t = 0; t < catalog_count; t++)
-            is_layer |= strncasecmp(catalog[t]->name, name, strlen(name)) == 0 &&
-                        catalog[t]->name[strlen(name)] == '.';
+        for (size_t t = 0; t < catalog_count(); t++)
+            is_layer |= strncasecmp(catalog_at(t)->name, name, strlen(name)) == 0 &&
+                        catalog_at(t)->name[strlen(name)] == '.';
         const Schema *table = is_layer ? NULL : catalog_find(name, err);
         if (!is_layer && !table) return false;
         bool is_loaded = table ? table == &area_table || catalog_stored(table) == &app_log_table

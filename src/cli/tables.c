@@ -3,7 +3,7 @@
 #include "base/number.h"
 #include "catalog/catalog.h"
 #include "cli/command.h"
-#include "export/selection.h"
+#include "rows/selection.h"
 
 static void print_json(const Selection *selection) {
     const Schema *table = selection->table;
@@ -71,15 +71,15 @@ static void add_to_list(const Selection *selection, Buf *rows) {
 static void print_list(const Selection *selections) {
     Buf rows = {0};
     buf_printf(&rows, "table\trows\tdays\tlatest\tdescription\n");
-    for (size_t i = 0; i < catalog_count; i++)
-        if (!catalog[i]->view_of) add_to_list(&selections[i], &rows);
+    for (size_t i = 0; i < catalog_count(); i++)
+        if (!catalog_at(i)->view_of) add_to_list(&selections[i], &rows);
     console_table(buf_str(&rows), 1 << 1 | 1 << 2);
     rows.len = 0;
     buf_printf(&rows, "\nview\tof\tdescription\n");
-    for (size_t i = 0; i < catalog_count; i++)
-        if (catalog[i]->view_of)
-            buf_printf(&rows, "%s\t%s\t%s\n", catalog[i]->name, catalog[i]->view_of,
-                       catalog[i]->description);
+    for (size_t i = 0; i < catalog_count(); i++)
+        if (catalog_at(i)->view_of)
+            buf_printf(&rows, "%s\t%s\t%s\n", catalog_at(i)->name, catalog_at(i)->view_of,
+                       catalog_at(i)->description);
     console_table(buf_str(&rows), 0);
     buf_free(&rows);
 }
@@ -87,20 +87,20 @@ static void print_list(const Selection *selections) {
 /* A view comes after its table in the catalog, which spares reading the manifests again. */
 static bool select_nth(Invocation *call, Selection *selections, size_t index, Error *err) {
     for (size_t i = 0; i < index; i++)
-        if (catalog[i] == catalog_stored(catalog[index]))
-            return selection_of_view(&selections[index], &selections[i], catalog[index], err);
-    return selection_make(&selections[index], &call->warehouse, catalog[index], DAY_NONE, INT32_MAX,
-                          err);
+        if (catalog_at(i) == catalog_stored(catalog_at(index)))
+            return selection_of_view(&selections[index], &selections[i], catalog_at(index), err);
+    return selection_make(&selections[index], &call->warehouse, catalog_at(index), DAY_NONE,
+                          INT32_MAX, err);
 }
 
 static bool show_all(Invocation *call, Error *err) {
-    Selection *selections = ARENA_NEW(&call->arena, Selection, catalog_count);
+    Selection *selections = ARENA_NEW(&call->arena, Selection, catalog_count());
     if (!selections) return FAIL_MEMORY(err);
     bool ok = true;
-    for (size_t i = 0; ok && i < catalog_count; i++) ok = select_nth(call, selections, i, err);
+    for (size_t i = 0; ok && i < catalog_count(); i++) ok = select_nth(call, selections, i, err);
     if (ok && !call->json) print_list(selections);
-    for (size_t i = 0; ok && call->json && i < catalog_count; i++) print_json(&selections[i]);
-    for (size_t i = 0; i < catalog_count; i++) selection_free(&selections[i]);
+    for (size_t i = 0; ok && call->json && i < catalog_count(); i++) print_json(&selections[i]);
+    for (size_t i = 0; i < catalog_count(); i++) selection_free(&selections[i]);
     return ok;
 }
 

@@ -14,7 +14,7 @@ enum { TAG_LENGTH = 1, TAG_FRAME, TAG_ALARM };
 #define FRAME (256 * KIB)
 
 static struct {
-    bool started;
+    bool started, alone;
     int rank, size, ranks_on_host, links_watched;
     char host[HOST_NAME_MAX + 2];
     double seconds_waited;
@@ -82,9 +82,15 @@ int comm_ranks_on_host(void) { return world.ranks_on_host; }
 int comm_links_watched(void) { return world.links_watched; }
 double comm_seconds_waited(void) { return world.seconds_waited; }
 
-void comm_work_alone(bool alone) {
+bool comm_work_alone(bool alone) {
+    const bool was_alone = world.alone;
+    world.alone = alone;
+    world.rank = 0;
     world.size = 1;
-    if (!alone && world.started) MPI_Comm_size(MPI_COMM_WORLD, &world.size);
+    if (alone || !world.started) return was_alone;
+    MPI_Comm_rank(MPI_COMM_WORLD, &world.rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &world.size);
+    return was_alone;
 }
 
 const char *comm_host(void) {

@@ -27,9 +27,9 @@ int comm_links_watched(void);
 bool comm_launcher_outwaits_lost_hosts(void);
 static inline bool comm_is_root(void) { return comm_rank() == 0; }
 
-/* While it works alone, rank 0 acts as the only rank, and may call collective functions by itself.
- */
-void comm_work_alone(bool alone);
+/* While it works alone, a rank acts as the only one, and may call collective functions by itself.
+ * Gives whether it was alone before. */
+bool comm_work_alone(bool alone);
 
 /* Collective. True if `ok` on every rank; otherwise all get the error of the lowest that failed. */
 MUST_USE bool comm_agree(bool ok, Error *err);

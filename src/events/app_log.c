@@ -1,10 +1,12 @@
 #include "events/app_log.h"
 
 #include "base/packed.h"
-#include "comm/comm.h"
+
 #include "events/app_parser.h"
 #include "store/raw.h"
 #include "table/map.h"
+
+#include <stdlib.h>
 
 enum { LINES_THAT_DECIDE = 1000 };
 
@@ -52,12 +54,15 @@ typedef struct {
     const Warehouse *warehouse;
     AppParser parser;
     MapScratch scratch;
-    RowVisitor *visit;
-    void *context;
+    Settings settings;
+    Input input;
+    Feed *feed;
+    Str lines; /* what is left of the block */
+    Value row[APP_COLUMN_COUNT];
 } Viewing;
 
-static bool visit_line(Viewing *viewing, const Str *fields, Error *err) {
-    Value row[APP_COLUMN_COUNT] = {0};
+static void fill_row(Viewing *viewing, const Str *fields) {
+    Value *row = memset(viewing->row, 0, sizeof viewing->row);
     for (size_t column = 0; column < APP_COLUMN_COUNT; column++) {
         Str text = fields[viewing->parser.fields.sources[column].field];
         if (column == APP_TIMESTAMP)
@@ -69,21 +74,26 @@ static bool visit_line(Viewing *viewing, const Str *fields, Error *err) {
                 (Value){true, .map = map_without_repeats((Map){text, fields[F_PROPERTY_VALUES]},
                                                          &viewing->scratch)};
     }
-    return viewing->visit(viewing->context, row, err);
 }
 
-static bool visit_feed(Viewing *viewing, Feed *feed, Error *err) {
-    for (LineBlock block;;) {
-        if (!feed_next(feed, &block, err)) return false;
-        if (block.kind == BLOCK_END) return true;
-        if (block.kind != BLOCK_LINES) continue;
-        if (!app_parser_start_block(&viewing->parser, feed, &block, err)) return false;
-        for (const char *at = block.text.ptr; at < block.text.ptr + block.text.len;) {
-            ScannedLine line;
-            at = app_parser_next(&viewing->parser, at, &line);
-            if (line.status == LINE_VALID && !visit_line(viewing, line.fields, err)) return false;
+static bool next_row(void *rows, const Value **row, Error *err) {
+    Viewing *viewing = rows;
+    *row = NULL;
+    for (ScannedLine line = {0}; !*row;) {
+        for (LineBlock block; !viewing->lines.len;) {
+            if (!feed_next(viewing->feed, &block, err)) return false;
+            if (block.kind == BLOCK_END) return true;
+            if (block.kind != BLOCK_LINES) continue;
+            if (!app_parser_start_block(&viewing->parser, viewing->feed, &block, err)) return false;
+            viewing->lines = block.text;
         }
+        viewing->lines = str_between(app_parser_next(&viewing->parser, viewing->lines.ptr, &line),
+                                     viewing->lines.ptr + viewing->lines.len);
+        if (line.status != LINE_VALID) continue;
+        fill_row(viewing, line.fields);
+        *row = viewing->row;
     }
+    return true;
 }
 
 /* A day that has been built is read with the settings that it was built with. */
@@ -106,20 +116,26 @@ static bool open_day(Viewing *viewing, Day day, Settings *settings, Input *input
     return ok;
 }
 
-bool app_log_each_row(const Warehouse *warehouse, Day day, RowVisitor *visit, void *context,
+static bool open_rows(void **rows, const Warehouse *warehouse, const Schema *table, Day day,
                       Error *err) {
-    Viewing viewing = {warehouse, .visit = visit, .context = context};
-    Settings settings = {0};
-    Input input = {0};
-    Feed *feed = NULL;
-    bool ok = comm_agree(open_day(&viewing, day, &settings, &input, err), err) &&
-              feed_open(&feed, &input, settings_text(&settings, "app.encoding"), day_text(day).text,
-                        err) &&
-              comm_agree(visit_feed(&viewing, feed, err), err);
-    feed_close(feed);
-    input_free(&input);
-    app_parser_close(&viewing.parser);
-    map_scratch_free(&viewing.scratch);
-    settings_free(&settings);
-    return ok;
+    (void)table;
+    Viewing *viewing = *rows = memory_new(1, sizeof *viewing);
+    if (!viewing) return FAIL_MEMORY(err);
+    viewing->warehouse = warehouse;
+    return open_day(viewing, day, &viewing->settings, &viewing->input, err) &&
+           feed_open(&viewing->feed, &viewing->input,
+                     settings_text(&viewing->settings, "app.encoding"), day_text(day).text, err);
 }
+
+static void close_rows(void *rows) {
+    Viewing *viewing = rows;
+    if (!viewing) return;
+    feed_close(viewing->feed);
+    input_free(&viewing->input);
+    app_parser_close(&viewing->parser);
+    map_scratch_free(&viewing->scratch);
+    settings_free(&viewing->settings);
+    free(viewing);
+}
+
+const RawReader app_log_reader = {open_rows, next_row, close_rows};

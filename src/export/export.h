@@ -1,7 +1,7 @@
 /* export.h: writes a selection's rows out. Each format has a function of the same shape. */
 #ifndef DAYBOOK_EXPORT_H
 #define DAYBOOK_EXPORT_H
-#include "export/selection.h"
+#include "rows/selection.h"
 
 typedef enum { EXPORT_JSONL, EXPORT_CSV } ExportFormat;
 

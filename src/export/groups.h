@@ -1,7 +1,7 @@
 /* groups.h: a selection's rows as groups of decoded columns, for a format to write out. */
 #ifndef DAYBOOK_GROUPS_H
 #define DAYBOOK_GROUPS_H
-#include "export/selection.h"
+#include "rows/selection.h"
 #include "table/column_data.h"
 
 /* Collective. `data` has one item for each column of the selection, and lasts until the next call.
@@ -10,7 +10,7 @@ typedef bool GroupVisitor(void *context, const ColumnData *const *data, size_t r
 
 /* Collective. Deals the groups out in rounds, one to each rank in rank order, so that the order of
  * the rows does not depend on the number of ranks. In the last round some ranks get no rows.
- * Raw logs need a rank that works alone. */
+ * Every rank would parse all of a raw table, so give that to one that works alone. */
 MUST_USE bool selection_each_group(const Selection *selection, const Warehouse *warehouse,
                                    GroupVisitor *visit, void *context, Error *err);
 #endif

@@ -1,7 +1,7 @@
 #include "export/row_text.h"
 
-#include "base/number.h"
 #include "export/double_text.h"
+#include "table/value_text.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -107,7 +107,11 @@ static Cell spell_number(RowText *text, Str lead, ColumnType type, const Value *
     if (UNLIKELY(!to)) return (Cell){0};
     copy_padded(to, lead.ptr, lead.len);
     to += lead.len;
-    to = type == TYPE_DOUBLE ? format_double(to, value->real) : format_integer(to, value->integer);
+    const bool is_quoted = text->quoting.json && (type == TYPE_DATE || type == TYPE_TIME);
+    if (is_quoted) *to++ = '"';
+    to = type == TYPE_DOUBLE ? format_double(to, value->real)
+                             : format_value(to, type, value->integer);
+    if (is_quoted) *to++ = '"';
     text->pool.len = (size_t)(to - text->pool.data);
     return cell_since(text, start);
 }

@@ -65,8 +65,8 @@ bool inventory_take(Inventory *inventory, const Warehouse *warehouse, Error *err
     static const char *const references[] = {BOUNDARIES_TABLE, IPV4_TABLE, IPV6_TABLE, AMAP_TABLE};
     static const char *const others[] = {"commits", "checkpoints", "."};
     Dict tables = {0};
-    for (size_t i = 0; i < catalog_count; i++)
-        dict_add(&tables, str_of(catalog_stored(catalog[i])->name));
+    for (size_t i = 0; i < catalog_count(); i++)
+        dict_add(&tables, str_of(catalog_stored(catalog_at(i))->name));
     for (size_t i = 0; i < COUNT_OF(references); i++) dict_add(&tables, str_of(references[i]));
     for (size_t i = 0; i < BUF_COUNT(&warehouse->entries, Entry); i++)
         dict_add(&tables, str_of(BUF_ITEMS(&warehouse->entries, Entry)[i].table));

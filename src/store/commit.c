@@ -132,6 +132,8 @@ bool commit_put(Commit *commit, const char *table, Day day, cJSON *manifest, Has
     entry.id = commit->id;
     entry.content = content;
     entry.marks = 0;
+    entry.rows = document_count(manifest, document_get(manifest, "rows") ? "rows" : "lines");
+    entry.basis = document_hash(manifest, "basis");
     return COMM_ON_ROOT(write_manifest(commit, &entry, manifest, err), err);
 }
 

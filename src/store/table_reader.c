@@ -23,13 +23,17 @@ static bool holds_own_buckets(const TableReader *reader, const cJSON *file) {
 }
 
 bool table_reader_next(TableReader *reader, Error *err) {
+    reader->first_row += reader->rows;
     reader->rows = 0;
     memset(reader->decoded, 0, reader->partition.schema.column_count);
     while (reader->next_group == reader->file.counts.group_count) {
         const cJSON *file = reader->next_file;
         if (!file) return true;
         reader->next_file = file->next;
-        if (!holds_own_buckets(reader, file)) continue;
+        if (!holds_own_buckets(reader, file)) {
+            reader->first_row += document_count(file, "rows");
+            continue;
+        }
         file_reader_close(&reader->file);
         reader->next_group = 0;
         if (!file_reader_open(&reader->file, &reader->partition, file, err)) return false;

@@ -7,7 +7,8 @@
 #include "table/column_data.h"
 
 typedef struct {
-    size_t rows; /* of the current group; 0 at the end */
+    size_t rows;        /* of the current group; 0 at the end */
+    uint64_t first_row; /* its number in the partition */
 
     Partition partition;
     const cJSON *next_file;

@@ -124,6 +124,8 @@ cJSON *entry_to_document(const Entry *entry) {
     document_set_text(document, "manifest",
                       str_of(entry_exists(entry) ? manifest_path(entry).text : NULL));
     if (entry_exists(entry)) document_set_hash(document, "content", entry->content);
+    if (entry_exists(entry)) document_set_count(document, "rows", entry->rows);
+    if (entry_exists(entry) && entry->basis.low) document_set_hash(document, "basis", entry->basis);
     for (size_t bit = 0; bit < COUNT_OF(mark_names); bit++)
         if (entry->marks >> bit & 1) cJSON_AddTrueToObject(document, mark_names[bit]);
     return document;
@@ -146,6 +148,8 @@ bool entry_from_document(const cJSON *document, Entry *entry) {
     const char *manifest = document_text(document, "manifest"), *name = path_name(manifest);
     *entry = no_entry(table, DAY_NONE);
     entry->content = document_hash(document, "content");
+    entry->rows = document_count(document, "rows");
+    entry->basis = document_hash(document, "basis");
     for (size_t bit = 0; bit < COUNT_OF(mark_names); bit++)
         if (cJSON_IsTrue(document_get(document, mark_names[bit]))) entry->marks |= 1u << bit;
     snprintf(entry->id.text, sizeof entry->id.text, "%.*s", (int)strcspn(name, "."), name);

@@ -27,6 +27,8 @@ typedef struct {
     UniqueName id;   /* of the commit that wrote it; empty if there is no such partition */
     Hash128 content; /* of its rows, whatever their order and files */
     uint64_t marks;  /* Mark bits */
+    uint64_t rows;   /* its manifest's "rows"; of raw logs, the "lines" */
+    Hash128 basis;   /* its manifest's "basis", if a job built it: see plan/job_plan.h */
 } Entry;
 
 static inline bool entry_exists(const Entry *entry) { return *entry->id.text; }

@@ -49,7 +49,7 @@ static bool decode_runs(ColumnData *data, size_t rows, Str streams[STREAM_COUNT]
             } else {
                 if (!take(&streams[STREAM_DATA], &difference, sizeof difference)) return false;
                 integer =
-                    data->type == TYPE_INTEGER ? integer + unfold_sign(difference) : difference;
+                    type_is_integer(data->type) ? integer + unfold_sign(difference) : difference;
                 value->integer = (int64_t)integer;
             }
         }

@@ -32,7 +32,7 @@ static inline uint64_t unfold_sign(uint64_t folded) { return folded >> 1 ^ (0 - 
 
 /* The size of one item. */
 static inline size_t stream_width(ColumnType type, StreamKind kind) {
-    if (kind == STREAM_DATA && (type == TYPE_INTEGER || type == TYPE_DOUBLE)) return 8;
+    if (kind == STREAM_DATA && (type_is_integer(type) || type == TYPE_DOUBLE)) return 8;
     static const unsigned char widths[STREAM_COUNT] = {2, 2, 4, 1, 2, 4, 1};
     return widths[kind];
 }

@@ -82,7 +82,7 @@ void group_set(Group *group, size_t index, const Value *value) {
 static void encode_numbers(GroupColumn *column, Buf *data) {
     uint64_t *out = (uint64_t *)(void *)buf_reserve(data, column->count * sizeof *out);
     if (!out) return;
-    const bool is_integer = column->type == TYPE_INTEGER;
+    const bool is_integer = type_is_integer(column->type);
     uint64_t previous = 0;
     uint16_t distinct = 0;
     for (size_t i = 0; i < column->count; i++) {

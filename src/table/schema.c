@@ -2,7 +2,8 @@
 
 #include "base/packed.h"
 
-static const char *const type_names[TYPE_COUNT] = {"text", "int", "double", "map"};
+static const char *const type_names[TYPE_COUNT] = {"text",    "int",  "double", "map",
+                                                   "decimal", "date", "time"};
 
 const char *type_name(ColumnType type) { return type_names[type]; }
 

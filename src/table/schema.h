@@ -4,7 +4,20 @@
 #include "base/hash.h"
 #include "base/packed.h"
 
-typedef enum { TYPE_TEXT, TYPE_INTEGER, TYPE_DOUBLE, TYPE_MAP, TYPE_COUNT } ColumnType;
+typedef enum {
+    TYPE_TEXT,
+    TYPE_INTEGER,
+    TYPE_DOUBLE,
+    TYPE_MAP,
+    TYPE_DECIMAL, /* money, or another number with two decimals: an integer of hundredths */
+    TYPE_DATE,    /* an integer: a Day */
+    TYPE_TIME,    /* an integer: a reading of the local clock, as date.h says */
+    TYPE_COUNT
+} ColumnType;
+
+static inline bool type_is_integer(ColumnType type) {
+    return type == TYPE_INTEGER || type > TYPE_MAP;
+}
 
 typedef struct {
     const char *name;
@@ -22,7 +35,9 @@ typedef struct {
     size_t hidden_count; /* the last so many are stored for daybook's own use, and never shown */
     int key;    /* the column whose hash orders the rows. With NO_KEY, all are in bucket 0 */
     bool dated; /* one partition a day, and a last column dt */
-    const char *view_of; /* for a view, the table whose columns of the same names it shows */
+    /* For a view, the table whose columns of the same names it shows; or several, separated by
+     * commas, whose rows it shows together. */
+    const char *view_of;
 } Schema;
 
 /* `(Value){0}` is NULL. */

@@ -1,10 +1,11 @@
-#include "export/selection.h"
+#include "rows/selection.h"
 
 #include "catalog/catalog.h"
+#include "events/raw_rows.h"
 
 static const Column dt_column = {"dt", TYPE_TEXT, "the day, as YYYY-MM-DD"};
 
-bool table_is_raw(const Schema *table) { return catalog_stored(table) == &app_log_table; }
+bool table_is_raw(const Schema *table) { return raw_reader_of(table); }
 
 static bool shows_further_columns(const Schema *table) {
     return schema_shown(table) == schema_shown(catalog_stored(table));
@@ -37,10 +38,13 @@ bool selection_make(Selection *selection, const Warehouse *warehouse, const Sche
                     Day first, Day last, Error *err) {
     *selection = (Selection){.table = table};
     buf_append(&selection->columns, table->columns, schema_shown(table) * sizeof(Column));
-    const char *stored = catalog_stored(table)->name;
+    const Schema *parts[MOST_PARTS];
+    const size_t part_count = catalog_parts(table, parts);
     for (size_t i = 0; i < BUF_COUNT(&warehouse->entries, Entry); i++) {
         const Entry *entry = &BUF_ITEMS(&warehouse->entries, Entry)[i];
-        if (strcmp(entry->table, stored) != 0) continue;
+        size_t part = 0;
+        while (part < part_count && strcmp(entry->table, parts[part]->name) != 0) part++;
+        if (part == part_count) continue;
         if (table->dated && (entry->day < first || entry->day > last)) continue;
         if (entry->marks & MARK_EXPIRED)
             buf_append(&selection->expired, entry, sizeof *entry);

@@ -1,0 +1,125 @@
+#include "rows/scan.h"
+
+#include "comm/comm.h"
+#include "events/raw_rows.h"
+#include "table/group.h"
+
+#include <stdlib.h>
+
+enum { ALL_NULL, ALL_DT };
+
+/* Parsed lines are encoded as if they were to be stored, and decoded again, so that readers see
+ * only one kind of group. */
+typedef struct {
+    Buf streams[STREAM_COUNT];
+    ColumnData data;
+    bool decoded;
+} RawColumn;
+
+typedef struct RawScan {
+    const RawReader *reader;
+    void *source;
+    const Schema *table;
+    Group group;
+    bool ended;
+    RawColumn columns[];
+} RawScan;
+
+static bool open_raw(Scan *scan, const Warehouse *warehouse, const Schema *table, Day day,
+                     Error *err) {
+    RawScan *raw = scan->raw = memory_new(1, sizeof *raw + table->column_count * sizeof(RawColumn));
+    if (!raw) return FAIL_MEMORY(err);
+    raw->reader = raw_reader_of(table);
+    raw->table = table;
+    const bool was_alone = comm_work_alone(true);
+    bool ok = group_create(&raw->group, table, err) &&
+              raw->reader->open(&raw->source, warehouse, table, day, err);
+    comm_work_alone(was_alone);
+    return ok;
+}
+
+bool scan_open(Scan *scan, const Warehouse *warehouse, const Schema *table, const Entry *entry,
+               Error *err) {
+    static uint16_t zeros[GROUP_ROWS], ones[GROUP_ROWS];
+    for (size_t row = ones[0] ? GROUP_ROWS : 0; row < GROUP_ROWS; row++) ones[row] = 1;
+    *scan = (Scan){0};
+    if (entry->day != DAY_NONE) memcpy(scan->dt, day_text(entry->day).text, sizeof(DayText));
+    scan->constant_values[ALL_DT] = text_value(str_of(scan->dt));
+    scan->constants[ALL_NULL] =
+        (ColumnData){TYPE_TEXT, zeros, scan->constant_values, .entry_count = 1};
+    scan->constants[ALL_DT] =
+        (ColumnData){TYPE_TEXT, ones, scan->constant_values, .entry_count = 2};
+    return raw_reader_of(table) && entry_exists(entry)
+               ? open_raw(scan, warehouse, table, entry->day, err)
+               : table_reader_open(&scan->reader, warehouse, entry, err);
+}
+
+static bool fill_raw_group(RawScan *raw, Error *err) {
+    /* Only an encoded column can start afresh. */
+    for (size_t c = 0; c < raw->table->column_count; c++) {
+        RawColumn *column = &raw->columns[c];
+        if (raw->group.rows && !column->decoded && raw->table->columns[c].type == TYPE_MAP)
+            group_encode(&raw->group, c, column->streams);
+        for (size_t s = 0; s < STREAM_COUNT; s++) column->streams[s].len = 0;
+        column->decoded = false;
+    }
+    if (raw->group.rows) group_restart(&raw->group);
+    for (const Value *row; !raw->ended;) {
+        if (!raw->reader->next(raw->source, &row, err)) return false;
+        raw->ended = !row;
+        for (size_t c = 0; row && c < raw->table->column_count; c++)
+            group_set(&raw->group, c, &row[c]);
+        if (row && group_end_row(&raw->group)) break;
+    }
+    return memory_check(err);
+}
+
+bool scan_next(Scan *scan, Error *err) {
+    if (!scan->raw) {
+        bool ok = table_reader_next(&scan->reader, err);
+        scan->rows = scan->reader.rows;
+        scan->first_row = scan->reader.first_row;
+        return ok;
+    }
+    const bool was_alone = comm_work_alone(true);
+    bool ok = fill_raw_group(scan->raw, err);
+    comm_work_alone(was_alone);
+    scan->first_row += scan->rows;
+    scan->rows = ok ? scan->raw->group.rows : 0;
+    return ok;
+}
+
+static bool raw_column(RawScan *raw, size_t index, const ColumnData **data, Error *err) {
+    RawColumn *column = &raw->columns[index];
+    *data = &column->data;
+    if (column->decoded) return true;
+    Str streams[STREAM_COUNT];
+    group_encode(&raw->group, index, column->streams);
+    for (size_t s = 0; s < STREAM_COUNT; s++) streams[s] = buf_str(&column->streams[s]);
+    column->decoded = true;
+    return column_decode(&column->data, raw->table->columns[index].type, raw->group.rows,
+                         streams) ||
+           FAIL_MEMORY(err);
+}
+
+bool scan_column(Scan *scan, const char *name, const ColumnData **data, Error *err) {
+    const int index =
+        schema_find(scan->raw ? scan->raw->table : &scan->reader.partition.schema, name);
+    *data = &scan->constants[*scan->dt && strcmp(name, "dt") == 0 ? ALL_DT : ALL_NULL];
+    if (index == NO_COLUMN) return true;
+    return scan->raw ? raw_column(scan->raw, (size_t)index, data, err)
+                     : table_reader_column(&scan->reader, (size_t)index, data, err);
+}
+
+void scan_close(Scan *scan) {
+    RawScan *raw = scan->raw;
+    for (size_t c = 0; raw && c < raw->table->column_count; c++) {
+        for (size_t s = 0; s < STREAM_COUNT; s++) buf_free(&raw->columns[c].streams[s]);
+        column_data_free(&raw->columns[c].data);
+    }
+    if (raw) raw->reader->close(raw->source);
+    if (raw) group_free(&raw->group);
+    free(raw);
+    table_reader_close(&scan->reader);
+    *scan = (Scan){0};
+}
