@@ -28,6 +28,8 @@ const SettingRule setting_rules[] = {
      .kind = SETTING_PATHS, .choices = APP_COLUMNS, .recorded = true},
     {"app.extra.", NULL, "a further column: nested.path:text, :int or :double",
      .kind = SETTING_EXTRA, .recorded = true},
+    {"business.code.", NULL, "a shop's own codes as the usual ones: THEIRS:OURS, separated by commas",
+     .kind = SETTING_TEXT, .choices = "order_status,payment_type,appraise,refund_reason_type,coupon_status,refund_type"},
     {"wash.require", "deviceid,eventid,sessionid,properties", "a line that lacks one of these is rejected",
      .kind = SETTING_CHOICES, .choices = "deviceid,eventid,sessionid,properties", .recorded = true},
     {"wash.dedup", "true", "drop repeats of a line",

@@ -1,11 +1,12 @@
 #include "catalog/catalog.h"
 
 #include "base/buf.h"
+#include "catalog/business_tables.h"
 
 #include <strings.h>
 
 /* Each list ends in NULL. */
-static const Schema *const *const declared[] = {app_tables};
+static const Schema *const *const declared[] = {app_tables, business_tables};
 
 static Buf tables; /* const Schema * */
 

@@ -1,0 +1,9 @@
+/* business_tables.h: the shop's database as it is kept in ODS, and the optional calendar. The key
+ * of an ODS table is its first column. A day's business.keep columns follow the declared ones, as
+ * text; its manifest lists them. */
+#ifndef DAYBOOK_BUSINESS_TABLES_H
+#define DAYBOOK_BUSINESS_TABLES_H
+#include "table/schema.h"
+
+extern const Schema *const business_tables[]; /* ends in NULL */
+#endif
