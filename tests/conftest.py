@@ -4,6 +4,7 @@ import os
 
 import pytest
 from harness import SANITIZED, Daybook, sanitizer_options
+from mariadb import database, mariadb_server  # noqa: F401
 
 pytest.register_assert_rewrite("fault_trials", "reference_check")
 
