@@ -1,7 +1,7 @@
 /* daybook generate app: writes invented app logs. */
 #include "base/console.h"
 #include "base/number.h"
-#include "cli/command.h"
+#include "cli/generate.h"
 #include "generate/app.h"
 
 /* Leaves `*share` alone if the option was not given. */
@@ -36,12 +36,9 @@ static bool read_recipe(const Invocation *call, AppRecipe *recipe, Error *err) {
 }
 
 static bool run(Invocation *call, Error *err) {
-    const char *folder = option_value(call, "out");
-    if (!folder || !*folder)
-        return FAIL_USAGE(err, "For example: --out logs",
-                          "generate app needs --out, the folder to write to");
+    const char *folder;
     AppRecipe recipe;
-    if (!read_recipe(call, &recipe, err) ||
+    if (!generate_option_out(call, &folder, err) || !read_recipe(call, &recipe, err) ||
         !warehouse_open(&call->warehouse, WAREHOUSE_MAY_BE_NEW, err))
         return false;
     Day first, last;
@@ -52,15 +49,7 @@ static bool run(Invocation *call, Error *err) {
 
     console_note("Wrote %s lines (%s) to %s/app, and their places to %s/areas.csv",
                  count_text(days * recipe.events).text, size_text(bytes).text, folder, folder);
-    if (call->json) {
-        cJSON *result = cJSON_CreateObject();
-        document_set_count(result, "days", days);
-        document_set_count(result, "files", days * recipe.files);
-        document_set_count(result, "lines", days * recipe.events);
-        document_set_count(result, "bytes", bytes);
-        document_print(result);
-        cJSON_Delete(result);
-    }
+    if (call->json) generate_print_logs(days, recipe.files, recipe.events, bytes);
     return true;
 }
 

@@ -1,8 +1,6 @@
 #include "generate/event.h"
 
-#include "base/number.h"
-
-#include <stdarg.h>
+#include "generate/format.h"
 
 static char *free_space(GeneratedEvent *event) { return event->space + event->space_used; }
 
@@ -16,15 +14,7 @@ static Str keep(GeneratedEvent *event, const char *end) {
 Str event_format(GeneratedEvent *event, const char *format, ...) {
     va_list values;
     va_start(values, format);
-    char *to = free_space(event);
-    for (; *format; format++) {
-        if (*format != '%')
-            *to++ = *format;
-        else if (*++format == 's')
-            to = stpcpy(to, va_arg(values, const char *));
-        else
-            to = format_integer(to, va_arg(values, unsigned));
-    }
+    char *to = format_quickly(free_space(event), format, values);
     va_end(values);
     return keep(event, to);
 }

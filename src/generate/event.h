@@ -70,7 +70,7 @@ static inline void event_add_text(GeneratedEvent *event, const char *name, Str t
     event_add(event, name, event_text(text));
 }
 
-/* Text that lives as long as the event. Far quicker than printf, it knows only %s and %u. */
+/* Text that lives as long as the event. Formats are those of format.h. */
 PRINTF_LIKE(2) Str event_format(GeneratedEvent *event, const char *format, ...);
 Str event_integer(GeneratedEvent *event, int64_t value);
 /* The last `digits` hexadecimal digits of `value`, 16 at most. */

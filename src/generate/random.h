@@ -28,6 +28,8 @@ typedef enum {
     RANDOM_PRODUCT,
     RANDOM_SDK,
     RANDOM_DIRT,
+    RANDOM_MALL_DAY,
+    RANDOM_TRADE_DAY,
 } RandomSubject;
 
 /* The stream that describes one thing, so that nothing about it needs to be remembered. */
@@ -44,6 +46,9 @@ static inline bool random_chance(Random *random, double chance) {
 }
 static inline uint32_t random_below(Random *random, uint32_t limit) {
     return (uint32_t)((random_next(random) >> 32) * limit >> 32);
+}
+static inline uint32_t random_from(Random *random, uint32_t least, uint32_t most) {
+    return least + random_below(random, most - least + 1);
 }
 /* Low numbers are popular: the first eighth takes half of the draws. */
 static inline uint32_t random_skewed(Random *random, uint32_t limit) {
