@@ -11,6 +11,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -186,6 +187,10 @@ bool file_flush(File *file, Error *err) {
            FAIL_SYSTEM(err, errno, "could not write to \"%s\"", file->path);
 }
 
+bool file_is_taken(File *file) {
+    return flock(file->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
 bool file_is_terminal(const File *file) { return isatty(file->fd); }
 
 void file_close(File *file) {
@@ -221,12 +226,8 @@ void draft_close(Draft *draft) {
     if (*draft->aside.text) io_discard(draft->aside.text);
 }
 
-bool io_info(const char *path, FileInfo *info, Error *err) {
-    struct stat status;
-    *info = (FileInfo){0};
-    if (stat(path, &status) != 0)
-        return errno == ENOENT || FAIL_SYSTEM(err, errno, "could not look at \"%s\"", path);
-    *info = (FileInfo){
+static FileInfo info_of(struct stat status) {
+    return (FileInfo){
         .exists = true,
         .is_folder = S_ISDIR(status.st_mode),
         .is_regular = S_ISREG(status.st_mode),
@@ -235,6 +236,26 @@ bool io_info(const char *path, FileInfo *info, Error *err) {
         .inode = status.st_ino,
         .modified = status.st_mtim.tv_sec * INT64_C(1000000000) + status.st_mtim.tv_nsec,
     };
+}
+
+bool io_info(const char *path, FileInfo *info, Error *err) {
+    struct stat status;
+    *info = (FileInfo){0};
+    if (stat(path, &status) != 0)
+        return errno == ENOENT || FAIL_SYSTEM(err, errno, "could not look at \"%s\"", path);
+    *info = info_of(status);
+    return true;
+}
+
+bool file_info(const File *file, FileInfo *info, Error *err) {
+    struct stat status;
+    struct statx birth;
+    if (fstat(file->fd, &status) != 0)
+        return FAIL_SYSTEM(err, errno, "could not look at \"%s\"", file->path);
+    *info = info_of(status);
+    if (statx(file->fd, "", AT_EMPTY_PATH, STATX_BTIME, &birth) == 0 &&
+        birth.stx_mask & STATX_BTIME)
+        info->born = birth.stx_btime.tv_sec * INT64_C(1000000000) + birth.stx_btime.tv_nsec;
     return true;
 }
 

@@ -62,6 +62,8 @@ void file_start_sync(File *file);
 MUST_USE bool file_sync(File *file, Error *err);
 /* Without waiting for a local disk, learns of failed writes that NFS has yet to report. */
 MUST_USE bool file_flush(File *file, Error *err);
+/* Whether another process has asked the same, and still has the file open. */
+bool file_is_taken(File *file);
 bool file_is_terminal(const File *file);
 void file_close(File *file);
 
@@ -86,7 +88,10 @@ typedef struct {
     bool exists, is_folder, is_regular;
     uint64_t size, device, inode;
     int64_t modified; /* nanoseconds since 1970 */
+    int64_t born;     /* likewise, from file_info only; 0 if the file system does not say */
 } FileInfo;
+
+MUST_USE bool file_info(const File *file, FileInfo *info, Error *err);
 
 /* Follows links. A missing file is no failure. */
 MUST_USE bool io_info(const char *path, FileInfo *info, Error *err);

@@ -19,6 +19,13 @@ static Str find_choice(const char *list, Str name) {
 
 static bool check_member(const SettingRule *rule, const char *key, Error *err) {
     Str name = str_of(key + strlen(rule->key));
+    /* Settings are shown by `config`, and lie in a file that others can read. */
+    if (rule->passes_through)
+        return !(strstr(key, "password") || strstr(key, "secret") || strstr(key, "key.pem")) ||
+               FAIL_USAGE(err,
+                          "Put it in the environment: kafka.sasl.password, for one, is "
+                          "DAYBOOK_KAFKA_SASL_PASSWORD.",
+                          "%s is a secret, and cannot be a setting", key);
     if (rule->choices) {
         if (str_equal(find_choice(rule->choices, name), name)) return true;
         error_set(err, ERROR_USAGE, NULL, "unknown setting \"%s\"", key);

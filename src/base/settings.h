@@ -26,8 +26,9 @@ typedef struct {
     const char *choices; /* separated by commas. For a family, the names it allows */
     double most;
     SettingKind kind;
-    bool recorded;      /* it shapes a day's rows, so the day keeps the value it was built with */
-    bool ends_in_table; /* a family whose names may hold a dot */
+    bool recorded;       /* it shapes a day's rows, so the day keeps the value it was built with */
+    bool ends_in_table;  /* a family whose names may hold a dot */
+    bool passes_through; /* a family whose names a library checks */
 } SettingRule;
 
 extern const SettingRule setting_rules[];

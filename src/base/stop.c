@@ -46,6 +46,11 @@ void stop_catch_signals(void) {
     handle(SIGUSR2, stop_now, 0);
 }
 
+void stop_only_when_ready(void) {
+    handle(SIGINT, stop_after_day, (int)SA_RESETHAND);
+    handle(SIGTERM, stop_after_day, 0);
+}
+
 StopRequest stop_request(void) {
     return asked_now ? STOP_NOW : asked_after_day ? STOP_AFTER_DAY : STOP_NONE;
 }

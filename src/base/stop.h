@@ -12,6 +12,9 @@
 typedef enum { STOP_NONE, STOP_AFTER_DAY, STOP_NOW } StopRequest;
 
 void stop_catch_signals(void);
+/* For a service, which finishes what it is doing: SIGINT and SIGTERM then act as SIGUSR1 does, and
+ * also end a wait. */
+void stop_only_when_ready(void);
 StopRequest stop_request(void);
 
 /* Neither is collective. Each fails if this process has been asked to stop at such a point. */

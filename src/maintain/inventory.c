@@ -2,6 +2,7 @@
 
 #include "catalog/catalog.h"
 #include "geo/reference.h"
+#include "store/inbox.h"
 
 #include <errno.h>
 
@@ -63,7 +64,7 @@ static bool list_folder(Visit visit, Error *err) {
 
 bool inventory_take(Inventory *inventory, const Warehouse *warehouse, Error *err) {
     static const char *const references[] = {BOUNDARIES_TABLE, IPV4_TABLE, IPV6_TABLE, AMAP_TABLE};
-    static const char *const others[] = {"commits", "checkpoints", "."};
+    static const char *const others[] = {"commits", "checkpoints", INBOX_FOLDER, "."};
     Dict tables = {0};
     for (size_t i = 0; i < catalog_count(); i++)
         dict_add(&tables, str_of(catalog_stored(catalog_at(i))->name));

@@ -4,10 +4,6 @@
 #include "input/stream.h"
 #include "store/raw_writer.h"
 
-static uint32_t file_number(const RawLogs *raw, const Piece *piece) {
-    return dict_find(&raw->paths, str_of(piece->path));
-}
-
 static StoredFile *stored_file(const RawLogs *raw, uint32_t number) {
     return &BUF_ITEMS(&raw->files, StoredFile)[number];
 }
@@ -19,10 +15,18 @@ const char *raw_add_file(RawLogs *raw, const char *path, StoredFile file) {
     return arena_copy(&raw->arena, str_of(path)).ptr;
 }
 
+void raw_set_ranges(RawLogs *raw, RawLog *log, const Range *ranges, size_t count) {
+    Range *copy = count ? ARENA_NEW(&raw->arena, Range, count) : NULL;
+    log->ranges = copy ? memcpy(copy, ranges, count * sizeof *copy) : NULL;
+    log->range_count = copy ? count : 0;
+}
+
 void raw_add_log(RawLogs *raw, const RawLogs *from, const RawLog *log) {
     RawLog copy = *log;
     copy.name = arena_copy(&raw->arena, str_of(log->name)).ptr;
     copy.source = arena_copy(&raw->arena, str_of(log->source)).ptr;
+    copy.server = arena_copy(&raw->arena, str_of(log->server)).ptr;
+    raw_set_ranges(raw, &copy, log->ranges, log->range_count);
     copy.pieces = ARENA_NEW(&raw->arena, Piece, log->piece_count);
     for (size_t i = 0; copy.pieces && i < log->piece_count; i++) {
         const Piece *piece = &log->pieces[i];
@@ -30,7 +34,7 @@ void raw_add_log(RawLogs *raw, const RawLogs *from, const RawLog *log) {
         copy.pieces[i].path =
             i && piece->path == piece[-1].path
                 ? copy.pieces[i - 1].path
-                : raw_add_file(raw, piece->path, *stored_file(from, file_number(from, piece)));
+                : raw_add_file(raw, piece->path, *stored_file(from, raw_file_number(from, piece)));
     }
     if (memory_check(&(Error){0})) buf_append(&raw->logs, &copy, sizeof copy);
 }
@@ -52,6 +56,17 @@ void raw_free(RawLogs *raw) {
     dict_free(&raw->paths);
     buf_free(&raw->files);
     *raw = (RawLogs){0};
+}
+
+static void read_origin(const cJSON *listed, RawLogs *raw, RawLog *log) {
+    if (!document_get(listed, "server")) return;
+    log->server = arena_copy(&raw->arena, str_of(document_text(listed, "server"))).ptr;
+    Buf ranges = {0};
+    const cJSON *item;
+    cJSON_ArrayForEach (item, document_get(listed, "ranges"))
+        BUF_PUSH(&ranges, Range, document_count(item, "from"), document_count(item, "to"));
+    raw_set_ranges(raw, log, BUF_ITEMS(&ranges, Range), BUF_COUNT(&ranges, Range));
+    buf_free(&ranges);
 }
 
 /* `paths` holds those of the manifest's files. */
@@ -76,6 +91,7 @@ static bool read_log(const cJSON *listed, const Buf *paths, RawLogs *raw) {
                     document_count(piece, "bytes"), text, document_hash(piece, "checksum").low};
         log.sums.text_bytes += text;
     }
+    read_origin(listed, raw, &log);
     buf_append(&raw->logs, &log, sizeof log);
     return log.sums.text_bytes == document_count(listed, "text_bytes");
 }
@@ -113,7 +129,7 @@ bool raw_log_is_sound(const RawLogs *raw, const RawLog *log) {
     bool sound = true;
     for (const Piece *piece = log->pieces; sound && piece < log->pieces + log->piece_count; piece++)
         sound = piece_read(piece, &file, &bytes, &damage) && io_info(piece->path, &info, &damage) &&
-                info.size == stored_file(raw, file_number(raw, piece))->bytes;
+                info.size == stored_file(raw, raw_file_number(raw, piece))->bytes;
     file_close(&file);
     buf_free(&bytes);
     return sound;
@@ -137,7 +153,7 @@ static uint64_t *count_used_bytes(const RawLogs *raw, Buf *used) {
     for (size_t i = 0; bytes && i < raw_count(raw); i++) {
         const RawLog *log = raw_log(raw, i);
         for (const Piece *piece = log->pieces; piece < log->pieces + log->piece_count; piece++)
-            bytes[file_number(raw, piece)] += piece->size;
+            bytes[raw_file_number(raw, piece)] += piece->size;
     }
     return bytes;
 }
@@ -154,7 +170,7 @@ static bool leave_out_unused_bytes(Commit *commit, const char *table, Day day, R
     for (size_t i = 0; i < raw_count(raw); i++) {
         const RawLog *log = raw_log(raw, i);
         for (Piece *piece = log->pieces; piece < log->pieces + log->piece_count; piece++) {
-            uint32_t number = file_number(raw, piece);
+            uint32_t number = raw_file_number(raw, piece);
             if (used[number] == stored_file(raw, number)->bytes) continue;
             TRY(copy.file.path ||
                 raw_output_create(&copy, commit, table, day, "kept.gz", raw, err));
@@ -187,20 +203,34 @@ static void list_files(const RawLogs *raw, uint64_t *places, cJSON *manifest) {
     document_set_count(manifest, "bytes", bytes);
 }
 
+static void list_origin(const RawLog *log, cJSON *listed) {
+    if (!log->server) {
+        document_set_text(listed, "source", str_of(log->source));
+        document_set_count(listed, "source_bytes", log->source_bytes);
+        document_set_hash(listed, "head", (Hash128){.low = log->sums.head});
+        return;
+    }
+    document_set_text(listed, "server", str_of(log->server));
+    cJSON *ranges = cJSON_AddArrayToObject(listed, "ranges");
+    for (size_t i = 0; i < log->range_count; i++) {
+        cJSON *item = document_append_object(ranges);
+        document_set_count(item, "from", log->ranges[i].from);
+        document_set_count(item, "to", log->ranges[i].to);
+    }
+}
+
 static void list_log(const RawLogs *raw, const RawLog *log, const uint64_t *places, cJSON *listed) {
     document_set_text(listed, "name", str_of(log->name));
-    document_set_text(listed, "source", str_of(log->source));
-    document_set_count(listed, "source_bytes", log->source_bytes);
+    list_origin(log, listed);
     document_set_count(listed, "lines", log->sums.lines);
     document_set_count(listed, "text_bytes", log->sums.text_bytes);
     document_set_hash(listed, "content", log->sums.content);
     document_set_hash(listed, "identity", log->sums.identity);
-    document_set_hash(listed, "head", (Hash128){.low = log->sums.head});
     if (log->sums.salvaged) cJSON_AddTrueToObject(listed, "salvaged");
     cJSON *pieces = cJSON_AddArrayToObject(listed, "pieces");
     for (const Piece *piece = log->pieces; piece < log->pieces + log->piece_count; piece++) {
         cJSON *item = document_append_object(pieces);
-        document_set_count(item, "file", places[file_number(raw, piece)]);
+        document_set_count(item, "file", places[raw_file_number(raw, piece)]);
         document_set_count(item, "offset", piece->offset);
         document_set_count(item, "bytes", piece->size);
         document_set_count(item, "text_bytes", piece->text_bytes);

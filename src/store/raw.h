@@ -1,8 +1,9 @@
 /* raw.h: a day's raw log files, as `load` keeps them in ODS.
  *
- * A log is one loaded file. Its bytes lie in pieces of stored files (*.gz), which hold many logs
- * end to end or a part of one, and always whole lines: a last line with no line end gets one, which
- * is not counted as the log's. Every byte of a stored file belongs to one piece of one log.
+ * A log is one loaded or collected file. Its bytes lie in pieces of stored files (*.gz), which hold
+ * many logs end to end or a part of one, and always whole lines: a last line with no line end gets
+ * one, which is not counted as the log's. Every byte of a stored file belongs to one piece of one
+ * log.
  *
  * A raw partition's manifest has "lines", "text_bytes" (as loaded), "bytes" (as stored), "files"
  * (as a table's has) and "logs": an object for each, with its "name", "lines" and "pieces". The
@@ -25,12 +26,21 @@ typedef struct {
 } LogSums;
 
 typedef struct {
+    uint64_t from, to;
+} Range;
+
+typedef struct {
     const char *name;
     const char *source; /* the absolute path that it came from */
     uint64_t source_bytes;
     LogSums sums;
     Piece *pieces;
     size_t piece_count;
+
+    /* A collected log (collected.h) has a server, if only "". Its `identity` is then its file's. */
+    const char *server;
+    const Range *ranges; /* in order, and apart */
+    size_t range_count;
 } RawLog;
 
 typedef struct {
@@ -53,8 +63,14 @@ static inline RawLog *raw_log(const RawLogs *raw, size_t index) {
 static inline Path raw_path(const RawLogs *raw, uint32_t file) {
     return path_format("%.*s", STR_ARG(dict_get(&raw->paths, file)));
 }
+/* The place in `paths` of the file that holds a piece. */
+static inline uint32_t raw_file_number(const RawLogs *raw, const Piece *piece) {
+    return dict_find(&raw->paths, str_of(piece->path));
+}
 /* Notes a stored file unless it is known, and returns a copy of its path. */
 const char *raw_add_file(RawLogs *raw, const char *path, StoredFile file);
+/* Gives the log a copy of the ranges. */
+void raw_set_ranges(RawLogs *raw, RawLog *log, const Range *ranges, size_t count);
 /* Adds a copy of a log of `from`, and notes the files that it lies in. */
 void raw_add_log(RawLogs *raw, const RawLogs *from, const RawLog *log);
 /* The lines, text_bytes and content of all the logs. */

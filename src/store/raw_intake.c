@@ -165,7 +165,8 @@ static bool join_splits(const Taker *taker, const RawLogs *files, RawLogs *raw, 
             unpack_pieces(&listed[split], &pieces);
         raw_add_log(raw, files,
                     &(RawLog){file->name, file->path, file->size, taker->sums[i],
-                              BUF_ITEMS(&pieces, Piece), BUF_COUNT(&pieces, Piece)});
+                              .pieces = BUF_ITEMS(&pieces, Piece),
+                              .piece_count = BUF_COUNT(&pieces, Piece)});
     }
     buf_free(&pieces);
     free((void *)listed);

@@ -79,12 +79,15 @@ bool raw_find_overlaps(const RawLogs *raw, size_t *keeper, Error *err) {
     sorting.heads = ARENA_NEW(&sorting.arena, Str, count);
     sorting.ok = (sorted && sorting.heads) || FAIL_MEMORY(err);
     if (sorting.ok) {
+        size_t loaded = 0;
         for (size_t i = 0; i < count; i++) {
-            sorted[i] = keeper[i] = i;
+            keeper[i] = i;
+            if (raw_log(raw, i)->server) continue;
+            sorted[loaded++] = i;
             if (raw_log(raw, i)->sums.text_bytes < LOG_HEAD) sorting.by_head_hash = false;
         }
-        qsort_r(sorted, count, sizeof *sorted, compare_logs, &sorting);
-        for (size_t i = count; i-- > 0;) keeper[sorted[i]] = keeper[keeper[sorted[i]]];
+        qsort_r(sorted, loaded, sizeof *sorted, compare_logs, &sorting);
+        for (size_t i = loaded; i-- > 0;) keeper[sorted[i]] = keeper[keeper[sorted[i]]];
     }
     stream_close(sorting.streams[0]);
     stream_close(sorting.streams[1]);

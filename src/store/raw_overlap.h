@@ -4,6 +4,7 @@
 #include "store/raw.h"
 
 /* Sets `keeper[i]` to a log that stays and that log i equals or begins: i itself if log i must
- * stay. Of equal logs, the first stays. Not collective. */
+ * stay. Of equal logs, the first stays. Collected logs all stay, and keep no other: they are
+ * not whole files. Not collective. */
 MUST_USE bool raw_find_overlaps(const RawLogs *raw, size_t *keeper, Error *err);
 #endif

@@ -53,11 +53,21 @@ static bool append_member(Buf *out, Str text, Error *err) {
     return true;
 }
 
-bool raw_writer_add(RawWriter *writer, Str text, Error *err) {
+static bool make_room(RawWriter *writer, uint64_t text_bytes, Error *err) {
     bool is_full = writer->text_bytes >= writer->piece_text || writer->members.len >= PIECE_BYTES;
     if (is_full && !raw_writer_end_piece(writer, err)) return false;
-    writer->text_bytes += text.len;
-    return append_member(&writer->members, text, err);
+    writer->text_bytes += text_bytes;
+    return true;
+}
+
+bool raw_writer_add(RawWriter *writer, Str text, Error *err) {
+    return make_room(writer, text.len, err) && append_member(&writer->members, text, err);
+}
+
+bool raw_writer_add_members(RawWriter *writer, Str members, uint64_t text_bytes, Error *err) {
+    if (!make_room(writer, text_bytes, err)) return false;
+    buf_append_str(&writer->members, members);
+    return memory_check(err);
 }
 
 bool raw_writer_pad(RawWriter *writer, Str line_end, Error *err) {

@@ -39,6 +39,9 @@ typedef struct {
 MUST_USE bool raw_writer_prepare(RawWriter *writer, Day day, Error *err);
 /* Adds `text` as one gzip member. */
 MUST_USE bool raw_writer_add(RawWriter *writer, Str text, Error *err);
+/* Adds gzip members as they are. */
+MUST_USE bool raw_writer_add_members(RawWriter *writer, Str members, uint64_t text_bytes,
+                                     Error *err);
 /* Adds a line end that is not the log's. The piece must end next. */
 MUST_USE bool raw_writer_pad(RawWriter *writer, Str line_end, Error *err);
 MUST_USE bool raw_writer_end_piece(RawWriter *writer, Error *err);

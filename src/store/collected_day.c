@@ -1,0 +1,263 @@
+#include "store/collected_day.h"
+
+#include "base/packed.h"
+#include "input/stream.h"
+#include "store/deflate.h"
+
+/* Less text than this compresses badly alone, so it is joined to its neighbours. */
+#define WORTH_A_MEMBER (128 * KIB)
+#define PIECE_TEXT (16 * MIB)
+
+/* Files below SMALLEST_TIER bytes are the first tier, and each tier's are FAN_IN times larger.
+ * Once a tier has FAN_IN files, they are merged. Files past the last tier, of 64 MiB, stay. */
+#define SMALLEST_TIER (16 * KIB)
+enum { FAN_IN = 8, TIERS = 5 };
+
+static uint32_t note_log(CollectedDay *day, Hash128 identity, Str server) {
+    day->text.len = 0;
+    buf_append_str(&day->text, BYTES_OF(identity));
+    buf_append_str(&day->text, server);
+    return dict_add(&day->known, buf_str(&day->text));
+}
+
+bool collected_day_open(CollectedDay *day, Commit *commit, const char *table, Day dt, Error *err) {
+    *day = (CollectedDay){
+        .day = dt,
+        .writer = {.commit = commit, .table = table, .raw = &day->raw, .piece_text = PIECE_TEXT}};
+    if (!raw_read(commit->warehouse, table, dt, &day->raw, err)) return false;
+    for (size_t i = 0; i < raw_count(&day->raw); i++) {
+        const RawLog *log = raw_log(&day->raw, i);
+        /* A loaded log only holds its place, under a name that no server can have. */
+        if (log->server) note_log(day, log->sums.identity, str_of(log->server));
+        if (day->known.count == i) note_log(day, (Hash128){i, 0}, STR("/"));
+    }
+    return memory_check(err);
+}
+
+void collected_day_close(CollectedDay *day) {
+    raw_writer_close(&day->writer);
+    raw_free(&day->raw);
+    dict_free(&day->known);
+    buf_free(&day->text);
+    buf_free(&day->pending);
+}
+
+static bool write_pending(CollectedDay *day, Error *err) {
+    const Str text = buf_str(&day->pending);
+    day->pending.len = 0;
+    return !text.len || (raw_writer_prepare(&day->writer, day->day, err) &&
+                         raw_writer_add(&day->writer, text, err));
+}
+
+static bool write_text(CollectedDay *day, Str text, Error *err) {
+    buf_append_str(&day->pending, text);
+    return day->pending.len < 8 * WORTH_A_MEMBER || write_pending(day, err);
+}
+
+static bool write_members(CollectedDay *day, Str members, uint64_t text_bytes, Error *err) {
+    return write_pending(day, err) && raw_writer_prepare(&day->writer, day->day, err) &&
+           raw_writer_add_members(&day->writer, members, text_bytes, err);
+}
+
+static bool end_piece(CollectedDay *day, Error *err) {
+    return write_pending(day, err) && raw_writer_end_piece(&day->writer, err);
+}
+
+/* Gives the log the pieces that the writer has gathered. */
+static bool take_pieces(CollectedDay *day, RawLog *log, Error *err) {
+    Buf *pieces = &day->writer.pieces;
+    log->piece_count = BUF_COUNT(pieces, Piece);
+    log->pieces = ARENA_NEW(&day->raw.arena, Piece, log->piece_count);
+    if (!memory_check(err)) return false;
+    if (pieces->len) memcpy(log->pieces, pieces->data, pieces->len);
+    pieces->len = 0;
+    return true;
+}
+
+/* The first range that ends after `offset`, or their count. */
+static size_t range_after(const Buf *ranges, uint64_t offset) {
+    size_t low = 0, high = BUF_COUNT(ranges, Range);
+    while (low < high) {
+        const size_t middle = (low + high) / 2;
+        if (BUF_ITEMS(ranges, Range)[middle].to <= offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool ranges_hold(const Buf *ranges, uint64_t offset) {
+    const size_t at = range_after(ranges, offset);
+    return at < BUF_COUNT(ranges, Range) && BUF_ITEMS(ranges, Range)[at].from <= offset;
+}
+
+static void ranges_add(Buf *ranges, Range range) {
+    if (!buf_reserve(ranges, sizeof range)) return;
+    Range *all = BUF_ITEMS(ranges, Range);
+    const size_t count = BUF_COUNT(ranges, Range);
+    const size_t first = range.from ? range_after(ranges, range.from - 1) : 0;
+    size_t end = first;
+    for (; end < count && all[end].from <= range.to; end++)
+        range = (Range){min_size(range.from, all[end].from), max_size(range.to, all[end].to)};
+    memmove(all + first + 1, all + end, (count - end) * sizeof range);
+    all[first] = range;
+    ranges->len = (count + 1 - (end - first)) * sizeof range;
+}
+
+/* Every collected line passes here. Leaves in `text` those that are to be stored. */
+static void admit_lines(const Parcel *parcel, const Buf *ranges, Buf *text, LogSums *sums,
+                        Collected *tally) {
+    const char *at = text->data, *end = at + text->len;
+    char *kept = text->data;
+    Span span = {0, parcel->spans.len ? 0 : text->len};
+    for (size_t next_span = 0, len; at < end; at += len, span.offset += len, span.len -= len) {
+        if (!span.len) span = parcel_span(parcel, next_span++);
+        len = (size_t)((const char *)memchr(at, '\n', span.len) - at) + 1;
+        if (parcel->spans.len && ranges_hold(ranges, span.offset)) {
+            tally->repeated_lines++;
+            continue;
+        }
+        hash_add(&sums->content,
+                 wide_hash128((Str){at, len - 1 - (len > 1 && at[len - 2] == '\r')}));
+        sums->text_bytes += len;
+        sums->lines++;
+        tally->lines++;
+        if (kept != at) memmove(kept, at, len);
+        kept += len;
+    }
+    text->len = (size_t)(kept - text->data);
+}
+
+static bool add_parcel(CollectedDay *day, RawLog *log, const Parcel *parcel, Buf *ranges,
+                       Collected *tally, Error *err) {
+    Buf *text = &day->text;
+    if (!parcel_lines(parcel, text, err)) return false;
+    admit_lines(parcel, ranges, text, &log->sums, tally);
+    if (parcel->spans.len) ranges_add(ranges, (Range){parcel->from, parcel->to});
+    day->changed |= text->len > 0;
+    return text->len == parcel->text_bytes && text->len >= WORTH_A_MEMBER
+               ? write_members(day, parcel->gzip, text->len, err)
+               : write_text(day, buf_str(text), err);
+}
+
+static RawLog *log_of(CollectedDay *day, const Parcel *parcel) {
+    Arena *arena = &day->raw.arena;
+    const uint32_t number = note_log(day, parcel->file, parcel->server);
+    if (number == raw_count(&day->raw))
+        BUF_PUSH(&day->raw.logs, RawLog,
+                 .name = arena_printf(arena, "%.*s%s%.*s", STR_ARG(parcel->server),
+                                      parcel->server.len ? ":" : "", STR_ARG(parcel->name)),
+                 .source = "", .sums.identity = parcel->file,
+                 .server = arena_copy(arena, parcel->server).ptr);
+    return number < raw_count(&day->raw) ? raw_log(&day->raw, number) : NULL;
+}
+
+bool collected_day_add(CollectedDay *day, const Parcel *parcels, size_t count, Collected *tally,
+                       Error *err) {
+    bool ok = false;
+    Buf ranges = {0};
+    RawLog *log = log_of(day, parcels);
+    TRY((log || FAIL_MEMORY(err)) && memory_check(err));
+    buf_append(&ranges, log->ranges, log->range_count * sizeof(Range));
+    /* A file's start may arrive late, and may be its header. */
+    const bool goes_first = parcels->from == 0 && !ranges_hold(&ranges, 0);
+    const Str old_pieces = {(const char *)log->pieces, log->piece_count * sizeof(Piece)};
+    if (!goes_first) buf_append_str(&day->writer.pieces, old_pieces);
+    for (size_t i = 0; i < count; i++) TRY(add_parcel(day, log, &parcels[i], &ranges, tally, err));
+    TRY(end_piece(day, err));
+    if (goes_first) buf_append_str(&day->writer.pieces, old_pieces);
+    raw_set_ranges(&day->raw, log, BUF_ITEMS(&ranges, Range), BUF_COUNT(&ranges, Range));
+    ok = take_pieces(day, log, err);
+done:
+    buf_free(&ranges);
+    return ok;
+}
+
+/* Fills `tiers` for each stored file, with TIERS for one that is not to be merged. Gives the lowest
+ * tier that stays. */
+static unsigned sort_into_tiers(const RawLogs *raw, bool is_over, uint8_t *tiers) {
+    size_t files[TIERS + 1] = {0}, below = 0;
+    memset(tiers, TIERS, raw->paths.count);
+    for (const RawLog *log = raw_log(raw, 0); log < raw_log(raw, raw_count(raw)); log++)
+        for (size_t i = 0; log->server && i < log->piece_count; i++) {
+            const uint32_t file = raw_file_number(raw, &log->pieces[i]);
+            if (tiers[file] != TIERS) continue;
+            const uint64_t bytes = BUF_ITEMS(&raw->files, StoredFile)[file].bytes;
+            tiers[file] = 0;
+            for (uint64_t top = SMALLEST_TIER; tiers[file] < TIERS && bytes >= top; top *= FAN_IN)
+                tiers[file]++;
+            files[tiers[file]]++;
+        }
+    unsigned stays = 0;
+    for (unsigned tier = 0; tier < TIERS; tier++) {
+        below += files[tier];
+        if (files[tier] >= FAN_IN || (is_over && below > 1)) stays = tier + 1;
+    }
+    return stays;
+}
+
+typedef struct {
+    uint8_t *tiers;
+    unsigned stays;
+    File file;
+    Buf members;
+} Merge;
+
+static bool moves(const CollectedDay *day, const Merge *merge, const Piece *piece) {
+    return merge->tiers[raw_file_number(&day->raw, piece)] < merge->stays;
+}
+
+/* A damaged file is left for `verify`, and must not hold up the lines that come after it. */
+static void spare_unreadable_files(const CollectedDay *day, const RawLog *log, Merge *merge) {
+    for (const Piece *piece = log->pieces; piece < log->pieces + log->piece_count; piece++)
+        if (moves(day, merge, piece) &&
+            !piece_read(piece, &merge->file, &merge->members, &(Error){0}))
+            merge->tiers[raw_file_number(&day->raw, piece)] = TIERS;
+}
+
+static bool move_piece(CollectedDay *day, Merge *merge, const Piece *piece, Error *err) {
+    if (!piece_read(piece, &merge->file, &merge->members, err)) return false;
+    day->changed = true;
+    const Str members = buf_str(&merge->members);
+    return piece->text_bytes < WORTH_A_MEMBER && buf_resize(&day->text, piece->text_bytes, 1) &&
+                   inflate_gzip_members(members, day->text.data, day->text.len)
+               ? write_text(day, buf_str(&day->text), err)
+               : write_members(day, members, piece->text_bytes, err);
+}
+
+static bool merge_log(CollectedDay *day, RawLog *log, Merge *merge, Error *err) {
+    for (const Piece *piece = log->pieces; piece < log->pieces + log->piece_count; piece++) {
+        const bool stays = !moves(day, merge, piece);
+        if (!(stays ? end_piece(day, err) : move_piece(day, merge, piece, err))) return false;
+        if (stays) buf_append(&day->writer.pieces, piece, sizeof *piece);
+    }
+    return end_piece(day, err) && take_pieces(day, log, err);
+}
+
+bool collected_day_merge(CollectedDay *day, bool is_over, Error *err) {
+    const RawLogs *raw = &day->raw;
+    if (!raw_count(raw)) return true;
+    Merge merge = {.tiers = ARENA_NEW(&day->raw.arena, uint8_t, raw->paths.count)};
+    if (!merge.tiers) return FAIL_MEMORY(err);
+    merge.stays = sort_into_tiers(raw, is_over, merge.tiers);
+    bool ok = true;
+    for (size_t i = 0; merge.stays && i < raw_count(raw); i++)
+        spare_unreadable_files(day, raw_log(raw, i), &merge);
+    for (size_t i = 0; ok && merge.stays && i < raw_count(raw); i++)
+        ok = !raw_log(raw, i)->server || merge_log(day, raw_log(raw, i), &merge, err);
+    file_close(&merge.file);
+    buf_free(&merge.members);
+    return ok;
+}
+
+bool collected_day_put(CollectedDay *day, Error *err) {
+    if (!day->changed) return true;
+    RawWriter *writer = &day->writer;
+    const Entry old = warehouse_find(writer->commit->warehouse, writer->table, day->day);
+    if (!raw_output_finish(&writer->output, &day->raw, err) ||
+        !raw_put(writer->commit, writer->table, day->day, &day->raw, err))
+        return false;
+    commit_mark(writer->commit, writer->table, day->day, old.marks & MARK_DAMAGED, 0);
+    return true;
+}

@@ -1,0 +1,171 @@
+#include "store/completeness.h"
+
+#include "base/number.h"
+#include "store/partition.h"
+
+#include <stdlib.h>
+
+enum { MOST_NAMED = 20 };
+
+typedef struct {
+    Completeness *out;
+    Dict names;
+    Buf servers; /* ServerLines, beside `names` */
+    ServerLines spare;
+} Census;
+
+static ServerLines *server_named(Census *census, Str name) {
+    const uint32_t number = dict_add(&census->names, name);
+    if (number == BUF_COUNT(&census->servers, ServerLines))
+        BUF_PUSH(&census->servers, ServerLines, .name = arena_copy(&census->out->arena, name).ptr);
+    return number < BUF_COUNT(&census->servers, ServerLines)
+               ? &BUF_ITEMS(&census->servers, ServerLines)[number]
+               : &census->spare;
+}
+
+static bool count_reports(Census *census, const Warehouse *warehouse, const char *raw_table,
+                          Day day, Error *err) {
+    bool ok = true;
+    for (Day other = day; ok && other >= day - EXPECTED_FOR_DAYS; other--) {
+        Reports reports = {0};
+        ok = reports_read(warehouse, raw_table, other, &reports, err);
+        for (uint32_t i = 0; ok && i < reports_count(&reports); i++) {
+            const uint64_t lines = report_at(&reports, i)->lines;
+            if (other != day && !lines) continue;
+            ServerLines *server = server_named(census, dict_get(&reports.servers, i));
+            if (other == day) server->has_reported = true, server->reported = lines;
+            server->is_silent = !server->has_reported;
+            census->out->is_checked = true;
+        }
+        reports_free(&reports);
+    }
+    return ok;
+}
+
+static bool count_stored(Census *census, const Warehouse *warehouse, const Entry *raw, Error *err) {
+    Partition partition;
+    const bool ok = partition_open(&partition, warehouse, raw, err);
+    const cJSON *log;
+    cJSON_ArrayForEach (log, document_get(partition.manifest, "logs")) {
+        const char *server = document_text(log, "server");
+        const uint64_t lines = document_count(log, "lines");
+        census->out->stored += lines;
+        *(*server ? &server_named(census, str_of(server))->stored : &census->out->unattributed) +=
+            lines;
+    }
+    partition_close(&partition);
+    return ok;
+}
+
+static int by_name(const void *a, const void *b) {
+    return strcmp(((const ServerLines *)a)->name, ((const ServerLines *)b)->name);
+}
+
+static uint64_t excess(uint64_t a, uint64_t b) { return a > b ? a - b : 0; }
+
+static void compare(Completeness *out) {
+    uint64_t lacking = 0;
+    bool any_report = false;
+    for (const ServerLines *at = out->servers; at < out->servers + out->server_count; at++) {
+        out->silent_count += at->is_silent;
+        if (!at->has_reported) continue;
+        any_report = true;
+        out->reported += at->reported;
+        lacking += excess(at->reported, at->stored);
+        out->surplus += excess(at->stored, at->reported);
+    }
+    out->shortfall = excess(lacking, out->unattributed);
+    if (any_report) out->surplus += excess(out->unattributed, lacking);
+    out->is_complete = !out->shortfall && !out->silent_count;
+}
+
+bool completeness_has_reports(const Warehouse *warehouse, const char *raw_table, Day day) {
+    const Path table = reported_table(raw_table);
+    for (Day other = day; other >= day - EXPECTED_FOR_DAYS; other--) {
+        const Entry entry = warehouse_find(warehouse, table.text, other);
+        if (entry_exists(&entry)) return true;
+    }
+    return false;
+}
+
+bool completeness_of(const Warehouse *warehouse, const char *raw_table, Day day, Completeness *out,
+                     Error *err) {
+    *out = (Completeness){.is_complete = true};
+    const Entry raw = warehouse_find(warehouse, raw_table, day);
+    if (raw.marks & MARK_EXPIRED) return true;
+    bool ok = false;
+    Census census = {.out = out};
+    TRY(count_reports(&census, warehouse, raw_table, day, err) &&
+        count_stored(&census, warehouse, &raw, err));
+    const size_t count = BUF_COUNT(&census.servers, ServerLines);
+    out->servers = ARENA_NEW(&out->arena, ServerLines, count);
+    TRY(memory_check(err));
+    out->server_count = count;
+    if (count) memcpy(out->servers, census.servers.data, census.servers.len);
+    qsort(out->servers, count, sizeof *out->servers, by_name);
+    compare(out);
+    ok = true;
+done:
+    dict_free(&census.names);
+    buf_free(&census.servers);
+    return ok;
+}
+
+void completeness_free(Completeness *completeness) {
+    arena_free(&completeness->arena);
+    *completeness = (Completeness){0};
+}
+
+static void name_servers(const Completeness *all, bool silent, Buf *text) {
+    size_t named = 0;
+    for (const ServerLines *at = all->servers; at < all->servers + all->server_count; at++) {
+        if (!(silent ? at->is_silent : at->stored < at->reported) || named++ >= MOST_NAMED)
+            continue;
+        buf_printf(text, "%s%s", named > 1 ? ", " : "", at->name);
+        if (silent) continue;
+        buf_printf(text, " reported %s", count_text(at->reported).text);
+        if (at->stored || !all->unattributed)
+            buf_printf(text, " and has %s", count_text(at->stored).text);
+    }
+    if (named > MOST_NAMED) buf_printf(text, " and %zu more", named - MOST_NAMED);
+}
+
+void completeness_describe(const Completeness *completeness, Buf *text) {
+    const uint64_t shortfall = completeness->shortfall, surplus = completeness->surplus;
+    if (shortfall) {
+        buf_printf(text, "%s line%s short (", count_text(shortfall).text, plural(shortfall));
+        name_servers(completeness, false, text);
+        if (completeness->unattributed)
+            buf_printf(text, "; ODS has %s that name no server",
+                       count_text(completeness->unattributed).text);
+        buf_printf(text, ")%s", completeness->silent_count ? "; " : "");
+    }
+    if (completeness->silent_count) {
+        buf_printf(text, "no count from ");
+        name_servers(completeness, true, text);
+        buf_printf(text, ", which reported in the week before");
+    }
+    if (completeness->is_complete && surplus)
+        buf_printf(text, "%s more line%s than reported", count_text(surplus).text, plural(surplus));
+}
+
+cJSON *completeness_to_document(const Completeness *completeness) {
+    cJSON *document = cJSON_CreateObject();
+    cJSON_AddBoolToObject(document, "complete", completeness->is_complete);
+    document_set_count(document, "reported", completeness->reported);
+    document_set_count(document, "stored", completeness->stored);
+    document_set_count(document, "shortfall", completeness->shortfall);
+    document_set_count(document, "surplus", completeness->surplus);
+    cJSON *servers = cJSON_AddArrayToObject(document, "servers");
+    for (size_t i = 0; i < completeness->server_count; i++) {
+        const ServerLines *server = &completeness->servers[i];
+        cJSON *item = document_append_object(servers);
+        document_set_text(item, "server", str_of(server->name));
+        document_put(item, "reported",
+                     server->has_reported ? cJSON_CreateNumber((double)server->reported)
+                                          : cJSON_CreateNull());
+        document_set_count(item, "stored", server->stored);
+        cJSON_AddBoolToObject(item, "silent", server->is_silent);
+    }
+    return document;
+}

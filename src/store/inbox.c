@@ -1,0 +1,114 @@
+#include "store/inbox.h"
+
+#include "base/console.h"
+#include "base/packed.h"
+#include "store/parcel.h"
+
+#include <errno.h>
+
+#define ENDING ".batch"
+
+static Path inbox_path(const Warehouse *warehouse) {
+    return path_format("%s/" INBOX_FOLDER, warehouse->path);
+}
+
+bool inbox_start(const Warehouse *warehouse, UniqueName owner, Draft *draft, Error *err) {
+    const Path folder = inbox_path(warehouse);
+    const Path path = path_format("%s/%s-%s" ENDING, folder.text, unique_name().text, owner.text);
+    *draft = (Draft){0};
+    return io_make_folders(folder.text, err) && draft_create(draft, path.text, err);
+}
+
+bool inbox_accept(Draft *draft, Error *err) {
+    return draft_publish(draft, err) && io_sync_folder(path_parent(draft->target.text).text, err);
+}
+
+typedef struct {
+    Warehouse *warehouse;
+    Roll *roll;
+    Buf paths;         /* packed, with their NULs */
+    const char *first; /* of the paths of the commit at hand, */
+    const char *end;   /* and their end */
+    Buf parcels;
+} Rolling;
+
+static bool note_batch(void *context, const char *name, Error *err) {
+    Rolling *rolling = context;
+    int64_t begun;
+    if (!unique_name_time(name, &begun) || !str_ends_with(str_of(name), STR(ENDING))) return true;
+    const Path path = path_format("%s/%s", inbox_path(rolling->warehouse).text, name);
+    const char *owner = rolling->roll->owner.text;
+    if (begun <= rolling->roll->up_to || (*owner && strstr(name, owner)))
+        pack(&rolling->paths, (Str){path.text, strlen(path.text) + 1});
+    return memory_check(err);
+}
+
+static bool set_aside(const char *path, const Error *damage, Error *err) {
+    const Path aside = path_format("%s.damaged", path);
+    if (!io_link(path, aside.text, err) && err->system_code != EEXIST && err->system_code != ENOENT)
+        return false;
+    console_warn("the lines in \"%s\" are not stored, since %s. Load their files again.",
+                 aside.text, damage->message);
+    *err = (Error){0};
+    return true;
+}
+
+/* A batch that is gone has been published by another. */
+static bool read_batch(const char *path, Buf *parcels, Error *err) {
+    File file = {0};
+    FileInfo info = {0};
+    Error damage = {0};
+    const bool ok = file_open(&file, path, err) && file_info(&file, &info, err) &&
+                    (buf_reserve(parcels, info.size) || FAIL_MEMORY(err)) &&
+                    file_read_exactly(&file, 0, parcels->data + parcels->len, info.size, err);
+    file_close(&file);
+    if (!ok && err->system_code != ENOENT && err->system_code != ESTALE) return false;
+    if (!ok) return *err = (Error){0}, true;
+    Str rest = {parcels->data + parcels->len, info.size};
+    for (Parcel parcel; rest.len;)
+        if (!parcel_take(&rest, &parcel, &damage)) return set_aside(path, &damage, err);
+    parcels->len += info.size;
+    return true;
+}
+
+static bool attempt(void *context, Error *err) {
+    bool ok = false;
+    Rolling *rolling = context;
+    Commit commit = {0};
+    Collected tally = rolling->roll->tally;
+    const char *last = rolling->paths.data + rolling->paths.len;
+    /* The snapshot comes first, so that a batch that another has published, and a user has since
+     * withdrawn, is either gone or in conflict. */
+    TRY(warehouse_refresh(rolling->warehouse, err));
+    rolling->parcels.len = 0;
+    for (rolling->end = rolling->first; rolling->end < last && rolling->parcels.len < ROLL_BYTES;)
+        TRY(read_batch(unpack(&rolling->end).ptr, &rolling->parcels, err));
+    commit_begin(&commit, rolling->warehouse);
+    TRY(collected_put(&commit, buf_str(&rolling->parcels), &tally, err));
+    TRY(!commit.changes.len || commit_publish(&commit, err));
+    rolling->roll->tally = tally;
+    buf_append_str(&rolling->roll->days, buf_str(&commit.changes));
+    ok = true;
+done:
+    commit_end(&commit);
+    return ok;
+}
+
+bool inbox_roll(Warehouse *warehouse, Roll *roll, Error *err) {
+    bool ok = false;
+    Rolling rolling = {.warehouse = warehouse, .roll = roll};
+    if (!io_list_folder(inbox_path(warehouse).text, note_batch, &rolling, err)) {
+        TRY(err->system_code == ENOENT);
+        *err = (Error){0};
+    }
+    const Str paths = buf_str(&rolling.paths);
+    for (rolling.first = paths.ptr; rolling.first < paths.ptr + paths.len;) {
+        TRY(commit_with_retries(warehouse, attempt, &rolling, err));
+        while (rolling.first < rolling.end) TRY(io_remove(unpack(&rolling.first).ptr, err));
+    }
+    ok = true;
+done:
+    buf_free(&rolling.paths);
+    buf_free(&rolling.parcels);
+    return ok;
+}

@@ -1,0 +1,32 @@
+/* inbox.h: batches of parcels that a collector has acknowledged, and that are not yet in ODS.
+ *
+ * Each is one file, inbox/ID-OWNER.batch, which appears whole and synced and is never changed.
+ * Storing a batch twice adds nothing (collected.h). So any process may roll any batch into ODS and
+ * then delete it, at any time and with no lock. Not collective: call it working alone. */
+#ifndef DAYBOOK_INBOX_H
+#define DAYBOOK_INBOX_H
+#include "store/collected.h"
+
+#define INBOX_FOLDER "inbox"
+/* The most parcels, compressed, that one commit takes, but for a single larger batch. */
+#define ROLL_BYTES (24 * MIB)
+/* A collector rolls once it holds this much text, however little time has passed. */
+#define ROLL_TEXT (128 * MIB)
+
+/* Starts a batch, which the caller writes to `draft->file`, and closes with draft_close. */
+MUST_USE bool inbox_start(const Warehouse *warehouse, UniqueName owner, Draft *draft, Error *err);
+/* After this, the batch survives a power cut. */
+MUST_USE bool inbox_accept(Draft *draft, Error *err);
+
+typedef struct {
+    UniqueName owner; /* whose batches are all taken */
+    int64_t up_to;    /* others' are taken if they were begun no later */
+
+    Collected tally;
+    Buf days; /* Entry: each partition that was changed is appended */
+} Roll;
+
+/* Publishes batches, in as many commits as it takes, and deletes them. A damaged one is renamed
+ * and left, with a warning. */
+MUST_USE bool inbox_roll(Warehouse *warehouse, Roll *roll, Error *err);
+#endif

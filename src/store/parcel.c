@@ -1,0 +1,125 @@
+#include "store/parcel.h"
+
+#include "base/utf8.h"
+#include "input/wide_hash.h"
+#include "store/deflate.h"
+
+#include <limits.h>
+
+/* A manifest's numbers are exact up to here. */
+#define LARGEST_COUNT (UINT64_C(1) << 53)
+#define CHECKED_FROM offsetof(ParcelHeader, file)
+
+_Static_assert(sizeof(ParcelHeader) == 96, "the header has no padding");
+
+void parcel_append(Buf *batch, const Parcel *parcel, Str lines) {
+    const size_t start = batch->len;
+    ParcelHeader header = {.file = parcel->file,
+                           .from = parcel->from,
+                           .to = parcel->to,
+                           .text_bytes = lines.len,
+                           .count = parcel->count,
+                           .time = (uint64_t)parcel->time,
+                           .day = parcel->day,
+                           .table_len = (uint32_t)parcel->table.len,
+                           .server_len = (uint32_t)parcel->server.len,
+                           .name_len = (uint32_t)parcel->name.len,
+                           .span_count = (uint32_t)parcel_span_count(parcel)};
+    memcpy(header.magic, PARCEL_MAGIC, sizeof header.magic);
+    buf_append(batch, &header, sizeof header);
+    const Str parts[] = {parcel->table, parcel->server, parcel->name, parcel->spans};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) buf_append_str(batch, parts[i]);
+    unsigned char *to = (unsigned char *)buf_reserve(batch, deflate_room(lines.len));
+    if (!memory_check(&(Error){0})) return;
+    if (lines.len) header.gzip_len = (uint32_t)(deflate_gzip_member(lines, to) - to);
+    batch->len += header.gzip_len;
+    char *at = memcpy(batch->data + start, &header, sizeof header);
+    header.checksum = wide_hash64(str_between(at + CHECKED_FROM, batch->data + batch->len));
+    memcpy(at, &header, sizeof header);
+}
+
+static bool holds(Str text, const char *part) {
+    return text.len && memmem(text.ptr, text.len, part, strlen(part));
+}
+
+bool server_name_is_sound(Str name) {
+    for (size_t i = 0; i < name.len; i++)
+        if ((unsigned char)name.ptr[i] < ' ' || strchr("/\\\x7F", name.ptr[i])) return false;
+    return name.len && name.len <= SERVER_NAME_LIMIT && !holds(name, "..") &&
+           utf8_valid_length(name) == name.len;
+}
+
+static bool file_name_is_sound(Str name) {
+    for (Str rest = name, part; str_split(&rest, '/', &part);)
+        if (str_equal(part, STR(".."))) return false;
+    return name.len && name.len < PATH_MAX && !memchr(name.ptr, 0, name.len);
+}
+
+static const char *fault_in_spans(const Parcel *parcel) {
+    uint64_t next = parcel->from, total = 0;
+    for (size_t i = 0; i < parcel_span_count(parcel); i++) {
+        const Span span = parcel_span(parcel, i);
+        if (span.offset < next || span.offset >= parcel->to || !span.len || span.len > BATCH_LIMIT)
+            return "its spans are out of order, or outside its range";
+        next = span.offset + span.len;
+        total += span.len;
+    }
+    return parcel->spans.len && total != parcel->text_bytes ? "its spans do not add up" : NULL;
+}
+
+static const char *fault_in(const Parcel *parcel) {
+    const bool has_lines = parcel->text_bytes;
+    if (!day_in_calendar(parcel->day)) return "its day is not in the calendar";
+    if ((parcel->server.len || !has_lines) && !server_name_is_sound(parcel->server))
+        return "a server's name is " SERVER_NAME_RULE;
+    if (has_lines && !file_name_is_sound(parcel->name))
+        return "a file's name is a path with no \"..\" in it";
+    if (parcel->from > parcel->to || parcel->to > LARGEST_COUNT || parcel->count > LARGEST_COUNT ||
+        (uint64_t)parcel->time > LARGEST_COUNT)
+        return "a number is out of range";
+    return fault_in_spans(parcel);
+}
+
+#define MALFORMED(err, why)                                                                        \
+    (error_set(err, ERROR_DAMAGED, NULL, "a parcel is malformed: %s", why), false)
+
+static Str take(const char **at, size_t len) { return *at += len, (Str){*at - len, len}; }
+
+bool parcel_take(Str *batch, Parcel *parcel, Error *err) {
+    ParcelHeader header;
+    if (batch->len < sizeof header || !str_starts_with(*batch, STR(PARCEL_MAGIC)))
+        return MALFORMED(err, "it does not start as `daybook ship` would");
+    memcpy(&header, batch->ptr, sizeof header);
+    const uint64_t size = sizeof header + header.table_len + header.server_len + header.name_len +
+                          header.span_count * sizeof(Span) + header.gzip_len;
+    if (size > batch->len) return MALFORMED(err, "it is cut short");
+    if (header.checksum != wide_hash64(str_between(batch->ptr + CHECKED_FROM, batch->ptr + size)))
+        return MALFORMED(err, "its checksum does not match");
+    *parcel = (Parcel){.day = header.day,
+                       .file = header.file,
+                       .from = header.from,
+                       .to = header.to,
+                       .text_bytes = header.text_bytes,
+                       .count = header.count,
+                       .time = (int64_t)header.time};
+    const char *at = batch->ptr + sizeof header;
+    parcel->table = take(&at, header.table_len);
+    parcel->server = take(&at, header.server_len);
+    parcel->name = take(&at, header.name_len);
+    parcel->spans = take(&at, header.span_count * sizeof(Span));
+    parcel->gzip = take(&at, header.gzip_len);
+    *batch = (Str){at, batch->len - size};
+    const char *fault = fault_in(parcel);
+    return !fault || MALFORMED(err, fault);
+}
+
+bool parcel_lines(const Parcel *parcel, Buf *lines, Error *err) {
+    if (parcel->text_bytes > BATCH_LIMIT) return MALFORMED(err, "its lines pass 64 MiB");
+    if (!buf_resize(lines, parcel->text_bytes, 1)) return FAIL_MEMORY(err);
+    if (!inflate_gzip_members(parcel->gzip, lines->data, lines->len))
+        return MALFORMED(err, "its lines are not gzip of the size that it gives");
+    bool whole = !lines->len || lines->data[lines->len - 1] == '\n';
+    for (size_t i = 0, end = 0; whole && i < parcel_span_count(parcel); i++)
+        whole = lines->data[(end += parcel_span(parcel, i).len) - 1] == '\n';
+    return whole || MALFORMED(err, "it stops in mid-line");
+}

@@ -1,0 +1,68 @@
+/* parcel.h: the form in which collected lines and counts travel, wait, and enter the store.
+ *
+ * A parcel holds one day's lines from one stretch of one file, or one server's count for a day. It
+ * is a ParcelHeader, the three names, the spans, and the lines as one gzip member. Numbers are
+ * little-endian, and nothing is aligned. A batch is any number of parcels, end to end. */
+#ifndef DAYBOOK_PARCEL_H
+#define DAYBOOK_PARCEL_H
+#include "base/buf.h"
+#include "base/date.h"
+#include "base/hash.h"
+
+#define PARCEL_MAGIC "daybook1"
+/* Of a batch, before and after decompression. */
+#define BATCH_LIMIT (64 * MIB)
+enum { SERVER_NAME_LIMIT = 255 };
+
+typedef struct {
+    char magic[8];
+    uint64_t checksum; /* hash64 of the rest of the parcel */
+    Hash128 file;
+    uint64_t from, to, text_bytes;
+    uint64_t count, time;
+    Day day;
+    uint32_t table_len, server_len, name_len, span_count, gzip_len;
+} ParcelHeader;
+
+/* Lines that follow each other in their file. */
+typedef struct {
+    uint64_t offset, len;
+} Span;
+
+typedef struct {
+    Str table;  /* the raw one */
+    Str server; /* empty if it is not known */
+    Day day;
+
+    /* Lines. They are all that the day has among those that start in [from, to) of the file. */
+    Str name;
+    Hash128 file;
+    uint64_t from, to, text_bytes;
+    Str spans; /* Span. With none, where each line lies is not known, and all are stored */
+    Str gzip;
+
+    /* A count, if there are no lines. */
+    uint64_t count;
+    int64_t time;
+} Parcel;
+
+static inline size_t parcel_span_count(const Parcel *parcel) {
+    return parcel->spans.len / sizeof(Span);
+}
+static inline Span parcel_span(const Parcel *parcel, size_t index) {
+    Span span;
+    memcpy(&span, parcel->spans.ptr + index * sizeof span, sizeof span);
+    return span;
+}
+
+/* Appends the parcel with these whole lines, whatever its own `gzip` and `text_bytes` say. */
+void parcel_append(Buf *batch, const Parcel *parcel, Str lines);
+/* Takes the next parcel off the front of untrusted bytes, which it then borrows from. */
+MUST_USE bool parcel_take(Str *batch, Parcel *parcel, Error *err);
+/* Replaces `lines` with the parcel's, having checked them against its spans. */
+MUST_USE bool parcel_lines(const Parcel *parcel, Buf *lines, Error *err);
+
+/* Whether it is plain text that could not be mistaken for a path. */
+bool server_name_is_sound(Str name);
+#define SERVER_NAME_RULE "1 to 255 bytes of UTF-8, with no slash, \"..\" or control character"
+#endif
