@@ -132,8 +132,8 @@ static size_t display_width(Str text) {
     return width;
 }
 
-void console_table(Str rows, unsigned right) {
-    size_t widths[32] = {0};
+void console_table(Str rows, uint64_t right) {
+    size_t widths[2000] = {0}; /* as many columns as SQLite allows */
     Buf line = {0};
     Str row, cell;
     setlocale(LC_CTYPE, "C.UTF-8");
@@ -143,7 +143,8 @@ void console_table(Str rows, unsigned right) {
     for (Str rest = rows; rest.len && str_split(&rest, '\n', &row);) {
         line.len = 0;
         for (size_t i = 0; i < COUNT_OF(widths) && str_split(&row, '\t', &cell); i++) {
-            int gap = (int)(widths[i] - display_width(cell)), before = right >> i & 1 ? gap : 0;
+            int gap = (int)(widths[i] - display_width(cell)),
+                before = i < 64 && right >> i & 1 ? gap : 0;
             buf_printf(&line, "%*s%.*s%*s", before, "", STR_ARG(cell), gap - before + 2, "");
         }
         while (line.len && line.data[line.len - 1] == ' ') line.len--;

@@ -29,7 +29,7 @@ void console_escape(Buf *out, Str text);
 void console_shell_word(Buf *out, Str word);
 /* Prints cells as a result, in aligned columns. `rows` holds tab-separated, escaped cells, a row a
  * line; bit N of `right` aligns column N to the right. */
-void console_table(Str rows, unsigned right);
+void console_table(Str rows, uint64_t right);
 
 /* Progress through one step of the work. Nothing shows until the command has run two seconds. */
 typedef struct {

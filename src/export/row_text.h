@@ -5,7 +5,7 @@
 #ifndef DAYBOOK_ROW_TEXT_H
 #define DAYBOOK_ROW_TEXT_H
 #include "export/destination.h"
-#include "export/quoting.h"
+#include "rows/quoting.h"
 #include "table/column_data.h"
 
 typedef struct {

@@ -51,7 +51,9 @@ static bool parse_index(FileReader *reader, uint64_t rows) {
     reader->counts = *header;
     reader->buckets = take(&rest, header->bucket_count, sizeof(BucketRows));
     reader->groups = take(&rest, header->group_count, (1 + stream_count) * sizeof(uint64_t));
-    if (!reader->buckets || !reader->groups) return false;
+    reader->ranges = take(&rest, header->group_count,
+                          max_size(stream_count / STREAM_COUNT, 1) * sizeof(ColumnRange));
+    if (!reader->buckets || !reader->groups || !reader->ranges) return false;
     for (size_t s = 0; s < stream_count; s++) {
         StreamState *stream = &reader->streams[s];
         for (size_t g = 0; g < header->group_count; g++) {

@@ -10,6 +10,7 @@ typedef struct {
     IndexHeader counts;
     const BucketRows *buckets;
     const uint64_t *groups;
+    const ColumnRange *ranges;
     struct StreamState *streams;
 } FileReader;
 

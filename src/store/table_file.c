@@ -136,6 +136,7 @@ bool table_file_build(FileContent *content, Buf *image, ChunkPlace *index, Error
              BUF_COUNT(&content->buckets, BucketRows));
     buf_append_str(&words, buf_str(&content->buckets));
     buf_append_str(&words, buf_str(&content->groups));
+    buf_append_str(&words, buf_str(&content->ranges));
 
     image->len = 0;
     buf_reserve(image, content->compressed.len + 2 * words.len + 256 * KIB);

@@ -7,6 +7,7 @@
  *       the numbers of streams, groups and buckets;
  *       for each bucket, its number and rows;
  *       for each group, its rows and then the byte at which each stream ends;
+ *       for each group and column, its ColumnRange;
  *       for each chunk of each stream, its offset in the file, size and XXH3-64.
  *
  * The manifest holds the index's offset and checksum. daybook reads through the index alone, so
@@ -15,6 +16,7 @@
 #define DAYBOOK_TABLE_FILE_H
 #include "store/chunk.h"
 #include "table/encoding.h"
+#include "table/range.h"
 
 typedef struct {
     uint64_t stream_count, group_count, bucket_count;
@@ -37,6 +39,7 @@ typedef struct {
     const Schema *schema;
     Buf buckets;    /* BucketRows */
     Buf groups;     /* the index's words for them */
+    Buf ranges;     /* ColumnRange */
     Buf compressed; /* every chunk */
     Buf *chunks;    /* for each stream, ChunkPlace: at first in `compressed`, then in the file */
 } FileContent;

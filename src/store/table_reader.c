@@ -35,11 +35,25 @@ bool table_reader_next(TableReader *reader, Error *err) {
             continue;
         }
         file_reader_close(&reader->file);
+        reader->file_start = reader->first_row;
         reader->next_group = 0;
         if (!file_reader_open(&reader->file, &reader->partition, file, err)) return false;
     }
     reader->rows = file_reader_rows(&reader->file, reader->next_group++);
     return true;
+}
+
+size_t table_reader_rows_before(const TableReader *reader, unsigned bucket) {
+    const FileReader *file = &reader->file;
+    uint64_t row = reader->file_start;
+    for (size_t i = 0; i < file->counts.bucket_count && file->buckets[i].bucket < bucket; i++)
+        row += file->buckets[i].rows;
+    return row < reader->first_row ? 0 : min_size(row - reader->first_row, reader->rows);
+}
+
+ColumnRange table_reader_range(const TableReader *reader, size_t column) {
+    return reader->file
+        .ranges[(reader->next_group - 1) * reader->partition.schema.column_count + column];
 }
 
 bool table_reader_column(TableReader *reader, size_t column, const ColumnData **data, Error *err) {

@@ -16,7 +16,9 @@ typedef struct {
     size_t next_group;
     ColumnData *columns;
     bool *decoded;
-    const Owners *owners;
+    uint64_t file_start; /* the number of its first row */
+    const Owners
+        *owners; /* may be set, to pass over the files that have none of this rank's buckets */
 } TableReader;
 
 /* An entry that does not exist reads as empty. Close the reader even after a failure. */
@@ -27,6 +29,10 @@ MUST_USE bool table_reader_next(TableReader *reader, Error *err);
 /* A column of `partition.schema`, for the current group. Texts that are not empty are padded. */
 MUST_USE bool table_reader_column(TableReader *reader, size_t column, const ColumnData **data,
                                   Error *err);
+/* These two read nothing either. The first gives how many of the current group's rows are in
+ * buckets before `bucket`, which may be BUCKET_COUNT. */
+size_t table_reader_rows_before(const TableReader *reader, unsigned bucket);
+ColumnRange table_reader_range(const TableReader *reader, size_t column);
 /* Safe on `TableReader reader = {0}`. */
 void table_reader_close(TableReader *reader);
 

@@ -40,7 +40,10 @@ static void encode_group(TableWriter *writer) {
     BUF_PUSH(&writer->file.groups, uint64_t, writer->group.rows);
     for (size_t s = 0; s < stream_count(writer); s++) {
         Buf *pending = &writer->pending[s];
-        if (s % STREAM_COUNT == 0) group_encode(&writer->group, s / STREAM_COUNT, pending);
+        if (s % STREAM_COUNT == 0) {
+            const ColumnRange range = group_encode(&writer->group, s / STREAM_COUNT, pending);
+            buf_append(&writer->file.ranges, &range, sizeof range);
+        }
         size_t used = 0;
         for (; pending->len - used >= CHUNK_BYTES; used += CHUNK_BYTES)
             add_chunk(writer, s, (Str){pending->data + used, CHUNK_BYTES});
@@ -107,7 +110,7 @@ static bool write_file(TableWriter *writer, Error *err) {
     buf_append(&writer->listing, &written, sizeof written);
     writer->bytes += written.bytes;
 
-    content->buckets.len = content->groups.len = content->compressed.len = 0;
+    content->buckets.len = content->groups.len = content->ranges.len = content->compressed.len = 0;
     for (size_t s = 0; s < stream_count(writer); s++) content->chunks[s].len = 0;
     return true;
 }
@@ -166,6 +169,7 @@ static void release_working_memory(TableWriter *writer) {
     group_free(&writer->group);
     buf_free(&writer->file.buckets);
     buf_free(&writer->file.groups);
+    buf_free(&writer->file.ranges);
     buf_free(&writer->file.compressed);
     buf_free(&writer->image);
 }

@@ -79,9 +79,10 @@ void group_set(Group *group, size_t index, const Value *value) {
 }
 
 /* Numbers have no dictionary: each is new unless it equals the one before. */
-static void encode_numbers(GroupColumn *column, Buf *data) {
+static ColumnRange encode_numbers(GroupColumn *column, Buf *data) {
+    ColumnRange range = EMPTY_RANGE;
     uint64_t *out = (uint64_t *)(void *)buf_reserve(data, column->count * sizeof *out);
-    if (!out) return;
+    if (!out) return range;
     const bool is_integer = type_is_integer(column->type);
     uint64_t previous = 0;
     uint16_t distinct = 0;
@@ -93,8 +94,23 @@ static void encode_numbers(GroupColumn *column, Buf *data) {
         column->codes[i] = is_new ? CODE_NEW : (uint16_t)(distinct + CODE_FIRST_SEEN - 1);
         distinct = (uint16_t)(distinct + is_new);
         previous = number;
+        range_include(&range, is_integer ? integer_mark(number) : double_mark(number));
     }
     data->len += distinct * sizeof *out;
+    return range;
+}
+
+static ColumnRange encode_text_column(Group *group, GroupColumn *column, Buf *lengths, Buf *data) {
+    const size_t known = BUF_COUNT(lengths, uint32_t);
+    size_t at = data->len;
+    encode_texts(group->encoder, buf_str(&column->packed), column->codes, lengths, data);
+    ColumnRange range = EMPTY_RANGE;
+    for (size_t i = known; i < BUF_COUNT(lengths, uint32_t); i++) {
+        const Str text = {data->data + at, BUF_ITEMS(lengths, uint32_t)[i]};
+        range_include(&range, text_mark(text));
+        at += text.len;
+    }
+    return range;
 }
 
 /* Joins equal neighbours into runs, unless that would save too few codes to pay for itself. */
@@ -127,17 +143,18 @@ PER_ROW static void encode_runs(const GroupColumn *column, Buf *runs, Buf *codes
     codes->len += count * sizeof *code;
 }
 
-void group_encode(Group *group, size_t index, Buf streams[STREAM_COUNT]) {
+ColumnRange group_encode(Group *group, size_t index, Buf streams[STREAM_COUNT]) {
     GroupColumn *column = &group->columns[index];
+    ColumnRange range = FULL_RANGE;
     column->starts[column->count] = (uint16_t)group->rows;
     if (column->map)
         map_column_encode(column->map, group->encoder, streams);
     else if (column->numbers)
-        encode_numbers(column, &streams[STREAM_DATA]);
+        range = encode_numbers(column, &streams[STREAM_DATA]);
     else
-        encode_texts(group->encoder, buf_str(&column->packed), column->codes,
-                     &streams[STREAM_LENGTHS], &streams[STREAM_DATA]);
+        range = encode_text_column(group, column, &streams[STREAM_LENGTHS], &streams[STREAM_DATA]);
     encode_runs(column, &streams[STREAM_RUNS], &streams[STREAM_CODES]);
+    return range;
 }
 
 void group_restart(Group *group) {

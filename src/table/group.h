@@ -6,6 +6,7 @@
 #define DAYBOOK_GROUP_H
 #include "base/packed.h"
 #include "table/encoding.h"
+#include "table/range.h"
 
 typedef struct {
     ColumnType type;
@@ -69,6 +70,6 @@ static inline bool group_end_row(Group *group) {
 }
 
 /* Appends one column to its streams. Encode every column, then call group_restart. */
-void group_encode(Group *group, size_t index, Buf streams[STREAM_COUNT]);
+ColumnRange group_encode(Group *group, size_t index, Buf streams[STREAM_COUNT]);
 void group_restart(Group *group);
 #endif

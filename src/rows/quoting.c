@@ -1,4 +1,4 @@
-#include "export/quoting.h"
+#include "rows/quoting.h"
 
 #include "base/number.h"
 #include "base/utf8.h"
