@@ -7,7 +7,7 @@ from harness import Daybook
 from reference_check import DETAIL, LENIENT, Checked, day, event, noon
 
 NO_GRACE = {"gc.grace": "0"}
-RAW, REJECTED, BIND = "ods.app_event_log", "ods.rejected", "dws.dev_acc_bind_w"
+RAW, REJECTED, BIND = "ods.app_event_log", "ods.app_rejected", "dws.dev_acc_bind_w"
 DAY_TABLES = DETAIL, REJECTED, BIND, "dws.guid_alias"
 
 

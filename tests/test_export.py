@@ -130,7 +130,7 @@ def test_invalid_bytes_are_mended_and_hidden_columns_stay_hidden(daybook):
     alphabet = b'a"\x00\x80\x90\xa0\xbf\xc0\xc2\xe0\xe4\xed\xf0\xf4\xff'
     sizes = [rng.randrange(20) for _ in range(3000)] + [4095, 4096, 4097, 50_000, 400_000]
     lines = [bytes(rng.choices(alphabet, k=size)) for size in sizes]
-    put(daybook, "ods.rejected", DAY, [rejected(line) | HIDDEN for line in lines])
+    put(daybook, "ods.app_rejected", DAY, [rejected(line) | HIDDEN for line in lines])
     rows = dated([rejected(line.decode(errors="replace")) for line in lines])
     assert export(daybook, "rejected.jsonl", table="ods.rejected") == as_jsonl(rows)
 

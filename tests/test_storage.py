@@ -26,7 +26,7 @@ def read_rows(warehouse, table, dt):
     exec(READER, names)
     columns = names["read_table"](warehouse, table, dt)
     rows = [dict(zip(columns, values)) for values in zip(*columns.values(), strict=True)]
-    for row in rows if table == "ods.rejected" else ():
+    for row in rows if table == "ods.app_rejected" else ():
         row["line"] = row["line"].encode(errors="surrogateescape").decode(errors="replace")
     return [row | {"dt": dt} for row in rows] if dt else rows
 
@@ -72,7 +72,7 @@ def test_the_reader_is_short():
 
 def test_the_reader_gives_every_tables_rows(built):
     tables = [t for t in built.json("tables") if t["exists"] and not t["view_of"]]
-    assert {DETAIL, "ods.rejected", "dim.area_geo"} <= {table["table"] for table in tables}
+    assert {DETAIL, "ods.app_rejected", "dim.area_geo"} <= {table["table"] for table in tables}
     for table in tables:
         dt = DAY if table["dated"] else None
         rows = read_rows(built.warehouse, table["table"], dt)

@@ -128,7 +128,7 @@ def test_the_way_out_for_damaged_rejects_that_need_each_other(daybook):
     daybook.run("run", "--dt", DAY, "--to", day(1))
     rows = all_rows(daybook)
     for dt in DAY, day(1):
-        data_file(daybook, "ods.rejected", dt).unlink()
+        data_file(daybook, "ods.app_rejected", dt).unlink()
     findings(daybook)
     daybook.run("run", "--dt", DAY, settings={"wash.carry_days": 0})
     daybook.run("run", "--dt", DAY, "--to", day(1))

@@ -28,17 +28,6 @@ static const Column detail_columns[DETAIL_COLUMN_COUNT] = {
     [DETAIL_GUID] = {"guid", TYPE_INTEGER, "the person: an account's user_id, or a device's temporary id"},
 };
 
-static const Column rejected_columns[REJECTED_COLUMN_COUNT] = {
-    [REJECTED_SOURCE] = {"source", TYPE_TEXT, "the kind of log"},
-    [REJECTED_FILE] = {"file", TYPE_TEXT, "the file that held the line"},
-    [REJECTED_LINE_NUMBER] = {"line_number", TYPE_INTEGER, "from 1"},
-    [REJECTED_REASON] = {"reason", TYPE_TEXT, "the first rule that the line broke"},
-    [REJECTED_DETAIL] = {"detail", TYPE_TEXT, "what was wrong, and at which byte"},
-    [REJECTED_LINE] = {"line", TYPE_TEXT, "the exact bytes; the first 4 KiB of one that is too long"},
-    [REJECTED_CARRIED_TO] = {"carried_to", TYPE_INTEGER, "the day that takes the line, in days since 1970"},
-    [REJECTED_HEADER] = {"header", TYPE_TEXT, "for a CSV line that is carried: the row that gave its file's layout"},
-};
-
 static const Column area_columns[AREA_COLUMN_COUNT] = {
     [AREA_ID] = {"id", TYPE_INTEGER, "the row's number, or its ID in t_md_areas"},
     [AREA_PROV] = {"prov", TYPE_TEXT, "the province"},
@@ -80,12 +69,6 @@ const Schema app_log_table = {"ods.app_event_log",
                               .column_count = APP_COLUMN_COUNT,
                               .key = NO_KEY,
                               .dated = true};
-const Schema rejected_table = {"ods.rejected",
-                               "Each line that was not kept, and why",
-                               COLUMNS(rejected_columns),
-                               .hidden_count = 2,
-                               .key = NO_KEY,
-                               .dated = true};
 const Schema area_table = {"dim.area_geo", "The points that give a position its region",
                            COLUMNS(area_columns), .key = NO_KEY};
 const Schema detail_table = {"dwd.event_log_detail",
@@ -114,7 +97,6 @@ const Schema *const app_tables[] = {
     &app_log_table,
     &(const Schema){"ods.mall_app_log", OTHER_NAME, detail_columns, APP_COLUMN_COUNT, .key = NO_KEY,
                     .dated = true, .view_of = "ods.app_event_log"},
-    &rejected_table,
     &area_table,
     &detail_table,
     DETAIL_VIEW("dwd.mall_applog_detail", OTHER_NAME, DETAIL_COLUMN_COUNT),

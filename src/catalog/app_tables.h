@@ -34,17 +34,6 @@ typedef enum {
 } DetailColumn;
 
 enum {
-    REJECTED_SOURCE,
-    REJECTED_FILE,
-    REJECTED_LINE_NUMBER,
-    REJECTED_REASON,
-    REJECTED_DETAIL,
-    REJECTED_LINE,
-    REJECTED_CARRIED_TO,
-    REJECTED_HEADER,
-    REJECTED_COLUMN_COUNT
-};
-enum {
     AREA_ID,
     AREA_PROV,
     AREA_CITY,
@@ -62,7 +51,7 @@ enum { TMPID_DEVICEID, TMPID_USER_ID, TMPID_COLUMN_COUNT };
 enum { ALIAS_TMP_ID, ALIAS_USER_ID, ALIAS_COLUMN_COUNT };
 
 extern const Schema app_log_table; /* Its partitions are raw files: see store/raw.h. */
-extern const Schema rejected_table, area_table, detail_table;
+extern const Schema area_table, detail_table;
 extern const Schema user_table, bind_table, tmpid_table, alias_table;
 
 extern const Schema *const app_tables[]; /* with their views; ends in NULL */

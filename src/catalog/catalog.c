@@ -6,7 +6,8 @@
 #include <strings.h>
 
 /* Each list ends in NULL. */
-static const Schema *const *const declared[] = {app_tables, business_tables};
+static const Schema *const *const declared[] = {app_tables, mall_raw_tables, mall_tables,
+                                                rejected_tables, business_tables};
 
 static Buf tables; /* const Schema * */
 
@@ -85,6 +86,13 @@ size_t catalog_parts(const Schema *table, const Schema *parts[MOST_PARTS]) {
         if (part) parts[count++] = part;
     }
     return max_size(count, 1);
+}
+
+bool catalog_has_part(const Schema *table, const char *name) {
+    for (Str rest = str_of(table->view_of ? table->view_of : table->name), part;
+         str_split(&rest, ',', &part);)
+        if (str_equal(str_trim(part), str_of(name))) return true;
+    return false;
 }
 
 const Schema *catalog_stored(const Schema *table) {

@@ -5,6 +5,8 @@
 #define DAYBOOK_CATALOG_H
 #include "base/error.h"
 #include "catalog/app_tables.h"
+#include "catalog/mall_tables.h"
+#include "catalog/rejected_tables.h"
 
 /* For a Schema's initialiser. */
 #define COLUMNS(array) .columns = (array), .column_count = COUNT_OF(array)
@@ -30,6 +32,7 @@ const Schema *catalog_find(const char *name, Error *err);
  */
 enum { MOST_PARTS = 4 };
 size_t catalog_parts(const Schema *table, const Schema *parts[MOST_PARTS]);
+bool catalog_has_part(const Schema *table, const char *name);
 /* The first of them. */
 const Schema *catalog_stored(const Schema *table);
 #endif

@@ -67,7 +67,7 @@ static void suggest(const Invocation *call, Day day) {
     console_note("  %s export %s --dt %s --format jsonl --out - | head -3", program,
                  detail_table.name, dt.text);
     console_note("  %s export %s --dt %s --format csv --out rejected.csv", program,
-                 rejected_table.name, dt.text);
+                 rejected_view.name, dt.text);
     buf_free(&command);
     buf_free(&path);
 }
@@ -91,7 +91,7 @@ static bool run(Invocation *call, Error *err) {
     if (!COMM_ON_ROOT(prepare_alone(warehouse, data, request.last - DAYS + 1, request.last, err),
                       err) ||
         !warehouse_refresh(warehouse, err) ||
-        !load_app_logs(warehouse, &(LoadRequest){.paths = &logs, .path_count = 1, .day = DAY_NONE},
+        !load_logs(warehouse, &(LoadRequest){&log_sources[SOURCE_APP], .paths = &logs, .path_count = 1, .day = DAY_NONE},
                        err) ||
         !run_days(warehouse, &request, err))
         return false;

@@ -6,6 +6,7 @@
 #include "catalog/catalog.h"
 #include "cli/command.h"
 #include "comm/comm.h"
+#include "events/log_source.h"
 
 #include <strings.h>
 
@@ -72,23 +73,31 @@ static bool refuse_missing(Invocation *call, const Schema *table, const char *da
                                           : "It is made by the first `daybook run`.",
                     "%s does not exist yet", table->name);
     DayList list = {0};
-    for (Entry entry = {.day = DAY_NONE};
-         entry = warehouse_after(&call->warehouse, stored->name, entry.day), entry_exists(&entry);)
-        if (!(entry.marks & MARK_EXPIRED)) day_list_add(&list, entry.day, entry.day);
+    for (size_t i = 0; i < BUF_COUNT(&call->warehouse.entries, Entry); i++) {
+        const Entry *entry = &BUF_ITEMS(&call->warehouse.entries, Entry)[i];
+        if (catalog_has_part(table, entry->table) && !(entry->marks & MARK_EXPIRED))
+            day_list_add(&list, entry->day, entry->day);
+    }
     const char *existing = day_list_finish(&list, &call->arena);
     error_set(err, ERROR_FAILED, NULL, "%s has nothing for %s%s; it has %s", table->name, days,
               option_value(call, "dt") ? "" : " (yesterday)", *existing ? existing : "no days yet");
     error_hint(err, "%s `daybook %s --dt %s`.",
                *existing ? "Name one of those with --dt, or add the day with" : "Add the day with",
-               table_is_raw(table) ? "load app PATH" : "run", day_text(call->dt).text);
+               table_is_raw(table)
+                   ? path_format("load %s PATH", log_source_of_table(stored->name)->name).text
+                   : "run",
+               day_text(call->dt).text);
     return false;
 }
 
 /* Lines that were loaded after a day's logs expired must not pass for the whole day. */
 static void warn_of_partial_logs(const Warehouse *warehouse, const Selection *selection) {
     for (size_t i = 0; i < BUF_COUNT(&selection->entries, Entry); i++) {
-        const Day day = BUF_ITEMS(&selection->entries, Entry)[i].day;
-        if (warehouse_find(warehouse, detail_table.name, day).marks & MARK_FROZEN)
+        const Entry *raw = &BUF_ITEMS(&selection->entries, Entry)[i];
+        const Day day = raw->day;
+        if (warehouse_find(warehouse, log_source_marker(log_source_of_table(raw->table))->name, day)
+                .marks &
+            MARK_FROZEN)
             console_warn("the logs of %s have expired: these are only the lines loaded since",
                          day_text(day).text);
     }

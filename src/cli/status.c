@@ -1,10 +1,8 @@
 /* daybook status: each day's state and counts; with --dt, its tables and files too. */
 #include "base/console.h"
 #include "base/number.h"
-#include "catalog/catalog.h"
 #include "cli/command.h"
-#include "events/app_build.h"
-#include "plan/app_day.h"
+#include "plan/log_day.h"
 
 #define HEADINGS "dt\tstate\tlines\tkept\tduplicates\trejected\tdevices\tsessions\t\n"
 #define COUNT_COLUMNS 0xFCu
@@ -13,11 +11,12 @@ static void add_day_row(const DayPlan *plan, Buf *rows) {
     uint64_t rejected = 0;
     const cJSON *reasons = document_get(plan->counts, "rejected"), *reason;
     cJSON_ArrayForEach (reason, reasons) rejected += document_count(reasons, reason->string);
-    buf_printf(rows, "%s\t%s", day_text(plan->day).text, day_state_name(plan->state));
+    buf_printf(rows, "%s\t%s", log_day_name(plan->source, plan->day).text,
+               day_state_name(plan->state));
     static const char *const keys[] = {"lines", "kept", "duplicates", NULL, "devices", "sessions"};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         buf_printf(rows, "\t%s",
-                   plan->counts
+                   document_get(plan->counts, keys[i] ? keys[i] : "rejected")
                        ? count_text(keys[i] ? document_count(plan->counts, keys[i]) : rejected).text
                        : "-");
     buf_append_char(rows, '\t');
@@ -32,7 +31,8 @@ static bool describe_table(const Warehouse *warehouse, const Schema *table, cons
                            cJSON *result, Error *err) {
     Entry entry = warehouse_find(warehouse, table->name, plan->day);
     Partition partition = {0};
-    bool ok = partition_open(&partition, warehouse, &entry, err), is_raw = table == &app_log_table;
+    bool ok = partition_open(&partition, warehouse, &entry, err),
+         is_raw = table == plan->source->raw;
     const cJSON *manifest = ok ? partition.manifest : NULL, *log;
     if (!ok && is_damage(err)) entry.marks |= MARK_DAMAGED;
     ok = ok || is_damage(err);
@@ -51,27 +51,49 @@ static bool describe_table(const Warehouse *warehouse, const Schema *table, cons
     }
     cJSON_ArrayForEach (log, document_get(manifest, "logs")) {
         cJSON *item = document_append_object(document_get(result, "logs"));
+        cJSON_AddStringToObject(item, "source", plan->source->name);
         document_set_text(item, "name", str_of(document_text(log, "name")));
         document_set_count(item, "lines", document_count(log, "lines"));
     }
-    document_put_copy(result, "input", document_get(document_get(manifest, "input"), "paths"));
+    const cJSON *paths = table == log_source_marker(plan->source)
+                             ? document_get(document_get(manifest, "input"), "paths")
+                             : NULL,
+                *path;
+    if (paths && !document_get(result, "input")) cJSON_AddArrayToObject(result, "input");
+    cJSON_ArrayForEach (path, paths) document_put_copy(document_get(result, "input"), NULL, path);
     partition_close(&partition);
     return ok;
 }
 
-static bool describe_day(const Warehouse *warehouse, const DayPlan *plan, cJSON *result,
-                         Error *err) {
-    cJSON_AddStringToObject(result, "dt", day_text(plan->day).text);
+static void describe_state(const DayPlan *plan, cJSON *result) {
     cJSON_AddStringToObject(result, "state", day_state_name(plan->state));
     if (*plan->reason) document_set_text(result, "reason", str_of(plan->reason));
     if (*plan->remark) document_set_text(result, "remark", str_of(plan->remark));
-    document_put_copy(result, "app", plan->counts);
+}
+
+static int urgency(const DayPlan *plan) {
+    return day_needs_building(plan) ? 2 : plan->state != DAY_NO_INPUT;
+}
+
+/* The day's own state is that of the source that most needs attention. */
+static bool describe_day(const Warehouse *warehouse, const DayPlan *plans, size_t count,
+                         cJSON *result, Error *err) {
+    const DayPlan *foremost = plans;
+    for (const DayPlan *plan = plans; plan < plans + count; plan++)
+        if (urgency(plan) > urgency(foremost)) foremost = plan;
+    cJSON_AddStringToObject(result, "dt", day_text(plans->day).text);
+    describe_state(foremost, result);
+    cJSON *sources = cJSON_AddObjectToObject(result, "sources");
     cJSON_AddArrayToObject(result, "tables");
     cJSON_AddArrayToObject(result, "logs");
-    bool ok = describe_table(warehouse, &app_log_table, plan, result, err);
-    for (size_t i = 0; ok && i < APP_DAY_TABLE_COUNT; i++)
-        ok = describe_table(warehouse, app_day_tables[i], plan, result, err);
-    return ok;
+    for (const DayPlan *plan = plans; plan < plans + count; plan++) {
+        describe_state(plan, cJSON_AddObjectToObject(sources, plan->source->name));
+        document_put_copy(result, plan->source->name, plan->counts);
+        const Schema *table = plan->source->raw;
+        for (size_t i = 0; table; table = log_source_table(plan->source, i++))
+            if (!describe_table(warehouse, table, plan, result, err)) return false;
+    }
+    return true;
 }
 
 static void print_details(const cJSON *day) {
@@ -94,10 +116,46 @@ static void print_details(const cJSON *day) {
         if (cJSON_IsString(item)) console_result("built from: %s", item->valuestring);
 }
 
+/* The mall's totals take a day with no logs for a quiet one, so such a gap must show. */
+static bool is_mall_gap(const Warehouse *warehouse, Day day) {
+    const LogSource *mall = &log_sources[SOURCE_MALL];
+    return log_day_after(warehouse, mall, day) != DAY_NONE &&
+           log_day_after(warehouse, mall, DAY_NONE) < day;
+}
+
 static Day next_day(const Invocation *call, Day day) {
-    if (call->dt == DAY_NONE) return app_day_after(&call->warehouse, day);
+    if (call->dt == DAY_NONE)
+        return is_mall_gap(&call->warehouse, day + 1) ? day + 1
+                                                      : log_day_after(&call->warehouse, NULL, day);
     if (day == DAY_NONE) return call->dt;
     return call->to != DAY_NONE && day < call->to ? day + 1 : DAY_NONE;
+}
+
+static bool is_shown(const Invocation *call, const LogSource *source, Day day) {
+    const Warehouse *warehouse = &call->warehouse;
+    if (call->dt == DAY_NONE)
+        return log_day_exists(warehouse, source, day) ||
+               (source->id == SOURCE_MALL && is_mall_gap(warehouse, day));
+    return log_day_after(warehouse, source, DAY_NONE) != DAY_NONE ||
+           (source->id == SOURCE_APP && log_day_after(warehouse, NULL, DAY_NONE) == DAY_NONE);
+}
+
+/* Adds a row for each of the day's sources, and describes it in `details` unless that is NULL. */
+static bool look_at_day(const Invocation *call, Planner *planner, Day day, Buf *rows,
+                        cJSON *details, bool *any_work, Error *err) {
+    DayPlan plans[LOG_SOURCE_COUNT];
+    size_t count = 0;
+    bool ok = true;
+    EACH_LOG_SOURCE (source)
+        if (ok && is_shown(call, source, day))
+            ok = planner_plan(planner, source, day, &(DayRequest){0}, &plans[count++], err);
+    ok = ok && (!details || !count || describe_day(&call->warehouse, plans, count, details, err));
+    for (DayPlan *plan = plans; plan < plans + count; plan++) {
+        add_day_row(plan, rows);
+        *any_work |= day_needs_building(plan);
+        day_plan_free(plan);
+    }
+    return ok;
 }
 
 static bool run(Invocation *call, Error *err) {
@@ -109,20 +167,16 @@ static bool run(Invocation *call, Error *err) {
     bool ok = true, any_day = false, any_work = false;
     buf_printf(&rows, HEADINGS);
     for (Day day = DAY_NONE; ok && (day = next_day(call, day)) != DAY_NONE; any_day = true) {
-        DayPlan plan;
         cJSON_Delete(details);
-        details = cJSON_CreateObject();
-        ok = planner_plan(&planner, day, &(DayRequest){0}, &plan, err) &&
-             (!(call->json || one_day) || describe_day(&call->warehouse, &plan, details, err));
+        details = call->json || one_day ? cJSON_CreateObject() : NULL;
+        ok = look_at_day(call, &planner, day, &rows, details, &any_work, err);
         if (ok && call->json) document_print(details);
-        add_day_row(&plan, &rows);
-        any_work |= day_needs_building(&plan);
-        day_plan_free(&plan);
     }
     if (ok && !call->json) {
         if (any_day) console_table(buf_str(&rows), COUNT_COLUMNS);
         if (one_day) print_details(details);
-        if (!any_day) console_note("No logs yet. Load some with `daybook load app PATH`.");
+        if (!any_day)
+            console_note("No logs yet. Load some with `daybook load app PATH` or `load mall`.");
         if (any_work)
             console_note("`daybook run` builds what is missing or stale, up to yesterday.");
     }

@@ -87,7 +87,8 @@ static void print_list(const Selection *selections) {
 /* A view comes after its table in the catalog, which spares reading the manifests again. */
 static bool select_nth(Invocation *call, Selection *selections, size_t index, Error *err) {
     for (size_t i = 0; i < index; i++)
-        if (catalog_at(i) == catalog_stored(catalog_at(index)))
+        if (catalog_at(index)->view_of &&
+            strcmp(catalog_at(i)->name, catalog_at(index)->view_of) == 0)
             return selection_of_view(&selections[index], &selections[i], catalog_at(index), err);
     return selection_make(&selections[index], &call->warehouse, catalog_at(index), DAY_NONE,
                           INT32_MAX, err);

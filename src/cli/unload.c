@@ -5,21 +5,23 @@
 #define EXAMPLE "daybook unload app --dt 2022-11-08 logs/wrong.log"
 
 static bool run(Invocation *call, Error *err) {
-    if (strcmp(call->arguments[0], "app") != 0)
-        return FAIL_USAGE(err, "For example: " EXAMPLE, "the source must be app, not \"%s\"",
-                          call->arguments[0]);
+    const LogSource *source = log_source_named(str_of(call->arguments[0]));
+    if (!source)
+        return FAIL_USAGE(err, "For example: " EXAMPLE,
+                          "the source must be app or mall, not \"%s\"", call->arguments[0]);
     if (call->dt == DAY_NONE)
         return FAIL_USAGE(err, "For example: " EXAMPLE, "unload needs the day, as --dt");
     const bool force = option_value(call, "force");
     if (force && call->argument_count > 1)
         return FAIL_USAGE(err, "Leave out --force, or the files.", "--force withdraws a whole day");
-    LoadRequest request = {.paths = call->arguments + 1,
+    LoadRequest request = {source,
+                           .paths = call->arguments + 1,
                            .path_count = call->argument_count - 1,
                            .day = call->dt,
                            .force = force,
                            .json = call->json};
     return warehouse_open(&call->warehouse, WAREHOUSE_MUST_EXIST, err) &&
-           unload_app_logs(&call->warehouse, &request, err);
+           unload_logs(&call->warehouse, &request, err);
 }
 
 const Command unload_command = {

@@ -12,9 +12,6 @@
 /* About how much smaller a line is as a row in the engine. */
 enum { TEXT_TO_ROWS = 5 };
 
-const Schema *const app_day_tables[APP_DAY_TABLE_COUNT] = {&detail_table, &rejected_table,
-                                                           &bind_table, &alias_table};
-
 typedef struct {
     Build build;
     const cJSON *recipe;
@@ -110,8 +107,11 @@ static bool run_job(Job *job, const Input *input, Error *err) {
     return write_detail(job, err) && commit_publish(&build->commit, err);
 }
 
-bool app_build(Warehouse *warehouse, Day day, const cJSON *recipe, const Input *input, bool briefly,
-               Error *err) {
+bool app_build(LogBuild *request, Error *err) {
+    Warehouse *warehouse = request->warehouse;
+    const Day day = request->day;
+    const cJSON *recipe = request->recipe;
+    const Input *input = request->input;
     const double started = clock_seconds();
     Job job = {.recipe = recipe};
     build_begin(&job.build, warehouse, day, input_text_bytes(input) / TEXT_TO_ROWS);
@@ -121,11 +121,12 @@ bool app_build(Warehouse *warehouse, Day day, const cJSON *recipe, const Input *
         console_note("%s: built %s in %.2f s on %d rank%s: %s events", day_text(day).text,
                      detail_table.name, clock_seconds() - started, comm_size(),
                      comm_size() == 1 ? "" : "s", count_text(job.counts.kept).text);
-    if (ok && !briefly) {
+    if (ok && !request->briefly) {
         wash_report_print(&job.report, &job.counts);
         if (!cJSON_GetArraySize(document_get(recipe, "references")) && !job.counts.located)
             console_note("  no regions yet: `daybook load areas FILE` gives them");
     }
+    request->wrong_files = job.report.wrong_files;
     commit_end(&job.build.commit);
     shuffle_free(&job.answers);
     locator_close(job.locator);

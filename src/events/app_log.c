@@ -8,48 +8,6 @@
 
 #include <stdlib.h>
 
-enum { LINES_THAT_DECIDE = 1000 };
-
-static Day commonest(const Day *days, size_t count) {
-    Day best = DAY_NONE;
-    for (size_t i = 0, most = 0; i < count && most < count - i; i++) {
-        size_t same = 0;
-        for (size_t j = i; j < count; j++) same += days[j] == days[i];
-        if (same > most) best = days[i];
-        most = max_size(most, same);
-    }
-    return best;
-}
-
-bool app_log_commonest_day(const Warehouse *warehouse, Str start, Day *day, Error *err) {
-    bool ok = false;
-    AppParser parser = {0};
-    Buf lines = {0};
-    Day days[LINES_THAT_DECIDE];
-    size_t count = 0;
-    buf_append_str(&lines, start);
-    buf_append_char(&lines, '\n');
-    TRY(app_parser_open(&parser, warehouse->settings, err) &&
-        app_parser_start_text(&parser, parser.wants_csv ? start : STR_NULL, lines.len, err));
-    const char *at = lines.data;
-    for (size_t i = 0; i < LINES_THAT_DECIDE && at < lines.data + lines.len; i++) {
-        ScannedLine line;
-        int64_t time;
-        at = app_parser_next(&parser, at, &line);
-        if (line.status != LINE_VALID ||
-            !time_parse(line.fields[parser.fields.time_field], &warehouse->zone, &time))
-            continue;
-        days[count] = zone_day_of(&warehouse->zone, time);
-        count += day_in_calendar(days[count]);
-    }
-    *day = commonest(days, count);
-    ok = memory_check(err);
-done:
-    app_parser_close(&parser);
-    buf_free(&lines);
-    return ok;
-}
-
 typedef struct {
     const Warehouse *warehouse;
     AppParser parser;

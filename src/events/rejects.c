@@ -87,6 +87,6 @@ static bool fill_table(void *context, TableWriter *writer, Error *err) {
 
 bool rejects_write(Rejects *rejects, Build *build, const char *source, const Feed *feed,
                    const cJSON *details, Error *err) {
-    return build_table(build, &rejected_table, fill_table, &(Writing){rejects, source, feed},
-                       details, err);
+    const Schema *table = catalog_get(str_of(path_format("ods.%s_rejected", source).text));
+    return build_table(build, table, fill_table, &(Writing){rejects, source, feed}, details, err);
 }

@@ -32,7 +32,7 @@ typedef struct {
 
 void rejects_open(Rejects *rejects, const Budget *budget);
 MUST_USE bool rejects_add(Rejects *rejects, const Reject *reject, Error *err);
-/* Collective. Writes the table, once the feed has numbered its lines. */
+/* Collective. Writes ods.SOURCE_rejected, once the feed has numbered its lines. */
 MUST_USE bool rejects_write(Rejects *rejects, Build *build, const char *source, const Feed *feed,
                             const cJSON *details, Error *err);
 void rejects_close(Rejects *rejects);

@@ -81,7 +81,7 @@ static void advise_on_file(const Feed *feed, size_t split, const Settings *setti
     Buf start = {0};
     if (split != NO_SPLIT && !settings_lists(settings, "app.format", "csv") &&
         feed_file_start(feed, split, &start, &(Error){0}))
-        diagnose_log(buf_str(&start), feed_file_name(feed, split),
+        diagnose_log(buf_str(&start), feed_file_name(feed, split), "app",
                      settings_text(settings, "app.encoding"), out);
     if (!out->len)
         buf_printf(out, "Check app.format and app.encoding. To see each line's fault in "
@@ -137,10 +137,7 @@ static bool judge(WashReport *report, const Feed *feed, size_t split, const Sett
         advise_on_file(feed, split, settings, &advice);
     else
         advise(report, commonest, &advice);
-    if (report->wash->from_ods && (commonest <= REASON_BAD_CSV || commonest == REASON_OUTSIDE_DAY))
-        buf_printf(&advice,
-                   " To load the files anew, first withdraw them: `daybook unload app --dt %s`.",
-                   day_text(report->wash->day).text);
+    report->wrong_files = commonest <= REASON_BAD_CSV || commonest == REASON_OUTSIDE_DAY;
     error_set(err, ERROR_FAILED, buf_text(&advice), "%s of its %s lines were rejected (%s), %s",
               count_text(counts_rejected(counts)).text,
               count_text(counts->lines + counts->carried_in).text, buf_text(&reasons),

@@ -20,6 +20,7 @@ typedef struct {
     Tally dropped_keys;
     uint64_t seen[MOST_FIELDS]; /* whether any line had the field */
     TypeWatch watch;
+    bool wrong_files;
 } WashReport;
 
 /* Collective. Sums what the ranks saw. Fails, saying why and what to do, if too much was rejected.

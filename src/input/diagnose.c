@@ -5,7 +5,7 @@
 
 #define BYTES(literal)                                                                             \
     { literal, sizeof(literal) - 1 }
-#define UNPACK(command) "Pipe its text in: `" command " FILE | daybook load app -`."
+#define UNPACK(command) "Pipe its text in: `" command " FILE | daybook load SOURCE -`."
 #define WRITE_LINES "Write its rows out as JSON lines or CSV first."
 
 static const struct {
@@ -36,8 +36,18 @@ static const struct {
      "`hdfs dfs -text`."},
 };
 
-static bool say(Buf *advice, const char *file, const char *what, const char *to_do) {
-    buf_printf(advice, "\"%s\" is %s. %s", file, what, to_do);
+typedef struct {
+    const char *file, *source, *encoding;
+    bool is_app; /* only app logs can be CSV, or have their fields mapped */
+    Buf *advice;
+} Case;
+
+/* SOURCE in `to_do` stands for the source's name. */
+static bool say(const Case *seen, const char *what, const char *to_do) {
+    const char *mark = strstr(to_do, "SOURCE");
+    buf_printf(seen->advice, "\"%s\" is %s. ", seen->file, what);
+    if (mark) buf_printf(seen->advice, "%.*s%s", (int)(mark - to_do), to_do, seen->source);
+    buf_printf(seen->advice, "%s", mark ? mark + strlen("SOURCE") : to_do);
     return true;
 }
 
@@ -54,12 +64,12 @@ static size_t count_of(Str text, char wanted) {
     return count;
 }
 
-static bool tell_by_signature(Str start, const char *file, Buf *advice) {
+static bool tell_by_signature(Str start, const Case *seen) {
     for (size_t i = 0; i < COUNT_OF(signatures); i++)
         if (str_starts_with(after(start, signatures[i].offset), signatures[i].signature))
-            return say(advice, file, signatures[i].what, signatures[i].advice);
+            return say(seen, signatures[i].what, signatures[i].advice);
     return codec_of(start, "") &&
-           say(advice, file, "compressed twice", "Decompress it once, and load the result.");
+           say(seen, "compressed twice", "Decompress it once, and load the result.");
 }
 
 /* ASCII text in UTF-16 has a zero in every other byte. */
@@ -74,10 +84,11 @@ static const char *wide_encoding(Str start) {
     return zeros[0] > len / 4 && zeros[1] < len / 16 ? "utf-16be" : NULL;
 }
 
-static bool tell_by_bytes(Str start, const char *file, Buf *advice) {
+static bool tell_by_bytes(Str start, const Case *seen) {
     const char *wide = wide_encoding(start);
     if (wide) {
-        buf_printf(advice, "\"%s\" is text in %s. Set app.encoding=%s.", file, wide, wide);
+        buf_printf(seen->advice, "\"%s\" is text in %s. Set %s.encoding=%s.", seen->file, wide,
+                   seen->source, wide);
         return true;
     }
     size_t controls = 0;
@@ -85,12 +96,12 @@ static bool tell_by_bytes(Str start, const char *file, Buf *advice) {
         controls +=
             (unsigned char)start.ptr[i] < ' ' && start.ptr[i] != 1 && !is_space(start.ptr[i]);
     return controls > start.len / 32 &&
-           say(advice, file, "not text",
+           say(seen, "not text",
                "If it is in Hadoop's Snappy or LZ4 framing, its name must end in .snappy or .lz4.");
 }
 
 /* A line or two with broken bytes is dirt. It takes most of those that are not ASCII. */
-static bool tell_encoding(Str start, const char *file, const char *encoding, Buf *advice) {
+static bool tell_encoding(Str start, const Case *seen) {
     size_t broken = 0, sound = 0, lines = 0;
     for (Str line; str_split(&start, '\n', &line) && (start.ptr || !lines); lines++) {
         size_t ascii = 0;
@@ -98,86 +109,96 @@ static bool tell_encoding(Str start, const char *file, const char *encoding, Buf
         if (ascii < line.len) ++*(utf8_valid_length(line) < line.len ? &broken : &sound);
     }
     if (broken <= sound || broken < lines / 10) return false;
-    buf_printf(
-        advice,
-        "\"%s\" is not in %s. Set app.encoding to its encoding: Chinese text from Windows is "
-        "usually gb18030, and Western text windows-1252.",
-        file, encoding ? encoding : "utf-8");
+    buf_printf(seen->advice,
+               "\"%s\" is not in %s. Set %s.encoding to its encoding: Chinese text from Windows is "
+               "usually gb18030, and Western text windows-1252.",
+               seen->file, seen->encoding ? seen->encoding : "utf-8", seen->source);
     return true;
 }
 
-static bool tell_json_layout(Str text, Str first, const char *file, Buf *advice) {
+static bool tell_json_layout(Str text, Str first, const Case *seen) {
     Str inside = str_trim(after(text, 1));
     if (*text.ptr == '[' &&
         (str_starts_with(inside, STR("{")) || str_starts_with(inside, STR("]"))))
-        return say(advice, file, "a JSON array, not one object a line",
-                   "Convert it: `jq -c '.[]' FILE | daybook load app -`.");
+        return say(seen, "a JSON array, not one object a line",
+                   "Convert it: `jq -c '.[]' FILE | daybook load SOURCE -`.");
     if (*text.ptr != '{') return false;
     Str rest = after(text, first.len);
     bool goes_on = !str_ends_with(first, STR("}")) && str_starts_with(str_trim(rest), STR("\""));
     if (goes_on)
-        return say(advice, file, "pretty-printed JSON, with each object over several lines",
-                   "Put each on one line: `jq -c . FILE | daybook load app -`.");
+        return say(seen, "pretty-printed JSON, with each object over several lines",
+                   "Put each on one line: `jq -c . FILE | daybook load SOURCE -`.");
     if (contains(first, STR("}\r{")))
-        return say(advice, file, "a file whose lines end in CR alone",
-                   "Convert it: `tr '\\r' '\\n' < FILE | daybook load app -`.");
+        return say(seen, "a file whose lines end in CR alone",
+                   "Convert it: `tr '\\r' '\\n' < FILE | daybook load SOURCE -`.");
     if (contains(first, STR("}{\"")))
-        return say(advice, file, "JSON objects with no line ends between them",
-                   "Put each on its own line: `jq -c . FILE | daybook load app -`.");
+        return say(seen, "JSON objects with no line ends between them",
+                   "Put each on its own line: `jq -c . FILE | daybook load SOURCE -`.");
     if (str_ends_with(first, STR("},")))
-        return say(advice, file, "JSON objects with a comma after each",
-                   "Take the commas off: `sed 's/,\\s*$//' FILE | daybook load app -`.");
+        return say(seen, "JSON objects with a comma after each",
+                   "Take the commas off: `sed 's/,\\s*$//' FILE | daybook load SOURCE -`.");
     return str_starts_with(inside, STR("'")) &&
-           say(advice, file, "not JSON: its keys are in single quotes, as Python prints them",
+           say(seen, "not JSON: its keys are in single quotes, as Python prints them",
                "Write the log with json.dumps.");
 }
 
-static bool tell_prefix(Str first, const char *file, Buf *advice) {
+static bool tell_prefix(Str first, const Case *seen) {
     if (str_starts_with(first, STR("\"{\\\"")))
-        return say(advice, file, "JSON that was encoded twice: each line is a string",
-                   "Decode it once: `jq -r . FILE | daybook load app -`.");
+        return say(seen, "JSON that was encoded twice: each line is a string",
+                   "Decode it once: `jq -r . FILE | daybook load SOURCE -`.");
     const char *brace = memchr(first.ptr, '{', first.len);
     if (!brace || brace == first.ptr || !str_ends_with(first, STR("}"))) return false;
-    buf_printf(advice, "Lines of \"%s\" have text before their JSON object (\"", file);
+    const bool has_server_time = brace - first.ptr == 14 && brace[-1] == '|';
+    if (has_server_time && !seen->is_app) return false;
+    Buf *advice = seen->advice;
+    buf_printf(advice, "Lines of \"%s\" have text before their JSON object (\"", seen->file);
     utf8_append_mended(advice, (Str){first.ptr, min_size((size_t)(brace - first.ptr), 60)});
+    if (!seen->is_app) {
+        buf_printf(advice, "\"). Only a server's time may stand there, as 13 digits and a |.");
+        return true;
+    }
     buf_printf(advice, "\"). Cut it off: `zcat -f FILE | sed 's/^[^{]*//' | daybook load app -`. "
                        "Fields with other names or places are mapped by app.field.COLUMN.");
+    if (has_server_time)
+        buf_printf(advice, " If it is a mall log, give it to `daybook load mall`.");
     return true;
 }
 
-static bool tell_other_text(Str text, Str first, const char *file, Buf *advice) {
+static bool tell_other_text(Str text, Str first, const Case *seen) {
     if (*text.ptr == '{') return false;
     if (contains(text, STR("CREATE TABLE ")) || contains(text, STR("INSERT INTO ")) ||
         str_starts_with(text, STR("-- MySQL dump")))
-        return say(advice, file, "a SQL dump, not an event log",
+        return say(seen, "a SQL dump, not an event log",
                    "If it holds the table t_md_areas, give it to `daybook load areas`.");
     if (*text.ptr == '<' && contains(first, STR(">")))
-        return say(advice, file, "HTML or XML", "A download may have saved an error page.");
+        return say(seen, "HTML or XML", "A download may have saved an error page.");
     if (contains(first, STR(" HTTP/")))
-        return say(advice, file, "a web server's access log",
-                   "Have the server write JSON lines, and map them with app.field.COLUMN.");
+        return say(
+            seen, "a web server's access log",
+            "Have the server write JSON lines, and map them as app logs with app.field.COLUMN.");
     Str rest = after(text, first.len), second = STR("");
     rest = str_trim(rest);
     str_split(&rest, '\n', &second);
     for (const char *separator = ",;\t|"; *separator; separator++)
         if (count_of(first, *separator) > 1 && (!second.len || count_of(second, *separator) > 1))
-            return say(advice, file, "CSV, or other delimited text",
-                       "Set app.format=csv, and name its columns in app.field.COLUMN where the "
-                       "header does not.");
+            return say(seen, "CSV, or other delimited text",
+                       seen->is_app ? "Set app.format=csv, and name its columns in "
+                                      "app.field.COLUMN where the header does not."
+                                    : "Only app logs can be CSV.");
     return false;
 }
 
-void diagnose_log(Str start, const char *file_name, const char *encoding, Buf *advice) {
-    if (str_is_blank(start) || tell_by_signature(start, file_name, advice) ||
-        tell_by_bytes(start, file_name, advice))
-        return;
+void diagnose_log(Str start, const char *file_name, const char *source, const char *encoding,
+                  Buf *advice) {
+    const Case *seen = &(Case){file_name, source, encoding, strcmp(source, "app") == 0, advice};
+    if (str_is_blank(start) || tell_by_signature(start, seen) || tell_by_bytes(start, seen)) return;
     Str text = str_trim(after(start, str_starts_with(start, STR(UTF8_BOM)) ? 3 : 0));
     Str rest = text, first;
     if (!text.len || !str_split(&rest, '\n', &first)) return;
     first = str_trim(first);
     size_t before = advice->len;
-    if (tell_json_layout(text, first, file_name, advice) || tell_prefix(first, file_name, advice) ||
-        tell_other_text(text, first, file_name, advice))
+    if (tell_json_layout(text, first, seen) || tell_prefix(first, seen) ||
+        tell_other_text(text, first, seen))
         buf_append_char(advice, ' ');
-    if (!tell_encoding(start, file_name, encoding, advice) && advice->len > before) advice->len--;
+    if (!tell_encoding(start, seen) && advice->len > before) advice->len--;
 }

@@ -231,8 +231,25 @@ static NEVER_INLINE Step *parse_step(Scanner *scanner, Member *parent, Step *pre
 
 static const char *scan_object(Scanner *scanner, Member *parent, const char *at, int depth);
 
-/* The value of a key that is dropped, is a map, or is wanted in several ways, each of which reads
- * it. */
+static const char *scan_list(Scanner *scanner, ElementList *list, const char *at, int depth) {
+    const ElementTaker taker = list->taker;
+    bool more;
+    taker.start(taker.context);
+    for (at = scan_opening(scanner, at, ']', depth, &more); at && more;) {
+        Str ignored;
+        memset(scanner->slots + list->first_slot, 0,
+               (list->slot_end - list->first_slot) * sizeof(Str));
+        const char *end = LIKELY(*at == '{') ? scan_object(scanner, &list->element, at, depth + 1)
+                                             : scan_value(scanner, at, depth, &ignored);
+        if (UNLIKELY(!end)) return NULL;
+        taker.take(taker.context, str_between(at, end), scanner->slots);
+        at = scan_separator(scanner, end, ']', &more);
+    }
+    return at;
+}
+
+/* The value of a key that is dropped, is a map or a list, or is wanted in several ways, each of
+ * which reads it. */
 static NEVER_INLINE const char *scan_member(Scanner *scanner, const Step *step, const char *at,
                                             int depth) {
     Member *member = step->member;
@@ -249,20 +266,25 @@ static NEVER_INLINE const char *scan_member(Scanner *scanner, const Step *step, 
         if (is_object && !(end = scan_map(scanner, at, depth, map))) return NULL;
     }
     if (member && member->children) {
-        scanner_clear_children(scanner, member);
+        Str *object = member->object_slot == NO_SLOT ? NULL : &scanner->slots[member->object_slot];
+        if (!object || object->ptr) scanner_clear_children(scanner, member);
         if (is_object) {
             scanner->quote = quote;
             scanner->special = special;
             if (!(end = scan_object(scanner, member, at, depth + 1))) return NULL;
         }
+        if (object) *object = is_object ? str_between(at, end) : STR_NULL;
+    }
+    if (member && member->list) {
+        if (*at == '[' && !(end = scan_list(scanner, member->list, at, depth + 1))) return NULL;
+        scanner->slots[member->list->slot] = *at == '[' ? str_between(at, end) : STR_NULL;
     }
     Str ignored;
-    bool wanted_as_text = member && member->text_slot != NO_SLOT;
-    if (end && !wanted_as_text) return end;
-    scanner->quote = quote;
-    scanner->special = special;
-    return scan_value(scanner, at, depth,
-                      wanted_as_text ? &scanner->slots[member->text_slot] : &ignored);
+    Str *text =
+        member && member->text_slot != NO_SLOT ? &scanner->slots[member->text_slot] : &ignored;
+    if (!end) return scan_value(scanner, at, depth, text);
+    *text = str_between(at, end);
+    return end;
 }
 
 /* Takes members for as long as each is the likeliest step and a string with nothing special in it.
@@ -303,13 +325,13 @@ static const char *scan_object(Scanner *scanner, Member *parent, const char *at,
     }
 }
 
-static LineStatus scan_text(Scanner *scanner, Str text, bool doubtful) {
+static LineStatus scan_text(Scanner *scanner, Str text, const char *json, bool doubtful) {
     if (UNLIKELY(doubtful)) {
         size_t valid = utf8_valid_length(text);
         scan_fail(scanner, text.ptr + valid, "not valid UTF-8");
         if (valid < text.len) return LINE_BAD_ENCODING;
     }
-    const char *at = skip_space(text.ptr);
+    const char *at = skip_space(json);
     if (UNLIKELY(*at != '{')) {
         scan_fail(scanner, at, "expected the { of an object");
         return str_is_blank(text) ? LINE_BLANK : LINE_MALFORMED;
@@ -320,12 +342,11 @@ static LineStatus scan_text(Scanner *scanner, Str text, bool doubtful) {
     return at ? LINE_VALID : LINE_MALFORMED;
 }
 
-const char *SCAN_LINE(Scanner *scanner, const char *at, ScannedLine *line) {
-    if (UNLIKELY(memcmp(at, UTF8_BOM, 3) == 0)) at += 3;
+const char *SCAN_LINE(Scanner *scanner, const char *at, const char *json, ScannedLine *line) {
     bool doubtful = index_line(scanner, at);
     const char *end = scanner->line_end;
     line->text = str_between(at, end - (end > at && end[-1] == '\r'));
     line->hash = hash128(line->text);
-    line->status = scan_text(scanner, line->text, doubtful);
+    line->status = scan_text(scanner, line->text, json, doubtful);
     return end + 1;
 }

@@ -25,14 +25,23 @@ typedef struct Step {
 /* A key that some field wants, or that leads to one. */
 typedef struct Member {
     Str name;
-    int text_slot, map_slot;
+    int text_slot, map_slot, object_slot;
+    struct ElementList *list; /* if its elements are wanted */
+    struct ElementList *within;
     bool seen;
     struct Member *children, *sibling;
     Step start;   /* before the `{` of its value */
     Step unknown; /* after a step that could not be remembered */
 } Member;
 
-typedef const char *ScanLine(Scanner *scanner, const char *at, ScannedLine *line);
+typedef struct ElementList {
+    Member element;
+    ElementTaker taker;
+    size_t slot;
+    size_t first_slot, slot_end; /* of the keys within an element */
+} ElementList;
+
+typedef const char *ScanLine(Scanner *scanner, const char *at, const char *json, ScannedLine *line);
 ScanLine scan_line_portable, scan_line_avx2, scan_line_avx512, scan_line_neon;
 
 struct Scanner {
@@ -45,7 +54,7 @@ struct Scanner {
 
     ScanLine *scan;
     Str *slots; /* the fields, then the values of paths that are only one choice among several */
-    size_t slot_count;
+    size_t slot_count, line_slot_count; /* the slots past the latter are cleared for each element */
     Buf slot_memory;
     Buf choices, copies; /* where each field can come from; those that are not its own slot */
     Buf quotes, text, keys, values;

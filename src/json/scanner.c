@@ -1,9 +1,14 @@
 /* Setting the scanner up, and what it does around each line. */
+#include "base/utf8.h"
 #include "json/scan_state.h"
 
 #include <stdlib.h>
 
 enum { MOST_SLOTS = 4096, DEEPEST_PATH = 32 };
+
+#define NEW_MEMBER(key, list)                                                                      \
+    ((Member){key, .text_slot = NO_SLOT, .map_slot = NO_SLOT, .object_slot = NO_SLOT,              \
+              .within = (list)})
 
 /* One place that a field can come from. */
 typedef struct {
@@ -37,7 +42,7 @@ static bool pick_primitives(Scanner *scanner, Error *err) {
 }
 
 static bool add_slots(Scanner *scanner, size_t count, Error *err) {
-    scanner->slot_count += count;
+    scanner->line_slot_count = scanner->slot_count += count;
     if (scanner->slot_count > MOST_SLOTS)
         return FAIL(err, "Map fewer of them.", "the settings name more than %d paths", MOST_SLOTS);
     scanner->slots = buf_zeroed(&scanner->slot_memory, scanner->slot_count, sizeof(Str));
@@ -48,7 +53,7 @@ bool scanner_create(Scanner **out, size_t field_count, Error *err) {
     Scanner *scanner = *out = memory_new(1, sizeof *scanner);
     if (!scanner) return FAIL_MEMORY(err);
     scanner->passes = 1;
-    scanner->root.text_slot = scanner->root.map_slot = NO_SLOT;
+    scanner->root = NEW_MEMBER(STR_NULL, NULL);
     scanner->steps = ARENA_NEW(&scanner->arena, Step, STEP_LIMIT);
     return add_slots(scanner, field_count, err) && memory_check(err) &&
            pick_primitives(scanner, err);
@@ -73,8 +78,7 @@ static Member *child_named(Scanner *scanner, Member *parent, Str name) {
     Member **link = &parent->children;
     while (*link && !str_same_name((*link)->name, name)) link = &(*link)->sibling;
     if (!*link && (*link = ARENA_NEW(&scanner->arena, Member, 1)))
-        **link =
-            (Member){arena_copy(&scanner->arena, name), .text_slot = NO_SLOT, .map_slot = NO_SLOT};
+        **link = NEW_MEMBER(arena_copy(&scanner->arena, name), parent->within);
     return *link;
 }
 
@@ -122,6 +126,43 @@ bool scanner_want(Scanner *scanner, size_t field, FieldKind kind, Str paths, Err
     return memory_check(err);
 }
 
+/* Slot 0 stands in if memory runs out. */
+static size_t new_slot(Scanner *scanner, ElementList *within) {
+    const size_t line_slots = scanner->line_slot_count;
+    if (!add_slots(scanner, 1, &(Error){0})) return memory_note_failure(), 0;
+    if (within) {
+        within->slot_end = scanner->slot_count;
+        scanner->line_slot_count = line_slots;
+    }
+    return scanner->slot_count - 1;
+}
+
+size_t scanner_want_key(Scanner *scanner, ScanObject *parent, const char *key) {
+    Member *member = child_named(scanner, parent ? parent : &scanner->root, str_of(key));
+    if (!member) return 0;
+    if (member->text_slot == NO_SLOT) member->text_slot = (int)new_slot(scanner, member->within);
+    return (size_t)member->text_slot;
+}
+
+ScanObject *scanner_want_object(Scanner *scanner, ScanObject *parent, const char *key,
+                                size_t *slot) {
+    Member *member = child_named(scanner, parent ? parent : &scanner->root, str_of(key));
+    *slot = member ? new_slot(scanner, member->within) : 0;
+    if (member) member->object_slot = (int)*slot;
+    return member;
+}
+
+ScanObject *scanner_want_list(Scanner *scanner, const char *key, ElementTaker taker, size_t *slot) {
+    Member *member = child_named(scanner, &scanner->root, str_of(key));
+    ElementList *list = ARENA_NEW(&scanner->arena, ElementList, 1);
+    *slot = new_slot(scanner, NULL);
+    if (!member || !list) return NULL;
+    *list = (ElementList){NEW_MEMBER(STR_NULL, list), taker, *slot, scanner->slot_count,
+                          scanner->slot_count};
+    member->list = list;
+    return &list->element;
+}
+
 bool scanner_start_block(Scanner *scanner, size_t len, Error *err) {
     /* Packing a long value adds a few bytes to it. Memory that is never touched costs nothing. */
     size_t room = (len + len / 32 + PADDING) * scanner->passes;
@@ -134,21 +175,23 @@ bool scanner_start_block(Scanner *scanner, size_t len, Error *err) {
 
 static void forget_steps(Member *member) {
     member->start.next = member->unknown.next = NULL;
+    if (member->list) forget_steps(&member->list->element);
     for (Member *child = member->children; child; child = child->sibling) forget_steps(child);
 }
 
-PER_ROW const char *scanner_next(Scanner *scanner, const char *at, ScannedLine *line) {
+static ALWAYS_INLINE const char *next_line(Scanner *scanner, const char *at, const char *json,
+                                           ScannedLine *line) {
     Str *slots = line->fields = scanner->slots;
     if (UNLIKELY(scanner->step_count == STEP_LIMIT)) {
         forget_steps(&scanner->root);
         scanner->step_count = 0;
     }
-    clear_padded(slots, scanner->slot_count * sizeof *slots);
+    clear_padded(slots, scanner->line_slot_count * sizeof *slots);
     scanner->text_end = scanner->text.data;
     scanner->keys_end = scanner->keys.data;
     scanner->values_end = scanner->values.data;
 
-    const char *next = scanner->scan(scanner, at, line);
+    const char *next = scanner->scan(scanner, at, json, line);
 
     if (UNLIKELY(line->status != LINE_VALID)) {
         line->problem_at = min_size((size_t)(scanner->problem_at - line->text.ptr), line->text.len);
@@ -161,6 +204,16 @@ PER_ROW const char *scanner_next(Scanner *scanner, const char *at, ScannedLine *
         if (copies[i].kind == FIELD_MAP) slots[copies[i].field + 1] = slots[copies[i].slot + 1];
     }
     return next;
+}
+
+PER_ROW const char *scanner_next(Scanner *scanner, const char *at, ScannedLine *line) {
+    if (UNLIKELY(memcmp(at, UTF8_BOM, 3) == 0)) at += 3;
+    return next_line(scanner, at, at, line);
+}
+
+PER_ROW const char *scanner_next_from(Scanner *scanner, const char *at, const char *json,
+                                      ScannedLine *line) {
+    return next_line(scanner, at, json, line);
 }
 
 bool scanner_has_seen(const Scanner *scanner, size_t field) {

@@ -35,10 +35,34 @@ MUST_USE bool scanner_create(Scanner **out, size_t field_count, Error *err);
 MUST_USE bool scanner_want(Scanner *scanner, size_t field, FieldKind kind, Str paths, Error *err);
 void scanner_free(Scanner *scanner);
 
+/* For lines with more structure, keys are asked for one by one instead. Each gets a slot: an index
+ * into a line's `fields`. A NULL `parent` is the line's own object. Follow these with memory_check.
+ */
+typedef struct Member ScanObject;
+size_t scanner_want_key(Scanner *scanner, ScanObject *parent, const char *key);
+/* `*slot` is NULL unless the key's value is an object. */
+ScanObject *scanner_want_object(Scanner *scanner, ScanObject *parent, const char *key,
+                                size_t *slot);
+
+/* Is shown each element of an array as it is scanned, before the line is known to be valid. */
+typedef struct {
+    void (*start)(void *context); /* again if the key is repeated */
+    /* `fields` has the element's keys, until the next element. */
+    void (*take)(void *context, Str element, const Str *fields);
+    void *context;
+} ElementTaker;
+/* For a key of the line's own object; `*slot` is NULL unless its value is an array. Ask for all the
+ * keys within its elements, under the parent that this gives, before any other key. */
+ScanObject *scanner_want_list(Scanner *scanner, const char *key, ElementTaker taker, size_t *slot);
+
 /* Makes room for the lines of a block of `len` bytes. */
 MUST_USE bool scanner_start_block(Scanner *scanner, size_t len, Error *err);
 /* Scans the line at `at`, which ends in LF and is padded. Returns the start of the next one. */
 const char *scanner_next(Scanner *scanner, const char *at, ScannedLine *line);
+/* The same for a line whose JSON starts at `json`, after text with no quotation mark or backslash.
+ * No byte-order mark is taken off. */
+const char *scanner_next_from(Scanner *scanner, const char *at, const char *json,
+                              ScannedLine *line);
 
 /* Gives back the room that blocks took, until the next is started. */
 void scanner_rest(Scanner *scanner);

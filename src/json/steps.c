@@ -1,7 +1,7 @@
 /* What the scanner remembers of earlier lines' keys: see scan_state.h. */
 #include "json/scan_state.h"
 
-enum { MOST_SIBLINGS = 8, LONGEST_DROPPED_NAME = 100 };
+enum { MOST_SIBLINGS = 16, LONGEST_DROPPED_NAME = 100 };
 
 static int16_t dropped_counter(Scanner *scanner, Str key) {
     Dict *names = &scanner->dropped_names;
@@ -33,7 +33,7 @@ Step *scanner_learn(Scanner *scanner, Member *parent, Step *previous, Str text, 
     step->slot = step->dropped = NO_SLOT;
     if (member) {
         member->seen = true;
-        if (member->map_slot == NO_SLOT && !member->children)
+        if (member->map_slot == NO_SLOT && !member->children && !member->list)
             step->slot = (int16_t)member->text_slot;
     } else if (key.ptr && parent == &scanner->root) {
         step->dropped = dropped_counter(scanner, key);
@@ -44,6 +44,7 @@ Step *scanner_learn(Scanner *scanner, Member *parent, Step *previous, Str text, 
 void scanner_clear_children(Scanner *scanner, const Member *member) {
     for (const Member *child = member->children; child; child = child->sibling) {
         if (child->text_slot != NO_SLOT) scanner->slots[child->text_slot] = STR_NULL;
+        if (child->object_slot != NO_SLOT) scanner->slots[child->object_slot] = STR_NULL;
         if (child->map_slot != NO_SLOT)
             scanner->slots[child->map_slot] = scanner->slots[child->map_slot + 1] = STR_NULL;
         scanner_clear_children(scanner, child);

@@ -1,7 +1,7 @@
 #include "maintain/check.h"
 
-#include "catalog/catalog.h"
 #include "comm/comm.h"
+#include "events/log_source.h"
 #include "input/wide_hash.h"
 #include "store/file_reader.h"
 #include "store/raw.h"
@@ -66,7 +66,8 @@ static bool rows_of_sibling(const Warehouse *warehouse, const Schema *table, Day
     return known;
 }
 
-static const char *fault_in_accounting(const Warehouse *warehouse, const Partition *day) {
+static const char *fault_in_accounting(const Warehouse *warehouse, const LogSource *source,
+                                       const Partition *day) {
     const cJSON *counts = document_get(day->manifest, "counts");
     const cJSON *reasons = document_get(counts, "rejected"), *reason;
     uint64_t rejected = 0, kept = document_count(counts, "kept"), rows;
@@ -74,9 +75,13 @@ static const char *fault_in_accounting(const Warehouse *warehouse, const Partiti
     if (document_count(counts, "lines") + document_count(counts, "carried_in") !=
         kept + document_count(counts, "duplicates") + document_count(counts, "blank") + rejected)
         return "its counts do not account for every line";
-    if (!(day->entry.marks & MARK_EXPIRED) && kept != document_count(day->manifest, "rows"))
+    /* A mall line gives any number of rows, so its counts list them by table. */
+    const cJSON *own = document_get(document_get(counts, "tables"), day->entry.table);
+    if (!(day->entry.marks & MARK_EXPIRED) &&
+        (own ? document_count(own, "rows") : kept) != document_count(day->manifest, "rows"))
         return "its rows are not as many as the lines kept";
-    if (rows_of_sibling(warehouse, &rejected_table, day->entry.day, &rows) && rows != rejected)
+    if (rows_of_sibling(warehouse, source->rejected, day->entry.day, &rows) &&
+        rows != rejected + document_count(counts, "bad_element"))
         return "its rejected lines are not as many as the rows of ods.rejected";
     return NULL;
 }
@@ -92,7 +97,10 @@ static const char *fault_in_counts(const Warehouse *warehouse, const Partition *
         return "its files' rows do not add up";
     if (!adds_up(manifest, "logs", "lines") || !adds_up(manifest, "logs", "text_bytes"))
         return "its logs' lines do not add up";
-    return document_get(manifest, "counts") ? fault_in_accounting(warehouse, partition) : NULL;
+    const LogSource *source = log_source_of_table(partition->entry.table);
+    return source && document_get(manifest, "counts")
+               ? fault_in_accounting(warehouse, source, partition)
+               : NULL;
 }
 
 bool check_counts(const Warehouse *warehouse, const Partition *partition, Error *err) {

@@ -2,7 +2,7 @@
 
 #include "catalog/catalog.h"
 #include "geo/reference.h"
-#include "plan/app_day.h"
+#include "plan/log_day.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -37,10 +37,12 @@ void findings_sort(Buf *findings) {
     findings->len = kept * sizeof *all;
 }
 
-static void advise_on_built_day(const Warehouse *warehouse, Day day, bool marked, Buf *advice) {
+static void advise_on_built_day(const Warehouse *warehouse, const LogSource *source, Day day,
+                                bool marked, Buf *advice) {
     Planner planner = {.warehouse = warehouse};
-    DayPlan plan;
-    if (planner_plan(&planner, day, &(DayRequest){.force = true}, &plan, &(Error){0}) &&
+    DayPlan plan = {0};
+    if (source &&
+        planner_plan(&planner, source, day, &(DayRequest){.force = true}, &plan, &(Error){0}) &&
         !day_needs_building(&plan))
         buf_printf(advice, RESTORE ". The day cannot be rebuilt: %s.", plan.reason);
     else if (marked)
@@ -66,21 +68,22 @@ static const char *advice_without_day(const Warehouse *warehouse, const Entry *e
 
 static void advise(const Finding *finding, const Warehouse *warehouse, bool marked, Buf *advice) {
     const Entry *entry = &finding->entry;
+    const LogSource *source = log_source_of_table(entry->table);
     if (finding->role == FILE_RECORD)
         buf_printf(advice, RESTORE ": a commit record cannot be rebuilt.");
     else if (finding->role == FILE_CHECKPOINT)
         buf_printf(advice, "Delete it: a checkpoint is only a shortcut.");
     else if (entry->day == DAY_NONE)
         buf_printf(advice, "%s", advice_without_day(warehouse, entry));
-    else if (strcmp(entry->table, app_log_table.name) != 0)
-        advise_on_built_day(warehouse, entry->day, marked, advice);
+    else if (!source || strcmp(entry->table, source->raw->name) != 0)
+        advise_on_built_day(warehouse, source, entry->day, marked, advice);
     else if (finding->role == FILE_DATA)
         buf_printf(advice,
-                   RESTORE ", or load the day's files again: `daybook load app PATH... --dt %s`.",
-                   day_text(entry->day).text);
+                   RESTORE ", or load the day's files again: `daybook load %s PATH... --dt %s`.",
+                   source->name, day_text(entry->day).text);
     else
-        buf_printf(advice, RESTORE ", or `daybook unload app --dt %s` and load the day again.",
-                   day_text(entry->day).text);
+        buf_printf(advice, RESTORE ", or `daybook unload %s --dt %s` and load the day again.",
+                   source->name, day_text(entry->day).text);
 }
 
 cJSON *finding_to_document(const Finding *finding, const Warehouse *warehouse, bool marked) {

@@ -1,9 +1,7 @@
 #include "maintain/retention.h"
 
-#include "catalog/catalog.h"
-#include "events/app_build.h"
 #include "maintain/check.h"
-#include "plan/app_day.h"
+#include "plan/log_day.h"
 #include "store/table_reader.h"
 #include "store/table_writer.h"
 
@@ -28,10 +26,19 @@ typedef struct {
 
 #define KEEP(retention, ...) snprintf((retention)->reason, sizeof(retention)->reason, __VA_ARGS__)
 
-static const Schema *table_of_setting(const char *key, Error *err) {
+/* A view of several tables stands for each of them. */
+static bool add_policies(Retention *retention, const char *key, Day last, Error *err) {
     const char *name = key + strlen(PREFIX);
-    const Schema *table = strcmp(name, "ods") == 0 ? &app_log_table : catalog_find(name, err);
-    if (table && table->dated && !table->view_of) return table;
+    if (strcmp(name, "ods") == 0) {
+        EACH_LOG_SOURCE (source) BUF_PUSH(&retention->policies, Policy, source->raw, last);
+        return true;
+    }
+    const Schema *table = catalog_find(name, err), *parts[MOST_PARTS];
+    const size_t count = table ? catalog_parts(table, parts) : 0;
+    if (table && table->dated && (!table->view_of || count > 1)) {
+        for (size_t i = 0; i < count; i++) BUF_PUSH(&retention->policies, Policy, parts[i], last);
+        return true;
+    }
     if (table && table->dated)
         error_set(err, ERROR_USAGE, "Name that table instead.", "%s is a view of %s", table->name,
                   table->view_of);
@@ -39,7 +46,7 @@ static const Schema *table_of_setting(const char *key, Error *err) {
         error_set(err, ERROR_USAGE, "Remove it with `daybook config --unset`.",
                   "%s has no days that could expire", table->name);
     error_context(err, "the setting %s", key);
-    return NULL;
+    return false;
 }
 
 static bool read_policies(Retention *retention, Error *err) {
@@ -48,11 +55,9 @@ static bool read_policies(Retention *retention, Error *err) {
     for (size_t i = 0; i < BUF_COUNT(&settings->given, Setting); i++) {
         const char *key = BUF_ITEMS(&settings->given, Setting)[i].key;
         if (!str_starts_with(str_of(key), STR(PREFIX))) continue;
-        const Schema *table = table_of_setting(key, err);
-        if (!table) return false;
         /* Today is never due: its lines are still arriving. */
         const Day days = (Day)settings_number(settings, key);
-        BUF_PUSH(&retention->policies, Policy, table, today - (days ? days : 1));
+        if (!add_policies(retention, key, today - (days ? days : 1), err)) return false;
     }
     return memory_check(err);
 }
@@ -77,16 +82,17 @@ static bool keep_if_damaged(Retention *retention, Error *err) {
 }
 
 /* Raw logs go only when sound tables hold all that they say. */
-static bool judge_raw_logs(Retention *retention, Day day, Error *err) {
+static bool judge_raw_logs(Retention *retention, const LogSource *source, Day day, Error *err) {
     DayPlan plan;
-    bool ok = planner_plan(&retention->planner, day, &(DayRequest){0}, &plan, err);
+    bool ok = planner_plan(&retention->planner, source, day, &(DayRequest){0}, &plan, err);
     if (ok && plan.state != DAY_FRESH)
         KEEP(retention, "the day is %s, not fresh", day_state_name(plan.state));
     else if (ok && document_get(plan.recipe, "input"))
         KEEP(retention, "the day was built from --input, not from these logs");
     day_plan_free(&plan);
-    for (size_t i = 0; ok && !*retention->reason && i < APP_DAY_TABLE_COUNT; i++) {
-        const Entry built = warehouse_find(retention->warehouse, app_day_tables[i]->name, day);
+    for (size_t i = 0; ok && !*retention->reason && log_source_table(source, i); i++) {
+        const Entry built =
+            warehouse_find(retention->warehouse, log_source_table(source, i)->name, day);
         ok = check_partition(retention->warehouse, &built, err);
     }
     return ok;
@@ -95,7 +101,8 @@ static bool judge_raw_logs(Retention *retention, Day day, Error *err) {
 /* The next day starts from these weights whenever it is built. */
 static bool judge_weights(Retention *retention, Day day, Error *err) {
     const Warehouse *warehouse = retention->warehouse;
-    const Day next = app_day_after(warehouse, day);
+    const LogSource *source = &log_sources[SOURCE_APP];
+    const Day next = log_day_after(warehouse, source, day);
     const Day latest = warehouse_before(warehouse, bind_table.name, INT32_MAX).day;
     if (next == DAY_NONE ||
         next >= latest - settings_number(warehouse->settings, "wash.carry_days")) {
@@ -103,7 +110,7 @@ static bool judge_weights(Retention *retention, Day day, Error *err) {
         return true;
     }
     DayPlan plan;
-    bool ok = planner_plan(&retention->planner, next, &(DayRequest){0}, &plan, err);
+    bool ok = planner_plan(&retention->planner, source, next, &(DayRequest){0}, &plan, err);
     if (ok && day_needs_building(&plan))
         KEEP(retention, "%s is %s, and starts from it", day_text(next).text,
              day_state_name(plan.state));
@@ -111,18 +118,27 @@ static bool judge_weights(Retention *retention, Day day, Error *err) {
     return ok;
 }
 
+static bool holds_raw_logs(const Entry *entry) {
+    const LogSource *source = log_source_of_table(entry->table);
+    return source && strcmp(entry->table, source->raw->name) == 0;
+}
+
+static bool may_carry_lines(const Entry *entry) {
+    const LogSource *source = log_source_of_table(entry->table);
+    return source && strcmp(entry->table, source->rejected->name) == 0;
+}
+
 static bool judge(Retention *retention, const Entry *entry, Error *err) {
-    if (strcmp(entry->table, app_log_table.name) == 0)
-        return judge_raw_logs(retention, entry->day, err);
+    if (holds_raw_logs(entry))
+        return judge_raw_logs(retention, log_source_of_table(entry->table), entry->day, err);
     if (strcmp(entry->table, bind_table.name) == 0)
         return judge_weights(retention, entry->day, err);
-    return strcmp(entry->table, rejected_table.name) != 0 ||
-           check_partition(retention->warehouse, entry, err);
+    return !may_carry_lines(entry) || check_partition(retention->warehouse, entry, err);
 }
 
 static bool copy_carried_rows(const Partition *old, TableWriter *writer, Error *err) {
     TableCursor cursor;
-    bool ok = table_cursor_open(&cursor, writer->commit->warehouse, &rejected_table, &old->entry,
+    bool ok = table_cursor_open(&cursor, writer->commit->warehouse, &rejected_view, &old->entry,
                                 NULL, err);
     while (ok && cursor.row)
         ok = (!cursor.row[REJECTED_CARRIED_TO].present ||
@@ -140,8 +156,7 @@ static bool expire_table(Commit *commit, const Partition *old, Error *err) {
         cJSON_DeleteItemFromObjectCaseSensitive(details, rewritten[i]);
     TableWriter writer = {0};
     bool ok = table_writer_open(&writer, commit, &old->schema, old->entry.day, NULL, err) &&
-              (strcmp(old->entry.table, rejected_table.name) != 0 ||
-               copy_carried_rows(old, &writer, err)) &&
+              (!may_carry_lines(&old->entry) || copy_carried_rows(old, &writer, err)) &&
               table_writer_flush(&writer, err) && table_writer_put(&writer, details, err);
     table_writer_close(&writer);
     cJSON_Delete(details);
@@ -149,11 +164,13 @@ static bool expire_table(Commit *commit, const Partition *old, Error *err) {
 }
 
 static bool expire_raw_logs(Commit *commit, const Partition *old, Error *err) {
-    for (size_t i = 0; i < APP_DAY_TABLE_COUNT; i++) {
-        Entry built = warehouse_find(commit->warehouse, app_day_tables[i]->name, old->entry.day);
+    const LogSource *source = log_source_of_table(old->entry.table);
+    for (size_t i = 0; log_source_table(source, i); i++) {
+        Entry built =
+            warehouse_find(commit->warehouse, log_source_table(source, i)->name, old->entry.day);
         commit_depend(commit, &built);
     }
-    commit_mark(commit, detail_table.name, old->entry.day, MARK_FROZEN, 0);
+    commit_mark(commit, log_source_marker(source)->name, old->entry.day, MARK_FROZEN, 0);
     cJSON *manifest = cJSON_CreateObject();
     cJSON_AddArrayToObject(manifest, "files");
     bool ok = commit_put(commit, old->entry.table, old->entry.day, manifest, (Hash128){0, 0}, err);
@@ -175,7 +192,7 @@ static bool consider(Retention *retention, const Entry *entry, Error *err) {
     document_set_count(item, "bytes", document_count(old.manifest, "bytes"));
     if (stays) document_set_text(item, "reason", str_of(retention->reason));
     if (!stays && !retention->dry_run) {
-        const bool is_raw = strcmp(entry->table, app_log_table.name) == 0;
+        const bool is_raw = holds_raw_logs(entry);
         TRY((is_raw ? expire_raw_logs : expire_table)(&retention->commit, &old, err));
         commit_expire(&retention->commit, entry);
     }

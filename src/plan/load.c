@@ -4,7 +4,6 @@
 #include "plan/load.h"
 
 #include "base/packed.h"
-#include "catalog/catalog.h"
 #include "comm/comm.h"
 #include "comm/profile.h"
 #include "input/stream.h"
@@ -76,7 +75,7 @@ static bool find_arrivals(Load *load, Error *err) {
     Arrival *arrivals = load->arrivals = ARENA_NEW(&load->arena, Arrival, count);
     load->days = load->days_end = ARENA_NEW(&load->arena, LoadDay, count);
     if (!ok || !comm_agree(true, err) ||
-        !load_tell_days(load->warehouse, &load->input, load->request->day, arrivals, err))
+        !load_tell_days(load->warehouse, load->request, &load->input, arrivals, err))
         return false;
     qsort(arrivals, count, sizeof *arrivals, by_day_then_file);
     for (size_t first = 0, end = 0; first < count; first = end) {
@@ -100,8 +99,9 @@ static bool read_wanted(Load *load, Commit *commit, RawLogs *raw, Error *err) {
     }
     Intake intake = {.input = &wanted,
                      .days = BUF_ITEMS(&days, Day),
-                     .encoding = settings_text(load->warehouse->settings, "app.encoding"),
-                     .table = app_log_table.name,
+                     .encoding = settings_text(load->warehouse->settings,
+                                               load->request->source->encoding_setting),
+                     .table = load->request->source->raw->name,
                      .commit = commit,
                      .salvage = load->request->salvage};
     bool ok = comm_agree(true, err) && raw_take_in(&intake, raw, err);
@@ -146,7 +146,8 @@ static const Namesake *find_namesake(const Load *load, const Sources *sources,
 static bool want_namesakes(Load *load, Sources *sources, Error *err) {
     for (LoadDay *day = load->days; day < load->days_end; day++) {
         RawLogs loaded = {0};
-        bool ok = raw_read(load->warehouse, app_log_table.name, day->day, &loaded, err);
+        bool ok =
+            raw_read(load->warehouse, load->request->source->raw->name, day->day, &loaded, err);
         for (size_t i = raw_count(&loaded); ok && i-- > 0;) {
             const RawLog *log = raw_log(&loaded, i);
             Path key = source_key(day->day, log->source, log->source_bytes);
@@ -215,7 +216,7 @@ static bool read_loaded(const Load *load, const LoadDay *day, RawLogs *all, Erro
     Dict arrived = {0};
     for (size_t i = 0; i < day->count; i++)
         if (day->arrivals[i].stored) dict_add(&arrived, BYTES_OF(day->arrivals[i].sums.identity));
-    bool ok = raw_read(load->warehouse, app_log_table.name, day->day, &loaded, err);
+    bool ok = raw_read(load->warehouse, load->request->source->raw->name, day->day, &loaded, err);
     for (size_t i = 0; ok && i < raw_count(&loaded); i++) {
         const RawLog *log = raw_log(&loaded, i);
         if (dict_find(&arrived, BYTES_OF(log->sums.identity)) == DICT_NONE ||
@@ -262,7 +263,8 @@ static bool put_day(Load *load, Commit *commit, LoadDay *day, bool *changes, Err
     RawLogs kept = {0};
     bool ok = COMM_ON_ROOT(merge_day(load, day, &kept, changes, err), err);
     comm_broadcast(changes, sizeof *changes);
-    if (ok && *changes) ok = raw_put(commit, app_log_table.name, day->day, &kept, err);
+    if (ok && *changes)
+        ok = raw_put(commit, load->request->source->raw->name, day->day, &kept, err);
     for (size_t i = 0; ok && *changes && i < raw_count(&kept); i++)
         for (size_t piece = 0; piece < raw_log(&kept, i)->piece_count; piece++)
             dict_add(&load->published, str_of(raw_log(&kept, i)->pieces[piece].path));
@@ -321,7 +323,7 @@ static bool attempt_load(void *blank, Error *err) {
     discard_unpublished(&load);
     profile_phase_done("commit", 0);
     for (const LoadDay *day = load.days; comm_is_root() && day < load.days_end; day++)
-        load_report_day(&load.input, day->arrivals, day->count, day->total, load.request->json);
+        load_report_day(load.request, &load.input, day->arrivals, day->count, day->total);
     ok = true;
 done:
     if (!ok && (err->kind == ERROR_FAILED || err->kind == ERROR_CONFLICT)) {
@@ -339,7 +341,7 @@ done:
     return ok;
 }
 
-bool load_app_logs(Warehouse *warehouse, const LoadRequest *request, Error *err) {
+bool load_logs(Warehouse *warehouse, const LoadRequest *request, Error *err) {
     return commit_with_retries(warehouse, attempt_load,
                                &(Load){.warehouse = warehouse, .request = request}, err);
 }

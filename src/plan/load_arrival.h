@@ -1,6 +1,7 @@
 /* load_arrival.h: what a load knows about each of its files. For plan/load*.c only. */
 #ifndef DAYBOOK_LOAD_ARRIVAL_H
 #define DAYBOOK_LOAD_ARRIVAL_H
+#include "plan/load.h"
 #include "store/raw.h"
 
 typedef enum { DAY_GIVEN, DAY_FROM_NAME, DAY_FROM_LINES, DAY_ORIGIN_COUNT } DayOrigin;
@@ -30,10 +31,10 @@ typedef struct {
 
 /* Collective. Fills `arrivals`, which lie beside the files, alike on every rank. A pipe that had to
  * be looked into is left `opened`, for the caller to close. */
-MUST_USE bool load_tell_days(const Warehouse *warehouse, Input *input, Day given, Arrival *arrivals,
-                             Error *err);
+MUST_USE bool load_tell_days(const Warehouse *warehouse, const LoadRequest *request, Input *input,
+                             Arrival *arrivals, Error *err);
 
 /* On rank 0. Reports the arrivals of one day, which now has `total` lines and bytes. */
-void load_report_day(const Input *input, const Arrival *arrivals, size_t count, LogSums total,
-                     bool json);
+void load_report_day(const LoadRequest *request, const Input *input, const Arrival *arrivals,
+                     size_t count, LogSums total);
 #endif

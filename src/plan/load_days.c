@@ -1,6 +1,6 @@
 /* The day of a file that is loaded without --dt. */
 #include "comm/comm.h"
-#include "events/app_log.h"
+#include "events/line_peek.h"
 #include "input/diagnose.h"
 #include "input/lines.h"
 #include "plan/load_arrival.h"
@@ -84,13 +84,18 @@ static bool read_sample(LineReader *reader, InputFile *file, Buf *sample, bool *
     return true;
 }
 
-static bool refuse(const Settings *settings, const InputFile *file, Str sample, Error *err) {
+static bool refuse(const Settings *settings, const LogSource *source, const InputFile *file,
+                   Str sample, Error *err) {
     Buf advice = {0};
-    if (strcmp(settings_text(settings, "app.format"), "csv") != 0)
-        diagnose_log(sample, file->name, settings_text(settings, "app.encoding"), &advice);
+    const bool is_app = source->id == SOURCE_APP;
+    if (!is_app || !settings_lists(settings, "app.format", "csv"))
+        diagnose_log(sample, file->name, source->name,
+                     settings_text(settings, source->encoding_setting), &advice);
     if (!advice.len)
-        buf_printf(&advice, "Give the day with --dt. If the time is not called \"timestamp\", name "
-                            "it in the setting app.field.timestamp.");
+        buf_printf(&advice, "Give the day with --dt.%s",
+                   is_app ? " If the time is not called \"timestamp\", name it in the setting "
+                            "app.field.timestamp."
+                          : "");
     error_set(err, ERROR_FAILED, buf_text(&advice),
               "could not tell the day of \"%s\": its name has no date, and its first lines have no "
               "readable time",
@@ -99,11 +104,11 @@ static bool refuse(const Settings *settings, const InputFile *file, Str sample, 
     return false;
 }
 
-static bool day_in_lines(const Warehouse *warehouse, LineReader *reader, InputFile *file,
-                         Buf *sample, Day *day, Error *err) {
+static bool day_in_lines(const Warehouse *warehouse, const LogSource *source, LineReader *reader,
+                         InputFile *file, Buf *sample, Day *day, Error *err) {
     bool is_whole;
     if (!read_sample(reader, file, sample, &is_whole, err) ||
-        !app_log_commonest_day(warehouse, buf_str(sample), day, err))
+        !log_commonest_day(warehouse, source, buf_str(sample), day, err))
         return false;
     if (*day != DAY_NONE) return true;
     if (stream_is_damaged(reader->stream)) {
@@ -111,22 +116,24 @@ static bool day_in_lines(const Warehouse *warehouse, LineReader *reader, InputFi
         return false;
     }
     return (is_whole && str_is_blank(buf_str(sample))) ||
-           refuse(warehouse->settings, file, buf_str(sample), err);
+           refuse(warehouse->settings, source, file, buf_str(sample), err);
 }
 
 /* The ranks take the files in turn. A day is left as its distance from DAY_NONE. */
-static bool look_into_files(const Warehouse *warehouse, Input *input, const Arrival *arrivals,
-                            uint64_t *days, Error *err) {
+static bool look_into_files(const Warehouse *warehouse, const LogSource *source, Input *input,
+                            const Arrival *arrivals, uint64_t *days, Error *err) {
     LineReader reader;
     Buf sample = {0};
-    bool ok = lines_open(&reader, settings_text(warehouse->settings, "app.encoding"), err);
+    bool ok =
+        lines_open(&reader, settings_text(warehouse->settings, source->encoding_setting), err);
     for (size_t i = 0, turn = 0; ok && i < input_count(input); i++) {
         InputFile *file = input_file(input, i);
         if (arrivals[i].origin != DAY_FROM_LINES) continue;
         size_t rank = file->kind == INPUT_PIPE ? 0 : turn++ % (size_t)comm_size();
         if (rank != (size_t)comm_rank()) continue;
         Day day = DAY_NONE;
-        ok = comm_keep_going(err) && day_in_lines(warehouse, &reader, file, &sample, &day, err);
+        ok = comm_keep_going(err) &&
+             day_in_lines(warehouse, source, &reader, file, &sample, &day, err);
         days[i] = (uint64_t)((int64_t)day - DAY_NONE);
     }
     lines_close(&reader);
@@ -134,8 +141,9 @@ static bool look_into_files(const Warehouse *warehouse, Input *input, const Arri
     return ok;
 }
 
-bool load_tell_days(const Warehouse *warehouse, Input *input, Day given, Arrival *arrivals,
-                    Error *err) {
+bool load_tell_days(const Warehouse *warehouse, const LoadRequest *request, Input *input,
+                    Arrival *arrivals, Error *err) {
+    const Day given = request->day;
     const size_t count = input_count(input);
     for (size_t i = 0; i < count; i++) {
         Day day = given != DAY_NONE ? given : day_in_name(input_file(input, i));
@@ -144,8 +152,10 @@ bool load_tell_days(const Warehouse *warehouse, Input *input, Day given, Arrival
             (Arrival){.file = i, .day = day, .origin = given != DAY_NONE ? DAY_GIVEN : origin};
     }
     uint64_t *days = memory_new(count, sizeof *days);
-    bool ok = comm_agree(
-        days ? look_into_files(warehouse, input, arrivals, days, err) : FAIL_MEMORY(err), err);
+    bool ok =
+        comm_agree(days ? look_into_files(warehouse, request->source, input, arrivals, days, err)
+                        : FAIL_MEMORY(err),
+                   err);
     if (ok && days) {
         comm_sum(days, count);
         for (size_t i = 0; i < count; i++)

@@ -43,7 +43,7 @@ static void say_outcomes(const Input *input, const Arrival *arrivals, size_t cou
     if (left_out) console_note("  and %s more; --json lists them all", count_text(left_out).text);
 }
 
-static void say_day(Day day, const Tally *tally, LogSums total) {
+static void say_day(const LogSource *source, Day day, const Tally *tally, LogSums total) {
     if (day == DAY_NONE) {
         console_note("Files with no text, and so no day:");
         return;
@@ -51,11 +51,11 @@ static void say_day(Day day, const Tally *tally, LogSums total) {
     uint64_t files = tally->files[OUTCOME_ADDED] + tally->files[OUTCOME_EXTENDS];
     if (files)
         console_note("%s: loaded %s new line%s from %s file%s; the day has %s (%s)",
-                     day_text(day).text, count_text(tally->new_lines).text,
+                     log_day_name(source, day).text, count_text(tally->new_lines).text,
                      plural(tally->new_lines), count_text(files).text, plural(files),
                      count_text(total.lines).text, size_text(total.text_bytes).text);
     else
-        console_note("%s: nothing new; the day has %s line%s", day_text(day).text,
+        console_note("%s: nothing new; the day has %s line%s", log_day_name(source, day).text,
                      count_text(total.lines).text, plural(total.lines));
     uint64_t by_name = tally->origins[DAY_FROM_NAME], by_lines = tally->origins[DAY_FROM_LINES];
     if (by_name)
@@ -66,12 +66,12 @@ static void say_day(Day day, const Tally *tally, LogSums total) {
                      count_text(by_lines).text, plural(by_lines));
 }
 
-static void print_json(const Input *input, const Arrival *arrivals, size_t count,
-                       const Tally *tally, LogSums total) {
+static void print_json(const LogSource *source, const Input *input, const Arrival *arrivals,
+                       size_t count, const Tally *tally, LogSums total) {
     cJSON *result = cJSON_CreateObject();
     DayText day = day_text(arrivals->day == DAY_NONE ? 0 : arrivals->day);
     document_set_text(result, "dt", arrivals->day == DAY_NONE ? STR_NULL : str_of(day.text));
-    document_set_text(result, "source", STR("app"));
+    document_set_text(result, "source", str_of(source->name));
     document_set_count(result, "new_lines", tally->new_lines);
     document_set_count(result, "lines", total.lines);
     document_set_count(result, "text_bytes", total.text_bytes);
@@ -89,8 +89,8 @@ static void print_json(const Input *input, const Arrival *arrivals, size_t count
     cJSON_Delete(result);
 }
 
-void load_report_day(const Input *input, const Arrival *arrivals, size_t count, LogSums total,
-                     bool json) {
+void load_report_day(const LoadRequest *request, const Input *input, const Arrival *arrivals,
+                     size_t count, LogSums total) {
     Tally tally = {0};
     for (const Arrival *arrival = arrivals; arrival < arrivals + count; arrival++) {
         uint64_t lines = arrival->sums.lines;
@@ -103,7 +103,7 @@ void load_report_day(const Input *input, const Arrival *arrivals, size_t count, 
                          input_file(input, arrival->file)->name, count_text(lines).text,
                          plural(lines));
     }
-    say_day(arrivals->day, &tally, total);
+    say_day(request->source, arrivals->day, &tally, total);
     say_outcomes(input, arrivals, count);
-    if (json) print_json(input, arrivals, count, &tally, total);
+    if (request->json) print_json(request->source, input, arrivals, count, &tally, total);
 }

@@ -3,8 +3,8 @@
 #include "base/console.h"
 #include "base/stop.h"
 #include "comm/comm.h"
-#include "plan/app_day.h"
 #include "plan/load.h"
+#include "plan/log_day.h"
 
 #include <fnmatch.h>
 #include <glob.h>
@@ -55,15 +55,16 @@ static void add_if_it_has_logs(const Warehouse *warehouse, Day day, const char *
     input_free(&input);
 }
 
-static bool find_new_logs(const Warehouse *warehouse, Day last, Buf *found, bool *any_match,
-                          Error *err) {
-    const char *pattern = settings_text(warehouse->settings, "app.path");
+static bool find_new_logs(const Warehouse *warehouse, const LogSource *source, Day last, Buf *found,
+                          bool *any_match, Error *err) {
+    const char *pattern = settings_text(warehouse->settings, source->path_setting);
     *any_match = !pattern || !*pattern;
     if (*any_match) return true;
     if (!strstr(pattern, DAY_MARK))
-        return FAIL_USAGE(
-            err, "For example: /var/log/app/{dt}, or /var/log/app/events-{dt}*.log.gz",
-            "app.path must have {dt} where the day stands, and \"%s\" has not", pattern);
+        return FAIL_USAGE(err,
+                          "For example: /var/log/app/{dt}, or /var/log/app/events-{dt}*.log.gz",
+                          "%s must have {dt} where the day stands, and \"%s\" has not",
+                          source->path_setting, pattern);
     Buf scratch = {0};
     glob_t matches = {0};
     int status = glob(with_day(pattern, ANY_DAY, &scratch), GLOB_NOSORT, NULL, &matches);
@@ -73,7 +74,7 @@ static bool find_new_logs(const Warehouse *warehouse, Day last, Buf *found, bool
         const char *path = matches.gl_pathv[i];
         if (any_name && input_skips_name(str_of(path_name(path)))) continue;
         Day day = day_in_path(pattern, path, &scratch);
-        if (day != DAY_NONE && day <= last && app_day_after(warehouse, day - 1) != day)
+        if (day != DAY_NONE && day <= last && !log_day_exists(warehouse, source, day))
             add_if_it_has_logs(warehouse, day, path, found);
     }
     if (found->len) qsort(found->data, BUF_COUNT(found, Found), sizeof(Found), by_day);
@@ -82,25 +83,29 @@ static bool find_new_logs(const Warehouse *warehouse, Day last, Buf *found, bool
     return status != GLOB_NOSPACE ? memory_check(err) : FAIL_MEMORY(err);
 }
 
-static bool load_day(Warehouse *warehouse, const Found *found, size_t count, Error *err) {
+static bool load_day(Warehouse *warehouse, const LogSource *source, const Found *found,
+                     size_t count, Error *err) {
     const char **paths = (const char **)memory_new(count, sizeof *paths);
     for (size_t i = 0; paths && i < count; i++) paths[i] = found[i].path.text;
     bool ok =
         comm_agree(stop_check_between_days(err), err) &&
-        load_app_logs(warehouse,
-                      &(LoadRequest){.paths = paths, .path_count = count, .day = found->day}, err);
+        load_logs(warehouse,
+                  &(LoadRequest){source, .paths = paths, .path_count = count, .day = found->day},
+                  err);
     free((void *)paths);
     return ok;
 }
 
-bool sources_load(Warehouse *warehouse, Day last, bool dry_run, Error *err) {
+static bool load_source(Warehouse *warehouse, const LogSource *source, Day last, bool dry_run,
+                        Error *err) {
     Buf list = {0};
     bool any_match = true;
-    bool listed = COMM_ON_ROOT(find_new_logs(warehouse, last, &list, &any_match, err), err) &&
-                  comm_broadcast_buf(&list, err);
+    bool listed =
+        COMM_ON_ROOT(find_new_logs(warehouse, source, last, &list, &any_match, err), err) &&
+        comm_broadcast_buf(&list, err);
     if (listed && !any_match)
-        console_warn("no file matches app.path = %s",
-                     settings_text(warehouse->settings, "app.path"));
+        console_warn("no file matches %s = %s", source->path_setting,
+                     settings_text(warehouse->settings, source->path_setting));
     const Found *found = BUF_ITEMS(&list, Found);
     bool ok = listed;
     for (size_t i = 0, next; listed && i < BUF_COUNT(&list, Found); i = next) {
@@ -108,9 +113,10 @@ bool sources_load(Warehouse *warehouse, Day last, bool dry_run, Error *err) {
             next++;
         Error failure = {0};
         if (dry_run) {
-            console_note("%s: would load \"%s\"%s, and build it", day_text(found[i].day).text,
-                         found[i].path.text, next > i + 1 ? " and others" : "");
-        } else if (!load_day(warehouse, found + i, next - i, &failure)) {
+            console_note("%s: would load \"%s\"%s, and build it",
+                         log_day_name(source, found[i].day).text, found[i].path.text,
+                         next > i + 1 ? " and others" : "");
+        } else if (!load_day(warehouse, source, found + i, next - i, &failure)) {
             if (!ok) console_error(err); /* The last failure is the caller's to report. */
             *err = failure;
             ok = false;
@@ -121,10 +127,25 @@ bool sources_load(Warehouse *warehouse, Day last, bool dry_run, Error *err) {
     return ok;
 }
 
+bool sources_load(Warehouse *warehouse, Day last, bool dry_run, Error *err) {
+    bool ok = true;
+    EACH_LOG_SOURCE (source) {
+        Error failure = {0};
+        if (load_source(warehouse, source, last, dry_run, &failure)) continue;
+        if (!ok) console_error(err);
+        *err = failure;
+        ok = false;
+        if (failure.kind == ERROR_STOPPED || failure.kind == ERROR_USAGE) break;
+    }
+    return ok;
+}
+
 uint64_t sources_text_bytes(const Warehouse *warehouse, Day last) {
     Buf list = {0};
     uint64_t bytes = 0;
-    bool any_match, ok = find_new_logs(warehouse, last, &list, &any_match, &(Error){0});
+    bool any_match, ok = true;
+    EACH_LOG_SOURCE (source)
+        ok = ok && find_new_logs(warehouse, source, last, &list, &any_match, &(Error){0});
     for (size_t i = 0; ok && i < BUF_COUNT(&list, Found); i++)
         bytes += BUF_ITEMS(&list, Found)[i].text_bytes;
     buf_free(&list);

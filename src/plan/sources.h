@@ -1,4 +1,5 @@
-/* sources.h: the logs that the setting app.path names, which a bare `run` loads first. */
+/* sources.h: the logs that the settings app.path and mall.path name, which a bare `run` loads
+ * first. */
 #ifndef DAYBOOK_SOURCES_H
 #define DAYBOOK_SOURCES_H
 #include "store/warehouse.h"

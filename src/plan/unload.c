@@ -1,10 +1,9 @@
 /* Withdraws a mistaken load. */
 #include "base/console.h"
 #include "base/number.h"
-#include "catalog/catalog.h"
 #include "comm/comm.h"
-#include "plan/app_day.h"
 #include "plan/load.h"
+#include "plan/log_day.h"
 #include "store/raw.h"
 
 typedef struct {
@@ -52,19 +51,19 @@ static bool choose(const RawLogs *loaded, const char *name, Day day, bool *chose
 
 static bool check_without_logs(const Unload *unload, Error *err) {
     const LoadRequest *request = unload->request;
-    const bool is_built = app_day_after(unload->warehouse, request->day - 1) == request->day;
+    const bool is_built = log_day_exists(unload->warehouse, request->source, request->day);
     return (is_built && request->force) ||
            FAIL(err,
                 is_built ? "Its tables were built from other files. --force withdraws them."
                          : "`daybook status` lists the days that have logs.",
-                "no app logs are loaded for %s", day_text(request->day).text);
+                "no %s logs are loaded for %s", request->source->name, day_text(request->day).text);
 }
 
 static bool divide_logs(Unload *unload, Error *err) {
     bool ok = false;
     const LoadRequest *request = unload->request;
     RawLogs loaded = {0};
-    if (!raw_read(unload->warehouse, app_log_table.name, request->day, &loaded, err)) {
+    if (!raw_read(unload->warehouse, request->source->raw->name, request->day, &loaded, err)) {
         /* This is the way out for a day whose manifest is damaged, so that must not stop it. */
         if (!request->path_count) console_warn("%s", err->message);
         ok = !request->path_count;
@@ -88,6 +87,7 @@ static bool attempt_commit(void *context, Error *err) {
     bool ok = false;
     Unload *unload = context;
     const Day day = unload->request->day;
+    const LogSource *source = unload->request->source;
     Commit commit;
     commit_begin(&commit, unload->warehouse);
     raw_free(&unload->withdrawn);
@@ -96,11 +96,11 @@ static bool attempt_commit(void *context, Error *err) {
     bool any_left = raw_count(&unload->kept);
     comm_broadcast(&any_left, sizeof any_left);
     if (any_left) {
-        TRY(raw_put(&commit, app_log_table.name, day, &unload->kept, err));
+        TRY(raw_put(&commit, source->raw->name, day, &unload->kept, err));
     } else {
-        commit_drop(&commit, app_log_table.name, day);
-        TRY(app_day_drop_tables(&commit, day, unload->request->force, &unload->dropped_tables,
-                                err));
+        commit_drop(&commit, source->raw->name, day);
+        TRY(log_day_drop_tables(&commit, source, day, unload->request->force,
+                                &unload->dropped_tables, err));
     }
     ok = commit_publish(&commit, err);
 done:
@@ -112,8 +112,9 @@ static void report(const Unload *unload) {
     DayText day = day_text(unload->request->day);
     uint64_t files = raw_count(&unload->withdrawn), lines = raw_total(&unload->withdrawn).lines;
     uint64_t left = raw_total(&unload->kept).lines;
-    console_note("%s: withdrew %s line%s in %s file%s", day.text, count_text(lines).text,
-                 plural(lines), count_text(files).text, plural(files));
+    console_note("%s: withdrew %s line%s in %s file%s",
+                 log_day_name(unload->request->source, unload->request->day).text,
+                 count_text(lines).text, plural(lines), count_text(files).text, plural(files));
     if (left)
         console_note("  the day has %s left; `daybook run --dt %s` brings its tables up to date",
                      count_text(left).text, day.text);
@@ -123,7 +124,7 @@ static void report(const Unload *unload) {
     if (!unload->request->json) return;
     cJSON *result = cJSON_CreateObject();
     document_set_text(result, "dt", str_of(day.text));
-    document_set_text(result, "source", STR("app"));
+    document_set_text(result, "source", str_of(unload->request->source->name));
     document_set_count(result, "withdrawn_lines", lines);
     document_set_count(result, "lines", left);
     cJSON *listed = cJSON_AddArrayToObject(result, "files");
@@ -136,7 +137,7 @@ static void report(const Unload *unload) {
     cJSON_Delete(result);
 }
 
-bool unload_app_logs(Warehouse *warehouse, const LoadRequest *request, Error *err) {
+bool unload_logs(Warehouse *warehouse, const LoadRequest *request, Error *err) {
     Unload unload = {.warehouse = warehouse, .request = request};
     bool ok = commit_with_retries(warehouse, attempt_commit, &unload, err);
     if (ok && comm_is_root()) report(&unload);

@@ -80,7 +80,8 @@ static cJSON *days_of(const Buf *entries) {
     cJSON *days = cJSON_CreateArray();
     for (size_t i = 0; i < BUF_COUNT(entries, Entry); i++) {
         const Day day = BUF_ITEMS(entries, Entry)[i].day;
-        if (day != DAY_NONE) document_put(days, NULL, cJSON_CreateString(day_text(day).text));
+        if (day != DAY_NONE && (!i || day != BUF_ITEMS(entries, Entry)[i - 1].day))
+            document_put(days, NULL, cJSON_CreateString(day_text(day).text));
     }
     return days;
 }
@@ -114,7 +115,7 @@ void day_list_add(DayList *list, Day first, Day last) {
     if (first > last) return;
     DayRange *ranges = BUF_ITEMS(&list->ranges, DayRange);
     size_t count = BUF_COUNT(&list->ranges, DayRange);
-    if (count && ranges[count - 1].last + 1 == first)
+    if (count && ranges[count - 1].last + 1 >= first)
         ranges[count - 1].last = last;
     else
         BUF_PUSH(&list->ranges, DayRange, first, last);

@@ -1,8 +1,6 @@
-#include "plan/app_day.h"
+#include "plan/log_day.h"
 
 #include "base/number.h"
-#include "catalog/catalog.h"
-#include "events/app_build.h"
 #include "events/id_table.h"
 #include "geo/locator.h"
 #include "plan/external.h"
@@ -46,7 +44,9 @@ void day_plan_free(DayPlan *plan) {
 }
 
 void planner_close(Planner *planner) {
-    for (size_t i = 0; i < COUNT_OF(planner->recent); i++) partition_close(&planner->recent[i]);
+    EACH_LOG_SOURCE (source)
+        for (size_t i = 0; i < COUNT_OF(*planner->recent); i++)
+            partition_close(&planner->recent[source->id][i]);
     partition_close(&planner->temporary_ids);
 }
 
@@ -65,23 +65,30 @@ static bool current_manifest(Planner *planner, Partition *kept, const Schema *ta
     return true;
 }
 
-static bool day_manifest(Planner *planner, Day day, const cJSON **manifest, Error *err) {
-    Partition *kept = &planner->recent[(uint32_t)day % COUNT_OF(planner->recent)];
-    if (current_manifest(planner, kept, &detail_table, day, manifest, err)) return true;
+static bool day_manifest(Planner *planner, const LogSource *source, Day day, const cJSON **manifest,
+                         Error *err) {
+    Partition *kept = &planner->recent[source->id][(uint32_t)day % COUNT_OF(*planner->recent)];
+    if (current_manifest(planner, kept, log_source_marker(source), day, manifest, err)) return true;
     /* The manifest of the day's rejects has a spare copy of what planning needs. */
     return is_damage(err) &&
-           current_manifest(planner, kept, &rejected_table, day, manifest, &(Error){0});
+           current_manifest(planner, kept, source->rejected, day, manifest, &(Error){0});
 }
 
 /* One day being planned. */
 typedef struct {
     Planner *planner;
+    const LogSource *source;
     const DayRequest *request;
     DayPlan *plan;
     cJSON *built; /* a copy of its manifest, or NULL */
-    Entry raw, detail;
+    Entry raw, marker;
     Hash128 hashes[PART_COUNT];
 } Planning;
+
+/* Only app days read regions, and the identity tables of earlier days. */
+static bool builds_on_others(const Planning *planning) {
+    return planning->source->id == SOURCE_APP;
+}
 
 static bool find_carried_lines(Planning *planning, uint64_t *lines, Error *err) {
     const Warehouse *warehouse = planning->planner->warehouse;
@@ -93,10 +100,12 @@ static bool find_carried_lines(Planning *planning, uint64_t *lines, Error *err) 
                   &reach);
     for (Day other = day - (Day)reach; other <= day + reach; other++) {
         const cJSON *manifest = NULL;
-        if (other != day && !day_manifest(planning->planner, other, &manifest, err)) return false;
+        if (other != day &&
+            !day_manifest(planning->planner, planning->source, other, &manifest, err))
+            return false;
         const cJSON *carry = document_get(document_get(manifest, "carries"), day_text(day).text);
         if (!carry) continue;
-        Entry rejected = warehouse_find(warehouse, rejected_table.name, other);
+        Entry rejected = warehouse_find(warehouse, planning->source->rejected->name, other);
         document_put(sources, NULL, entry_to_document(&rejected));
         hash_add(&planning->hashes[PART_CARRIED], document_hash(carry, "hash"));
         *lines += document_count(carry, "lines");
@@ -135,8 +144,8 @@ static const char *differing_setting(const cJSON *these, const cJSON *those) {
 static void choose_settings(Planning *planning) {
     const Warehouse *warehouse = planning->planner->warehouse;
     DayPlan *plan = planning->plan;
-    cJSON *settings = settings_record(warehouse->settings),
-          *references = locator_references(warehouse);
+    cJSON *settings = log_source_settings(planning->source, warehouse->settings),
+          *references = builds_on_others(planning) ? locator_references(warehouse) : NULL;
     const cJSON *old_settings = document_get(planning->built, "settings");
     const cJSON *old_references = document_get(planning->built, "references");
     const bool keeps = planning->built && !planning->request->named;
@@ -161,13 +170,13 @@ static void choose_settings(Planning *planning) {
 static bool hash_identity(Planning *planning, Error *err) {
     Planner *planner = planning->planner;
     const cJSON *ids;
+    if (!builds_on_others(planning)) return true;
     if (!current_manifest(planner, &planner->temporary_ids, &tmpid_table, DAY_NONE, &ids, err))
         return false;
-    const uint64_t late_ids = late_ids_before(ids, planning->plan->day), version = APP_JOB_VERSION;
+    const uint64_t late_ids = late_ids_before(ids, planning->plan->day);
     planning->hashes[PART_IDENTITY] = HASH_THEN_VALUE(
         warehouse_before(planner->warehouse, bind_table.name, planning->plan->day).content,
         late_ids);
-    planning->hashes[PART_JOB] = (Hash128){version, 0};
     return true;
 }
 
@@ -188,7 +197,7 @@ static bool freeze(Planning *planning, bool loaded, Error *err) {
     DayPlan *plan = planning->plan;
     plan->state = DAY_FROZEN;
     SAY(plan->reason, "its raw logs %s",
-        planning->detail.marks & MARK_FROZEN ? "have expired" : "are gone");
+        planning->marker.marks & MARK_FROZEN ? "have expired" : "are gone");
     if (!matches_built(planning, PART_CARRIED))
         add_remark(plan, "late lines", "that it lacks are kept in other days' ods.rejected");
     Partition raw = {0};
@@ -204,16 +213,16 @@ static bool freeze(Planning *planning, bool loaded, Error *err) {
 static bool choose_input(Planning *planning, Error *err) {
     const DayRequest *request = planning->request;
     DayPlan *plan = planning->plan;
+    const InputPaths given = request->inputs[planning->source->id];
     const cJSON *old_tie = document_get(planning->built, "input");
     const bool loaded = entry_exists(&planning->raw) && !(planning->raw.marks & MARK_EXPIRED);
     plan->state = DAY_MISSING;
-    if (request->path_count || (old_tie && !(request->force && loaded))) {
+    if (given.count || (old_tie && !(request->force && loaded))) {
         cJSON *tie = NULL;
         const char *gone = NULL;
         input_leave_out(&plan->input, planning->planner->warehouse->path);
-        bool ok = request->path_count
-                      ? external_list(request->paths, request->path_count, &plan->input, &tie, err)
-                      : external_list_again(old_tie, &plan->input, &tie, &gone, err);
+        bool ok = given.count ? external_list(given.paths, given.count, &plan->input, &tie, err)
+                              : external_list_again(old_tie, &plan->input, &tie, &gone, err);
         if (tie) document_put(plan->recipe, "input", tie);
         planning->hashes[PART_LOGS] = external_fingerprint(&plan->input);
         if (loaded)
@@ -227,9 +236,9 @@ static bool choose_input(Planning *planning, Error *err) {
     if (!find_carried_lines(planning, &carried, err)) return false;
     planning->hashes[PART_LOGS] = planning->raw.content;
     /* Once its logs have expired, only the very same lines can stand in for them. */
-    if (loaded && (!(planning->detail.marks & MARK_FROZEN) || matches_built(planning, PART_LOGS)))
+    if (loaded && (!(planning->marker.marks & MARK_FROZEN) || matches_built(planning, PART_LOGS)))
         return true;
-    if (entry_exists(&planning->detail)) return freeze(planning, loaded, err);
+    if (entry_exists(&planning->marker)) return freeze(planning, loaded, err);
     plan->state = DAY_NO_INPUT;
     SAY(plan->reason, "no logs are loaded");
     if (carried) SAY(plan->remark, "%s of other days' lines wait for it", count_text(carried).text);
@@ -257,10 +266,10 @@ static void heed_marks(Planning *planning) {
     DayPlan *plan = planning->plan;
     if (planning->raw.marks & MARK_DAMAGED)
         add_remark(plan, "its raw logs", "are damaged: see `daybook verify`");
-    for (size_t i = 0; i < APP_DAY_TABLE_COUNT; i++) {
-        const Entry entry = app_day_tables[i] == &detail_table
-                                ? planning->detail
-                                : warehouse_find(warehouse, app_day_tables[i]->name, plan->day);
+    const Schema *table;
+    for (size_t i = 0; (table = log_source_table(planning->source, i)); i++) {
+        const Entry entry =
+            i ? warehouse_find(warehouse, table->name, plan->day) : planning->marker;
         if (entry.marks & MARK_EXPIRED) add_remark(plan, entry.table, "has expired");
         if (!(entry.marks & MARK_DAMAGED)) continue;
         if (plan->state != DAY_FRESH) {
@@ -270,6 +279,7 @@ static void heed_marks(Planning *planning) {
         plan->state = DAY_STALE;
         SAY(plan->reason, "%s is damaged", entry.table);
     }
+    if (!builds_on_others(planning)) return;
     const Entry weights = warehouse_before(warehouse, bind_table.name, plan->day);
     if (plan->state != DAY_STALE || !(weights.marks & MARK_EXPIRED)) return;
     add_remark(plan, "it would be rebuilt because", plan->reason);
@@ -285,19 +295,25 @@ static bool list_raw_logs(Planning *planning, Error *err) {
     return ok;
 }
 
-bool planner_plan(Planner *planner, Day day, const DayRequest *request, DayPlan *plan, Error *err) {
+bool planner_plan(Planner *planner, const LogSource *source, Day day, const DayRequest *request,
+                  DayPlan *plan, Error *err) {
     bool ok = false;
     const cJSON *built;
-    Planning planning = {planner, request, plan,
-                         .raw = warehouse_find(planner->warehouse, app_log_table.name, day),
-                         .detail = warehouse_find(planner->warehouse, detail_table.name, day)};
-    *plan = (DayPlan){day, .recipe = cJSON_CreateObject()};
-    if (!day_manifest(planner, day, &built, err)) {
+    Planning planning = {
+        planner,
+        source,
+        request,
+        plan,
+        .raw = warehouse_find(planner->warehouse, source->raw->name, day),
+        .marker = warehouse_find(planner->warehouse, log_source_marker(source)->name, day),
+        .hashes[PART_JOB] = {source->job_version, 0}};
+    *plan = (DayPlan){source, day, .recipe = cJSON_CreateObject()};
+    if (!day_manifest(planner, source, day, &built, err)) {
         /* With both copies, the settings that it recorded are lost, so the user must know. */
-        TRY((request->force || planning.detail.marks & MARK_DAMAGED) && is_damage(err));
+        TRY((request->force || planning.marker.marks & MARK_DAMAGED) && is_damage(err));
         SAY(plan->reason, "its manifest is damaged");
     }
-    if (built && !document_get(built, "counts")) planning.detail.marks |= MARK_DAMAGED;
+    if (built && !document_get(built, "counts")) planning.marker.marks |= MARK_DAMAGED;
     if (built) planning.built = cJSON_CreateObject();
     static const char *const needed[] = {"settings", "references", "input", "fingerprint"};
     for (size_t i = 0; i < COUNT_OF(needed); i++)
@@ -316,21 +332,28 @@ done:
     return ok;
 }
 
-Day app_day_after(const Warehouse *warehouse, Day day) {
-    Day loaded = warehouse_after(warehouse, app_log_table.name, day).day;
-    Day built = warehouse_after(warehouse, detail_table.name, day).day;
-    return loaded == DAY_NONE || (built != DAY_NONE && built < loaded) ? built : loaded;
+static Day earlier(Day a, Day b) { return a == DAY_NONE || (b != DAY_NONE && b < a) ? b : a; }
+
+Day log_day_after(const Warehouse *warehouse, const LogSource *source, Day day) {
+    Day next = DAY_NONE;
+    EACH_LOG_SOURCE (each) {
+        if (source && source != each) continue;
+        next = earlier(next, warehouse_after(warehouse, each->raw->name, day).day);
+        next = earlier(next, warehouse_after(warehouse, log_source_marker(each)->name, day).day);
+    }
+    return next;
 }
 
-bool app_day_drop_tables(Commit *commit, Day day, bool force, bool *dropped, Error *err) {
-    Entry entry = warehouse_find(commit->warehouse, detail_table.name, day);
+bool log_day_drop_tables(Commit *commit, const LogSource *source, Day day, bool force,
+                         bool *dropped, Error *err) {
+    Entry entry = warehouse_find(commit->warehouse, log_source_marker(source)->name, day);
     Partition built = {0};
     bool ok = force || partition_open(&built, commit->warehouse, &entry, err);
     /* A frozen day's tables were built from other logs than these. */
     const bool stays =
         document_get(built.manifest, "input") || (entry.marks & MARK_FROZEN && !force);
-    for (size_t i = 0; ok && !stays && i < APP_DAY_TABLE_COUNT; i++)
-        commit_drop(commit, app_day_tables[i]->name, day);
+    for (size_t i = 0; ok && !stays && log_source_table(source, i); i++)
+        commit_drop(commit, log_source_table(source, i)->name, day);
     *dropped = !stays && entry_exists(&entry);
     partition_close(&built);
     return ok;

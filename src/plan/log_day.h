@@ -1,10 +1,11 @@
-/* app_day.h: whether a day of app logs is up to date, and what building it takes. Not collective.
+/* log_day.h: whether a day of one source's logs is up to date, and what building it takes. Not
+ * collective.
  *
  * A day's manifest holds a fingerprint of each thing that shaped its rows. The day is stale when
  * one of them, worked out again from the warehouse as it is now, differs. */
-#ifndef DAYBOOK_APP_DAY_H
-#define DAYBOOK_APP_DAY_H
-#include "input/input.h"
+#ifndef DAYBOOK_LOG_DAY_H
+#define DAYBOOK_LOG_DAY_H
+#include "events/log_source.h"
 #include "store/commit.h"
 #include "store/partition.h"
 
@@ -19,19 +20,24 @@ typedef enum {
 const char *day_state_name(DayState state);
 
 typedef struct {
+    const char *const *paths;
+    size_t count;
+} InputPaths;
+
+typedef struct {
     bool named; /* by --dt, so that it takes today's settings and reference data */
     bool force;
-    const char *const *paths; /* of --input */
-    size_t path_count;
+    InputPaths inputs[LOG_SOURCE_COUNT]; /* of --input */
 } DayRequest;
 
 typedef struct {
+    const LogSource *source;
     Day day;
     DayState state;
     char reason[512];    /* why it is in that state; may be empty */
     char remark[512];    /* what else the user should know; may be empty */
     cJSON *counts;       /* of the build that stands, or NULL */
-    cJSON *recipe;       /* for app_build, if the day has input */
+    cJSON *recipe;       /* for the source's build, if the day has input */
     Hash128 fingerprint; /* of the recipe */
     Hash128 logs;        /* the part of it that stands for the day's own lines */
     Input input;         /* listed if the day is missing or stale */
@@ -44,18 +50,23 @@ static inline bool day_needs_building(const DayPlan *plan) {
 /* Set `warehouse`. Planning a day reads its neighbours' manifests, so the last few are kept. */
 typedef struct {
     const Warehouse *warehouse;
-    Partition recent[32], temporary_ids;
+    Partition recent[LOG_SOURCE_COUNT][32], temporary_ids;
 } Planner;
 
 /* Free the plan even after a failure. */
-MUST_USE bool planner_plan(Planner *planner, Day day, const DayRequest *request, DayPlan *plan,
-                           Error *err);
+MUST_USE bool planner_plan(Planner *planner, const LogSource *source, Day day,
+                           const DayRequest *request, DayPlan *plan, Error *err);
 void day_plan_free(DayPlan *plan);
 void planner_close(Planner *planner);
 
-/* The first day after `day` that has logs or tables; DAY_NONE if there is none. */
-Day app_day_after(const Warehouse *warehouse, Day day);
+/* The first day after `day` that has logs or tables of the source, or with NULL of any source;
+ * DAY_NONE if there is none. */
+Day log_day_after(const Warehouse *warehouse, const LogSource *source, Day day);
+static inline bool log_day_exists(const Warehouse *warehouse, const LogSource *source, Day day) {
+    return log_day_after(warehouse, source, day - 1) == day;
+}
 /* For a commit that leaves a day no raw logs: drops its tables, but only with `force` if they were
  * built from --input. */
-MUST_USE bool app_day_drop_tables(Commit *commit, Day day, bool force, bool *dropped, Error *err);
+MUST_USE bool log_day_drop_tables(Commit *commit, const LogSource *source, Day day, bool force,
+                                  bool *dropped, Error *err);
 #endif

@@ -1,0 +1,43 @@
+/* daybook load app, daybook load mall: keep raw logs in ODS. */
+#include "cli/command.h"
+#include "plan/load.h"
+#include "store/shared_folder.h"
+
+static LoadRequest request_of(const Invocation *call) {
+    return (LoadRequest){log_source_named(str_of(call->command->name + strlen("load "))),
+                         .paths = call->arguments,
+                         .path_count = call->argument_count,
+                         .day = call->dt,
+                         .salvage = option_value(call, "salvage"),
+                         .json = call->json};
+}
+
+static double estimate_seconds(Invocation *call) {
+    LoadRequest request = request_of(call);
+    return load_estimate_seconds(&call->warehouse, &request);
+}
+
+static bool run(Invocation *call, Error *err) {
+    LoadRequest request = request_of(call);
+    return warehouse_open(&call->warehouse, WAREHOUSE_MAY_BE_NEW, err) &&
+           warehouse_check_shared(&call->warehouse, err) &&
+           load_logs(&call->warehouse, &request, err);
+}
+
+static const Option options[] = {
+    OPTION_DT("the logs' day; by default the date in each file's name, or its lines' day"),
+    {"salvage", NULL, "take the whole lines before the damage in a compressed file", 0},
+    {0},
+};
+
+#define LOAD_COMMAND(source)                                                                       \
+    {                                                                                              \
+        .name = "load " source, .arguments = "PATH...", .fewest_arguments = 1,                     \
+        .most_arguments = SIZE_MAX,                                                                \
+        .summary = "Keep raw " source " logs in ODS: files, folders, or - for standard input",     \
+        .example = "daybook load " source " logs/ --dt 2022-11-08", .options = options,            \
+        .estimate_seconds = estimate_seconds, .run = run,                                          \
+    }
+
+const Command load_app_command = LOAD_COMMAND("app");
+const Command load_mall_command = LOAD_COMMAND("mall");

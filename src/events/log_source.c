@@ -1,0 +1,59 @@
+#include "events/log_source.h"
+
+#include "events/app_build.h"
+
+#include <stdio.h>
+
+static const Schema *const app_day_tables[] = {&detail_table, &bind_table, &alias_table, NULL};
+
+const LogSource log_sources[LOG_SOURCE_COUNT] = {
+    {SOURCE_APP, "app", "app.path", "app.encoding", .recorded = "app.,wash.,session.,geo.",
+     .job_version = 1, &app_log_table, &app_rejected_table, app_day_tables, app_build},
+    {SOURCE_MALL, "mall", "mall.path", "mall.encoding",
+     .recorded = "mall.,wash.dedup,wash.max_rejected,wash.carry_days", .job_version = 1,
+     &mall_log_table, &mall_rejected_table, mall_tables, NULL},
+};
+
+const LogSource *log_source_named(Str name) {
+    EACH_LOG_SOURCE (source)
+        if (str_equal(name, str_of(source->name))) return source;
+    return NULL;
+}
+
+const Schema *log_source_table(const LogSource *source, size_t index) {
+    return index == 1 ? source->rejected : source->tables[index - (index > 1)];
+}
+
+const LogSource *log_source_of_table(const char *table) {
+    EACH_LOG_SOURCE (source) {
+        const Schema *own = source->raw;
+        for (size_t i = 0; own; own = log_source_table(source, i++))
+            if (strcmp(own->name, table) == 0) return source;
+    }
+    return NULL;
+}
+
+static bool is_own_setting(const LogSource *source, const char *key) {
+    for (Str rest = str_of(source->recorded), start; str_split(&rest, ',', &start);)
+        if (str_starts_with(str_of(key), start)) return true;
+    return false;
+}
+
+cJSON *log_source_settings(const LogSource *source, const Settings *settings) {
+    cJSON *record = settings_record(settings);
+    for (cJSON *item = record ? record->child : NULL, *next; item; item = next) {
+        next = item->next;
+        if (!is_own_setting(source, item->string))
+            cJSON_Delete(cJSON_DetachItemViaPointer(record, item));
+    }
+    return record;
+}
+
+LogDayName log_day_name(const LogSource *source, Day day) {
+    LogDayName name;
+    if (source->id == SOURCE_APP)
+        snprintf(name.text, sizeof name.text, "%s", day_text(day).text);
+    else
+        snprintf(name.text, sizeof name.text, "%s (%s)", day_text(day).text, source->name);
+    return name;
+}

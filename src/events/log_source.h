@@ -1,0 +1,67 @@
+/* log_source.h: the kinds of log that daybook loads and builds. Loading, planning, carrying and
+ * retention are the same for each; a source adds its tables, and its rules for a line. */
+#ifndef DAYBOOK_LOG_SOURCE_H
+#define DAYBOOK_LOG_SOURCE_H
+#include "catalog/catalog.h"
+#include "input/input.h"
+#include "store/warehouse.h"
+
+typedef enum { SOURCE_APP, SOURCE_MALL, LOG_SOURCE_COUNT } LogSourceId;
+
+/* One day to build. */
+typedef struct {
+    Warehouse *warehouse;
+    Day day;
+    /* Copied into the manifest, beside the "counts" and "carries" of the build. It has:
+     *
+     *   "settings"      the source's recorded ones
+     *   "references"    for app logs, the reference data for regions
+     *   "carried_from"  the partitions of rejects that carry lines to this day;
+     *                   without this member, no line is carried in or out */
+    const cJSON *recipe;
+    const Input *input; /* only rank 0's counts */
+    bool briefly;       /* print only the summary's first line */
+    bool wrong_files;   /* set on rank 0 if it fails as if given another day's files, or no logs */
+} LogBuild;
+
+typedef struct {
+    LogSourceId id;
+    const char *name; /* as in `load NAME`, and in `run --json` */
+    const char *path_setting, *encoding_setting;
+    const char *recorded; /* how the keys of the settings that shape its days begin */
+    /* Raise it when the same logs and settings would give other rows, so that days turn stale. */
+    uint64_t job_version;
+
+    const Schema *raw; /* its partitions are the loaded logs */
+    const Schema *rejected;
+    /* The other dated tables that a build writes; ends in NULL. The first one's partition marks a
+     * built day, and its manifest holds the day's "counts". */
+    const Schema *const *tables;
+
+    /* Collective. Publishes the day's tables together, and prints the summary. */
+    bool (*build)(LogBuild *build, Error *err);
+} LogSource;
+
+extern const LogSource log_sources[LOG_SOURCE_COUNT];
+#define EACH_LOG_SOURCE(source)                                                                    \
+    for (const LogSource *(source) = log_sources; (source) < log_sources + LOG_SOURCE_COUNT;       \
+         (source)++)
+
+/* NULL if there is none. */
+const LogSource *log_source_named(Str name);
+/* The source whose raw table this is, or whose days are built with it; else NULL. */
+const LogSource *log_source_of_table(const char *table);
+
+static inline const Schema *log_source_marker(const LogSource *source) { return source->tables[0]; }
+/* Each dated table that a build writes: the marker, the rejects, then the others. NULL past them.
+ */
+const Schema *log_source_table(const LogSource *source, size_t index);
+/* The source's recorded settings, as an object for a manifest. */
+cJSON *log_source_settings(const LogSource *source, const Settings *settings);
+
+/* For messages: "2022-11-08" for app logs, "2022-11-08 (mall)" for others. */
+typedef struct {
+    char text[32];
+} LogDayName;
+LogDayName log_day_name(const LogSource *source, Day day);
+#endif

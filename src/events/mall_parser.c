@@ -1,0 +1,321 @@
+#include "events/mall_parser.h"
+
+#include "base/dict.h"
+#include "base/number.h"
+#include "base/utf8.h"
+
+#include <stdlib.h>
+
+enum { PREFIX_DIGITS = 13, MOST_SECTION_COLUMNS = 12 };
+
+/* The columns that do not come from the key of their own name. Of two keys, the first that has a
+ * value counts. */
+typedef struct {
+    const char *column, *key, *other_key;
+} Keys;
+
+static const Keys common_keys[] = {
+    {"mid_id", "mid", NULL},
+    {"user_id", "uid", NULL},
+    {"version_code", "vc", "app_version_count"},
+    {"version_name", "vn", "app_version_name"},
+    {"lang", "l", "language"},
+    {"source", "sr", "ch"},
+    {"area", "ar", "address"},
+    {"model", "md", NULL},
+    {"brand", "ba", "mobilephone_brand"},
+    {"sdk_version", "sv", NULL},
+    {"gmail", "g", "mail"},
+    {"height_width", "hw", NULL},
+    {"app_time", "t", NULL},
+    {"network", "nw", "network"},
+    {"lng", "ln", NULL},
+    {"lat", "la", NULL},
+    {0},
+};
+static const Keys section_keys[] = {
+    {"goodsid", "goodsid", "newsid"},      {"ad_source", "source", NULL},
+    {"noti_type", "type", "noti_type"},    {"page_item", "item", NULL},
+    {"page_item_type", "item_type", NULL}, {"action_time", "ts", NULL},
+    {"display_order", "order", NULL},      {0},
+};
+
+/* The scanner's slots for a column's two keys, which may be the same. */
+typedef struct {
+    uint16_t first, second;
+} Choice;
+
+typedef struct {
+    size_t slot; /* of the object that holds its keys */
+    size_t count;
+    Choice columns[MALL_APP];
+} Section;
+
+typedef struct {
+    size_t slot;
+    Buf elements;
+    size_t bad_count;
+    MallTable table; /* of its elements, unless they are events */
+    size_t time_slot, name_slot;
+    Section sections[MALL_TABLE_COUNT];
+    MallParser *parser;
+} List;
+
+enum { IN_COMMON, IN_CM, IN_AS, AT_THE_TOP, COMMON_PLACES };
+enum { LIST_ET, LIST_ACTION, LIST_ACTIONS, LIST_DISPLAYS, LIST_COUNT };
+
+struct MallParser {
+    Scanner *scanner;
+    Section common[COMMON_PLACES], start_line, start, page, error;
+    const Section *line_common;
+    size_t app_slot, ts_slot, en_slot, log_type_slot;
+    List lists[LIST_COUNT];
+    Dict event_names; /* numbered as their tables */
+    DictGuesses guesses;
+    Buf sections;
+};
+
+static void want_columns(Scanner *scanner, ScanObject *object, const Keys *renamed,
+                         const Column *columns, size_t count, Section *section) {
+    section->count = count;
+    for (size_t i = 0; i < count; i++) {
+        const Keys *keys = renamed;
+        while (keys->column && strcmp(keys->column, columns[i].name) != 0) keys++;
+        const size_t first =
+            scanner_want_key(scanner, object, keys->key ? keys->key : columns[i].name);
+        const size_t second =
+            keys->other_key ? scanner_want_key(scanner, object, keys->other_key) : first;
+        section->columns[i] = (Choice){(uint16_t)first, (uint16_t)second};
+    }
+}
+
+static void want_section(Scanner *scanner, ScanObject *object, MallTable table, Section *section) {
+    const size_t start = mall_section_start(table);
+    want_columns(scanner, object, section_keys, mall_tables[table]->columns + start,
+                 mall_tables[table]->column_count - start, section);
+}
+
+static ALWAYS_INLINE Str chosen(const Str *slots, Choice choice) {
+    const Str *value = &slots[slots[choice.first].len ? choice.first : choice.second];
+    return (Str){value->len ? value->ptr : NULL, value->len};
+}
+
+static ALWAYS_INLINE char *pack_section(char *to, const Section *section, const Str *slots) {
+    for (size_t i = 0; i < section->count; i++)
+        to = pack_padded(to, chosen(slots, section->columns[i]));
+    return to;
+}
+
+/* No value is longer than the text that it was read from, and a section takes none twice. */
+static inline size_t room_for(Str text) {
+    return 2 * text.len + (size_t)(MOST_SECTION_COLUMNS + 4) * PACKED_OVERHEAD;
+}
+
+static void start_list(void *context) {
+    List *list = context;
+    list->elements.len = list->bad_count = 0;
+}
+
+PER_ROW static void take_element(void *context, Str text, const Str *slots) {
+    List *list = context;
+    char *to = buf_reserve(&list->elements, room_for(text));
+    if (UNLIKELY(!to)) return;
+    const bool is_event = list->table == MALL_BASE_EVENT_LOG;
+    if (UNLIKELY(*text.ptr != '{' || (is_event && !slots[list->name_slot].len))) {
+        list->bad_count++;
+        *to = MALL_BAD_ELEMENT;
+        list->elements.len = (size_t)(pack_padded(to + 1, text) - list->elements.data);
+        return;
+    }
+    uint32_t table = list->table;
+    char *const tag = to++;
+    if (is_event) {
+        const Str name = slots[list->name_slot];
+        table = dict_guess(&list->parser->event_names, &list->parser->guesses, name, 0);
+        if (table == DICT_NONE) table = MALL_BASE_EVENT_LOG;
+        to = pack_length(to, text);
+        copy_in_strides(to, text.ptr, text.len, 64);
+        const Choice time = {(uint16_t)list->time_slot, (uint16_t)list->time_slot};
+        to = pack_padded(pack_padded(to + text.len, chosen(slots, time)), name);
+    }
+    *tag = (char)table;
+    list->elements.len =
+        (size_t)(pack_section(to, &list->sections[table], slots) - list->elements.data);
+}
+
+static void want_list(MallParser *parser, List *list, const char *key, MallTable table) {
+    Scanner *scanner = parser->scanner;
+    list->parser = parser;
+    list->table = table;
+    ScanObject *element = scanner_want_list(
+        scanner, key, (ElementTaker){start_list, take_element, list}, &list->slot);
+    if (table != MALL_BASE_EVENT_LOG) {
+        want_section(scanner, element, table, &list->sections[table]);
+        return;
+    }
+    size_t ignored;
+    list->time_slot = scanner_want_key(scanner, element, "ett");
+    list->name_slot = scanner_want_key(scanner, element, "en");
+    ScanObject *values = scanner_want_object(scanner, element, "kv", &ignored);
+    for (MallTable event = 0; event < MALL_PAGE_LOG; event++)
+        want_section(scanner, values, event, &list->sections[event]);
+}
+
+static void want_object(Scanner *scanner, const char *key, MallTable table, Section *section) {
+    want_section(scanner, scanner_want_object(scanner, NULL, key, &section->slot), table, section);
+}
+
+bool mall_parser_create(MallParser **out, Error *err) {
+    MallParser *parser = *out = memory_new(1, sizeof *parser);
+    if (!parser) return FAIL_MEMORY(err);
+    if (!scanner_create(&parser->scanner, 1, err)) return false;
+    Scanner *scanner = parser->scanner;
+    static const char *const holders[COMMON_PLACES] = {"common", "cm", "as"};
+    for (size_t i = 0; i < COMMON_PLACES; i++) {
+        Section *common = &parser->common[i];
+        want_columns(scanner,
+                     holders[i] ? scanner_want_object(scanner, NULL, holders[i], &common->slot)
+                                : NULL,
+                     common_keys, mall_tables[0]->columns, MALL_APP, common);
+    }
+    parser->app_slot = scanner_want_key(scanner, NULL, "ap");
+    parser->ts_slot = scanner_want_key(scanner, NULL, "ts");
+    parser->en_slot = scanner_want_key(scanner, NULL, "en");
+    parser->log_type_slot = scanner_want_key(scanner, NULL, "log_type");
+    want_section(scanner, NULL, MALL_START_LOG, &parser->start_line);
+    want_object(scanner, "start", MALL_START_LOG, &parser->start);
+    want_object(scanner, "page", MALL_PAGE_LOG, &parser->page);
+    want_object(scanner, "err", MALL_PAGE_ERROR_LOG, &parser->error);
+    want_list(parser, &parser->lists[LIST_ET], "et", MALL_BASE_EVENT_LOG);
+    want_list(parser, &parser->lists[LIST_ACTION], "action", MALL_BASE_EVENT_LOG);
+    want_list(parser, &parser->lists[LIST_ACTIONS], "actions", MALL_ACTION_LOG);
+    want_list(parser, &parser->lists[LIST_DISPLAYS], "displays", MALL_PAGE_DISPLAY_LOG);
+    for (MallTable table = 0; table < MALL_PAGE_LOG; table++) {
+        const Str name = str_of(mall_tables[table]->name + strlen("dwd."));
+        dict_add(&parser->event_names, (Str){name.ptr, name.len - strlen("_log")});
+    }
+    return memory_check(err);
+}
+
+void mall_parser_free(MallParser *parser) {
+    if (!parser) return;
+    scanner_free(parser->scanner);
+    for (size_t i = 0; i < LIST_COUNT; i++) buf_free(&parser->lists[i].elements);
+    dict_free(&parser->event_names);
+    buf_free(&parser->sections);
+    free(parser);
+}
+
+bool mall_parser_start_block(MallParser *parser, size_t len, Error *err) {
+    return scanner_start_block(parser->scanner, len, err);
+}
+
+static inline bool thirteen_digits(const char *at, int64_t *value) {
+    uint64_t first, last;
+    if (!eight_digits(at, &first) || !eight_digits(at + PREFIX_DIGITS - 8, &last)) return false;
+    *value = (int64_t)(first / 1000 * 100000000 + last);
+    return true;
+}
+
+bool mall_integer(Str text, int64_t *value) {
+    if (text.len == PREFIX_DIGITS && thirteen_digits(text.ptr, value)) return true;
+    int64_t sum = 0;
+    size_t len = 0;
+    for (; len < min_size(text.len, 18) && is_digit(text.ptr[len]); len++)
+        sum = sum * 10 + (text.ptr[len] - '0');
+    *value = sum;
+    return (len && len == text.len) || parse_integer(text, value);
+}
+
+Day mall_day_of(const Zone *zone, int64_t time) {
+    return time > (FIRST_DAY + 1) * DAY_MS && time < LAST_DAY * DAY_MS ? zone_day_of(zone, time)
+                                                                       : DAY_NONE;
+}
+
+static inline bool is_blank_byte(char c) { return c == ' ' || c == '\t' || c == '\r'; }
+static inline bool says_start(Str value) {
+    return value.len == 5 && memcmp(value.ptr, "start", 5) == 0;
+}
+
+static inline void tell_kind_and_time(MallParser *parser, const Str *slots, MallLine *line) {
+    size_t place = IN_COMMON;
+    while (place < AT_THE_TOP && !slots[parser->common[place].slot].ptr) place++;
+    parser->line_common = &parser->common[place];
+    Str clock = STR_NULL;
+    if (place == IN_COMMON) {
+        line->kind = KIND_PAGE;
+        line->is_start = slots[parser->start.slot].ptr;
+        clock = slots[parser->ts_slot];
+    } else if (place != AT_THE_TOP) {
+        line->kind = KIND_EVENT;
+    } else if (says_start(slots[parser->en_slot]) || says_start(slots[parser->log_type_slot])) {
+        line->kind = KIND_START;
+        line->is_start = true;
+        clock = slots[parser->line_common->columns[MALL_APP_TIME].first];
+    }
+    if (!line->prefixed && clock.ptr) line->timed = mall_integer(clock, &line->time);
+}
+
+PER_ROW const char *mall_parser_next(MallParser *parser, const char *at, MallLine *line) {
+    *line = (MallLine){0};
+    if (UNLIKELY(memcmp(at, UTF8_BOM, 3) == 0)) at += 3;
+    const char *first = at;
+    while (UNLIKELY(is_blank_byte(*first))) first++;
+    line->timed = line->prefixed =
+        first[PREFIX_DIGITS] == '|' && thirteen_digits(first, &line->time);
+    line->bad_prefix = !line->prefixed && *first != '{';
+    const char *json = first + (line->prefixed ? PREFIX_DIGITS + 1 : 0);
+    ScannedLine *scanned = &line->scanned;
+    const char *next = scanner_next_from(parser->scanner, at, json, scanned);
+    if (UNLIKELY(scanned->status != LINE_VALID)) return next;
+    const char *end = scanned->text.ptr + scanned->text.len;
+    if (UNLIKELY(first != at || end[-1] != '}')) {
+        while (end[-1] != '}') end--;
+        scanned->hash = hash128(str_between(first, end));
+    }
+    tell_kind_and_time(parser, scanned->fields, line);
+    return next;
+}
+
+static ALWAYS_INLINE Str section_field(char **to, const Section *section, const Str *slots) {
+    const char *start = *to;
+    *to = pack_section(*to, section, slots);
+    return str_between(start, *to);
+}
+
+static inline size_t list_field(const List *list, const Str *slots, Str *field) {
+    if (!slots[list->slot].ptr || !list->elements.len) return 0;
+    *field = buf_str(&list->elements);
+    return list->bad_count;
+}
+
+PER_ROW size_t mall_parser_fields(MallParser *parser, const MallLine *line,
+                                  Str fields[M_FIELD_COUNT]) {
+    static const char marks[4 + PADDING] = {0, 1, 2, 3};
+    const Str *slots = line->scanned.fields;
+    const List *lists = parser->lists;
+    for (size_t i = 0; i < MALL_APP; i++)
+        fields[i] = chosen(slots, parser->line_common->columns[i]);
+    fields[MALL_APP] = slots[parser->app_slot].len ? slots[parser->app_slot] : STR_NULL;
+    if (!fields[MALL_APP_TIME].ptr && slots[parser->ts_slot].len)
+        fields[MALL_APP_TIME] = slots[parser->ts_slot];
+    for (size_t i = M_START; i < M_FIELD_COUNT; i++) fields[i] = STR_NULL;
+    fields[M_MARKS] = (Str){&marks[line->prefixed ? MARK_PREFIXED : 0], 1};
+    if (line->kind == KIND_EVENT) {
+        const size_t bad =
+            list_field(&lists[slots[lists[LIST_ET].slot].ptr ? LIST_ET : LIST_ACTION], slots,
+                       &fields[M_EVENTS]);
+        fields[M_MARKS].ptr += fields[M_EVENTS].ptr ? 0 : MARK_NO_EVENTS;
+        return bad;
+    }
+    char *to = buf_reserve(&parser->sections, 2 * room_for(line->scanned.text));
+    if (UNLIKELY(!to)) return 0;
+    if (line->is_start)
+        fields[M_START] = section_field(
+            &to, line->kind == KIND_START ? &parser->start_line : &parser->start, slots);
+    if (line->kind == KIND_START) return 0;
+    if (slots[parser->page.slot].ptr) fields[M_PAGE] = section_field(&to, &parser->page, slots);
+    if (slots[parser->error.slot].ptr) fields[M_ERROR] = section_field(&to, &parser->error, slots);
+    return list_field(&lists[LIST_ACTIONS], slots, &fields[M_ACTIONS]) +
+           list_field(&lists[LIST_DISPLAYS], slots, &fields[M_DISPLAYS]);
+}
