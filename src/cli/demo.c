@@ -85,14 +85,17 @@ static bool run(Invocation *call, Error *err) {
     if (!comm_agree(true, err) || !warehouse_open(warehouse, WAREHOUSE_MAY_BE_NEW, err))
         return false;
     RunRequest request = {.first = DAY_NONE,
+                          .sources = ALL_LOG_SOURCES,
                           .last = zone_day_of(&warehouse->zone, time_now()) - 1,
                           .json = call->json};
     comm_broadcast(&request.last, sizeof request.last);
     if (!COMM_ON_ROOT(prepare_alone(warehouse, data, request.last - DAYS + 1, request.last, err),
                       err) ||
         !warehouse_refresh(warehouse, err) ||
-        !load_logs(warehouse, &(LoadRequest){&log_sources[SOURCE_APP], .paths = &logs, .path_count = 1, .day = DAY_NONE},
-                       err) ||
+        !load_logs(warehouse,
+                   &(LoadRequest){&log_sources[SOURCE_APP], .paths = &logs, .path_count = 1,
+                                  .day = DAY_NONE},
+                   err) ||
         !run_days(warehouse, &request, err))
         return false;
     suggest(call, request.last);
