@@ -37,6 +37,10 @@ bool build_shuffle(const Build *build, Shuffle *shuffle, RowLayout layout, Shuff
     return shuffle_create(shuffle, &plan, err);
 }
 
+size_t build_writers_memory(const Build *build) {
+    return FIXED_MEMORY / 2 + (build->warehouse->budget.memory - FIXED_MEMORY) / 100 * 25;
+}
+
 bool build_rows(Build *build, TableWriter *writer, const Schema *schema, TableFiller *fill,
                 void *context, Error *err) {
     Day day = schema->dated ? build->day : DAY_NONE;

@@ -24,6 +24,9 @@ ShufflePlan build_plan(const Build *build, RowLayout layout, ShuffleRole role);
 MUST_USE bool build_shuffle(const Build *build, Shuffle *shuffle, RowLayout layout,
                             ShuffleRole role, Error *err);
 
+/* For a build with no side shuffles and no reference data: what its table writers may hold. */
+size_t build_writers_memory(const Build *build);
+
 /* Collective. Writes one partition, whose rows on this rank come from `fill`, and puts it in the
  * commit. `details` are further members of its manifest, or NULL. */
 typedef bool TableFiller(void *context, TableWriter *writer, Error *err);

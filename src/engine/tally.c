@@ -54,3 +54,11 @@ void tally_free(Tally *tally) {
     dict_free(&tally->names);
     buf_free(&tally->counters);
 }
+
+uint32_t tally_largest(const Tally *tally, size_t counter) {
+    uint32_t best = DICT_NONE;
+    for (uint32_t i = 0; i < tally->names.count; i++)
+        if (tally_at(tally, i)[counter] > (best == DICT_NONE ? 0 : tally_at(tally, best)[counter]))
+            best = i;
+    return best;
+}

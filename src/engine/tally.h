@@ -15,6 +15,8 @@ uint64_t *tally_counters(Tally *tally, Str name, size_t limit);
 static inline uint64_t *tally_at(const Tally *tally, uint32_t number) {
     return BUF_ITEMS(&tally->counters, uint64_t) + number * tally->width;
 }
+/* The name with the largest value of one counter; DICT_NONE if all are zero. */
+uint32_t tally_largest(const Tally *tally, size_t counter);
 /* Collective. Gives every rank the sums, with the names in one order. */
 MUST_USE bool tally_merge(Tally *tally, Error *err);
 void tally_free(Tally *tally);

@@ -3,7 +3,6 @@
 #include "base/packed.h"
 
 #include "events/app_parser.h"
-#include "store/raw.h"
 #include "table/map.h"
 
 #include <stdlib.h>
@@ -12,9 +11,7 @@ typedef struct {
     const Warehouse *warehouse;
     AppParser parser;
     MapScratch scratch;
-    Settings settings;
-    Input input;
-    Feed *feed;
+    RawDay raw;
     Str lines; /* what is left of the block */
     Value row[APP_COLUMN_COUNT];
 } Viewing;
@@ -39,10 +36,11 @@ static bool next_row(void *rows, const Value **row, Error *err) {
     *row = NULL;
     for (ScannedLine line = {0}; !*row;) {
         for (LineBlock block; !viewing->lines.len;) {
-            if (!feed_next(viewing->feed, &block, err)) return false;
+            if (!feed_next(viewing->raw.feed, &block, err)) return false;
             if (block.kind == BLOCK_END) return true;
             if (block.kind != BLOCK_LINES) continue;
-            if (!app_parser_start_block(&viewing->parser, viewing->feed, &block, err)) return false;
+            if (!app_parser_start_block(&viewing->parser, viewing->raw.feed, &block, err))
+                return false;
             viewing->lines = block.text;
         }
         viewing->lines = str_between(app_parser_next(&viewing->parser, viewing->lines.ptr, &line),
@@ -54,45 +52,22 @@ static bool next_row(void *rows, const Value **row, Error *err) {
     return true;
 }
 
-/* A day that has been built is read with the settings that it was built with. */
-static bool open_day(Viewing *viewing, Day day, Settings *settings, Input *input, Error *err) {
-    const Warehouse *warehouse = viewing->warehouse;
-    Entry raw_entry = warehouse_find(warehouse, app_log_table.name, day);
-    Entry built_entry = warehouse_find(warehouse, detail_table.name, day);
-    Partition raw = {0}, built = {0};
-    cJSON *current = settings_record(warehouse->settings);
-    bool ok = partition_open(&raw, warehouse, &raw_entry, err) &&
-              partition_open(&built, warehouse, &built_entry, err) &&
-              (!raw.manifest || raw_add_to_input(&raw, input, err)) &&
-              settings_restore(warehouse->settings,
-                               built.manifest ? document_get(built.manifest, "settings") : current,
-                               settings, err) &&
-              app_parser_open(&viewing->parser, settings, err);
-    cJSON_Delete(current);
-    partition_close(&raw);
-    partition_close(&built);
-    return ok;
-}
-
 static bool open_rows(void **rows, const Warehouse *warehouse, const Schema *table, Day day,
                       Error *err) {
     (void)table;
     Viewing *viewing = *rows = memory_new(1, sizeof *viewing);
     if (!viewing) return FAIL_MEMORY(err);
     viewing->warehouse = warehouse;
-    return open_day(viewing, day, &viewing->settings, &viewing->input, err) &&
-           feed_open(&viewing->feed, &viewing->input,
-                     settings_text(&viewing->settings, "app.encoding"), day_text(day).text, err);
+    return raw_day_open(&viewing->raw, warehouse, &log_sources[SOURCE_APP], day, err) &&
+           app_parser_open(&viewing->parser, &viewing->raw.settings, err);
 }
 
 static void close_rows(void *rows) {
     Viewing *viewing = rows;
     if (!viewing) return;
-    feed_close(viewing->feed);
-    input_free(&viewing->input);
+    raw_day_close(&viewing->raw);
     app_parser_close(&viewing->parser);
     map_scratch_free(&viewing->scratch);
-    settings_free(&viewing->settings);
     free(viewing);
 }
 

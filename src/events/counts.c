@@ -5,9 +5,10 @@
 #include <inttypes.h>
 
 const char *const reason_names[REASON_COUNT] = {
-    "too_long",         "bad_encoding",    "bad_json",          "bad_csv",
-    "missing_deviceid", "missing_eventid", "missing_sessionid", "missing_properties",
-    "bad_timestamp",    "outside_day"};
+    "too_long",          "bad_encoding",       "bad_prefix",       "bad_json",
+    "bad_csv",           "unknown_kind",       "missing_deviceid", "missing_eventid",
+    "missing_sessionid", "missing_properties", "bad_timestamp",    "outside_day",
+    "bad_element"};
 
 void counts_sum(const Counts *own, Counts *all) {
     uint64_t counters[sizeof *own / sizeof(uint64_t)];
@@ -42,7 +43,5 @@ cJSON *counts_to_document(const Counts *counts) {
         if (counts->rejected[reason])
             document_set_count(rejected, reason_names[reason], counts->rejected[reason]);
     document_set_count(document, "devices", counts->devices);
-    document_set_count(document, "sessions", counts->sessions);
-    document_set_count(document, "located", counts->located);
     return document;
 }

@@ -7,14 +7,17 @@
 typedef enum {
     REASON_TOO_LONG,
     REASON_BAD_ENCODING,
+    REASON_BAD_PREFIX,
     REASON_BAD_JSON,
     REASON_BAD_CSV,
+    REASON_UNKNOWN_KIND,
     REASON_MISSING_DEVICEID,
     REASON_MISSING_EVENTID,
     REASON_MISSING_SESSIONID,
     REASON_MISSING_PROPERTIES,
     REASON_BAD_TIMESTAMP,
     REASON_OUTSIDE_DAY,
+    REASON_BAD_ELEMENT, /* of part of a mall line, so it is not among the lines rejected */
     REASON_COUNT,
     REASON_NONE = REASON_COUNT
 } Reason;
@@ -35,6 +38,6 @@ void counts_sum(const Counts *own, Counts *all);
 uint64_t counts_rejected(const Counts *counts);
 /* Fails unless every line is accounted for. */
 MUST_USE bool counts_check(const Counts *counts, Error *err);
-/* As `run --json` prints them. */
+/* Those that every source has, as `run --json` prints them. */
 cJSON *counts_to_document(const Counts *counts);
 #endif

@@ -139,12 +139,12 @@ static ALWAYS_INLINE bool add_event(Detail *detail, const Row *event, Error *err
 
 PER_ROW bool detail_fill(void *sources, TableWriter *writer, Error *err) {
     const DetailSources *from = sources;
-    Wash *wash = from->wash;
+    AppWash *wash = from->wash;
     Detail detail = {*from,
                      writer,
-                     &wash->counts,
-                     .gap = settings_duration(from->settings, "session.gap"),
-                     .dedup = settings_flag(from->settings, "wash.dedup"),
+                     &wash->day->counts,
+                     .gap = settings_duration(&wash->day->settings, "session.gap"),
+                     .dedup = settings_flag(&wash->day->settings, "wash.dedup"),
                      .region = locator_place(from->locator, NAN, NAN, STR_NULL)};
     for (size_t column = 0; column < APP_COLUMN_COUNT; column++)
         detail.column_of[wash->parser.fields.sources[column].field] = column;
@@ -152,10 +152,10 @@ PER_ROW bool detail_fill(void *sources, TableWriter *writer, Error *err) {
 
     Ordered events = {0};
     const uint64_t ranks = (uint64_t)comm_size();
-    Progress progress = progress_start(shuffle_rows(&wash->events) * ranks, false, "%s: writing",
-                                       day_text(wash->day).text);
+    Progress progress = progress_start(shuffle_rows(&wash->day->rows) * ranks, false, "%s: writing",
+                                       day_text(wash->day->day).text);
     bool ok = guids_open(&detail.guids, from->answers, err) &&
-              ordered_open(&events, &wash->events, READ_ROWS, err);
+              ordered_open(&events, &wash->day->rows, READ_ROWS, err);
     for (uint64_t count = 1; ok && events.row; count++) {
         ok = add_event(&detail, events.row, err) && ordered_next(&events, err);
         if (UNLIKELY(count % 65536 == 0)) progress_show(&progress, count * ranks);
@@ -168,7 +168,7 @@ PER_ROW bool detail_fill(void *sources, TableWriter *writer, Error *err) {
 
 bool detail_note_positions(const DetailSources *sources, Error *err) {
     Ordered events = {0};
-    bool ok = ordered_open(&events, &sources->wash->events, READ_ROWS, err);
+    bool ok = ordered_open(&events, &sources->wash->day->rows, READ_ROWS, err);
     for (; ok && events.row; ok = ordered_next(&events, err)) {
         if (!(events.row->changed & POSITION_FIELDS)) continue;
         double latitude, longitude;

@@ -2,15 +2,14 @@
  * sessions, and adds the region and the guid. */
 #ifndef DAYBOOK_DETAIL_H
 #define DAYBOOK_DETAIL_H
-#include "events/wash_report.h"
+#include "events/app_report.h"
 #include "geo/locator.h"
 
 typedef struct {
-    Wash *wash; /* its events are read, and its counts completed */
+    AppWash *wash; /* its events are read, and its counts completed */
     Shuffle *answers;
     Locator *locator;
     TypeWatch *watch;
-    const Settings *settings;
 } DetailSources;
 
 /* A TableFiller, given DetailSources. */

@@ -1,6 +1,7 @@
 #include "events/log_source.h"
 
 #include "events/app_build.h"
+#include "events/mall_build.h"
 
 #include <stdio.h>
 
@@ -11,7 +12,7 @@ const LogSource log_sources[LOG_SOURCE_COUNT] = {
      .job_version = 1, &app_log_table, &app_rejected_table, app_day_tables, app_build},
     {SOURCE_MALL, "mall", "mall.path", "mall.encoding",
      .recorded = "mall.,wash.dedup,wash.max_rejected,wash.carry_days", .job_version = 1,
-     &mall_log_table, &mall_rejected_table, mall_tables, NULL},
+     &mall_log_table, &mall_rejected_table, mall_tables, mall_build},
 };
 
 const LogSource *log_source_named(Str name) {

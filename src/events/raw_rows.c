@@ -1,8 +1,39 @@
 #include "events/raw_rows.h"
 
-#include "catalog/catalog.h"
 #include "events/app_log.h"
+#include "events/mall_log.h"
+#include "store/raw.h"
 
 const RawReader *raw_reader_of(const Schema *table) {
-    return catalog_stored(table) == &app_log_table ? &app_log_reader : NULL;
+    const Schema *stored = catalog_stored(table);
+    return stored == &app_log_table    ? &app_log_reader
+           : stored == &mall_log_table ? &mall_log_reader
+                                       : NULL;
+}
+
+bool raw_day_open(RawDay *raw, const Warehouse *warehouse, const LogSource *source, Day day,
+                  Error *err) {
+    const Entry logs_entry = warehouse_find(warehouse, source->raw->name, day);
+    const Entry built_entry = warehouse_find(warehouse, log_source_marker(source)->name, day);
+    Partition logs = {0}, built = {0};
+    cJSON *current = settings_record(warehouse->settings);
+    bool ok =
+        partition_open(&logs, warehouse, &logs_entry, err) &&
+        partition_open(&built, warehouse, &built_entry, err) &&
+        (!logs.manifest || raw_add_to_input(&logs, &raw->input, err)) &&
+        settings_restore(warehouse->settings,
+                         built.manifest ? document_get(built.manifest, "settings") : current,
+                         &raw->settings, err) &&
+        feed_open(&raw->feed, &raw->input, settings_text(&raw->settings, source->encoding_setting),
+                  day_text(day).text, err);
+    cJSON_Delete(current);
+    partition_close(&logs);
+    partition_close(&built);
+    return ok;
+}
+
+void raw_day_close(RawDay *raw) {
+    feed_close(raw->feed);
+    input_free(&raw->input);
+    settings_free(&raw->settings);
 }

@@ -1,8 +1,8 @@
 /* raw_rows.h: the tables whose rows are parsed from raw logs whenever they are read. */
 #ifndef DAYBOOK_RAW_ROWS_H
 #define DAYBOOK_RAW_ROWS_H
-#include "store/warehouse.h"
-#include "table/schema.h"
+#include "engine/feed.h"
+#include "events/log_source.h"
 
 /* Reads one day of one table or view. Call these only from a rank that works alone. */
 typedef struct {
@@ -16,4 +16,15 @@ typedef struct {
 
 /* NULL for a table whose rows are stored. */
 const RawReader *raw_reader_of(const Schema *table);
+
+/* For the readers: a day's loaded logs, with the settings that it was built with if it has been. */
+typedef struct {
+    Settings settings;
+    Input input;
+    Feed *feed;
+} RawDay;
+/* Close it even after a failure. */
+MUST_USE bool raw_day_open(RawDay *raw, const Warehouse *warehouse, const LogSource *source,
+                           Day day, Error *err);
+void raw_day_close(RawDay *raw);
 #endif

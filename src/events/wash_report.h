@@ -4,41 +4,15 @@
 #define DAYBOOK_WASH_REPORT_H
 #include "events/wash.h"
 
-enum { TYPE_CLASSES = 64 };
+/* Says what to do when most rejected lines parse but break a rule of the source's own, or have
+ * times so small that they are outside_day on 1970-01-01. */
+typedef void WashAdvisor(void *context, Reason reason, Buf *out);
 
-/* Finds out which of the event types that lost lines also kept some. */
-typedef struct {
-    const Dict *types;
-    Buf kept; /* uint64_t for each type: whether it did */
-    /* How many types of each class are not yet seen, so that most rows need no look-up. */
-    uint32_t pending[TYPE_CLASSES];
-} TypeWatch;
+/* Collective. Fails, saying why and what to do, if too much was rejected. */
+MUST_USE bool wash_judge(Wash *wash, WashAdvisor *advise, void *context, Error *err);
 
-typedef struct {
-    Wash *wash;
-    Counts counts; /* on all ranks, as of the wash */
-    Tally dropped_keys;
-    uint64_t seen[MOST_FIELDS]; /* whether any line had the field */
-    TypeWatch watch;
-    bool wrong_files;
-} WashReport;
-
-/* Collective. Sums what the ranks saw. Fails, saying why and what to do, if too much was rejected.
- */
-MUST_USE bool wash_report_open(WashReport *report, Wash *wash, const Feed *feed,
-                               const Settings *settings, Error *err);
-/* For the manifest: how many lines go to each other day, and their hash. */
-cJSON *wash_report_carries(const WashReport *report);
-/* Collective. Prints the summary and the warnings of a day that was published. */
-void wash_report_print(WashReport *report, const Counts *counts);
-void wash_report_close(WashReport *report);
-
-static inline size_t type_class(Str type) {
-    return type.len ? (type.len * 11 + (unsigned char)type.ptr[0]) % TYPE_CLASSES : 0;
-}
-void type_watch_note(TypeWatch *watch, Str type);
-/* Call it with the type of each kept event. */
-static inline void type_watch_see(TypeWatch *watch, Str type) {
-    if (UNLIKELY(watch->pending[type_class(type)] && type.len)) type_watch_note(watch, type);
-}
+/* For a day that was published: `what` was built, and has `rows` of `unit`. */
+void wash_print_headline(const Wash *wash, const char *what, uint64_t rows, const char *unit);
+void wash_print_counts(const Wash *wash);
+void wash_warn_of_rejects(const Wash *wash);
 #endif

@@ -20,7 +20,11 @@ static size_t stream_count(const TableWriter *writer) {
 
 bool table_writer_open(TableWriter *writer, Commit *commit, const Schema *schema, Day day,
                        const Owners *owners, Error *err) {
-    *writer = (TableWriter){.commit = commit, .day = day, .owners = owners, .file.schema = schema};
+    *writer = (TableWriter){.memory = commit->warehouse->budget.memory,
+                            .commit = commit,
+                            .day = day,
+                            .owners = owners,
+                            .file.schema = schema};
     writer->pending = memory_new(stream_count(writer), sizeof(Buf));
     writer->file.chunks = memory_new(stream_count(writer), sizeof(Buf));
     return memory_check(err) && group_create(&writer->group, schema, err);
@@ -116,7 +120,7 @@ static bool write_file(TableWriter *writer, Error *err) {
 }
 
 bool table_writer_end_group(TableWriter *writer, Error *err) {
-    const size_t memory = writer->commit->warehouse->budget.memory;
+    const size_t memory = writer->memory;
     /* A file is held in memory twice while it is laid out. So files start small, and grow only on
      * days that would otherwise have very many. */
     const size_t doublings = min_size(BUF_COUNT(&writer->listing, WrittenFile) / 6, 4);

@@ -15,6 +15,7 @@ typedef struct {
     /* The sum of the rows' hashes; with table_writer_end_row, the caller's to add. */
     Hash128 content;
     uint64_t bytes; /* written by this rank so far */
+    size_t memory;  /* --memory, which sizes its files. Lower it where several writers are open */
 
     Commit *commit;
     Day day;

@@ -1,0 +1,24 @@
+/* app_wash.h: the rules that sort app log lines into events and rejects. */
+#ifndef DAYBOOK_APP_WASH_H
+#define DAYBOOK_APP_WASH_H
+#include "events/app_parser.h"
+#include "events/wash.h"
+
+typedef struct {
+    Wash *day;
+    AppParser parser;
+    Tally event_types; /* for each type that lost lines: how many, by reason */
+    bool needs_eventid, needs_sessionid, needs_properties;
+} AppWash;
+
+/* The column whose absence gives this reason, from missing_deviceid to bad_timestamp. */
+static inline size_t reason_column(Reason reason) {
+    static const size_t columns[] = {APP_DEVICEID, APP_EVENTID, APP_SESSIONID, APP_PROPERTIES,
+                                     APP_TIMESTAMP};
+    return columns[reason - REASON_MISSING_DEVICEID];
+}
+
+/* Collective. Does wash_read. Close it even after a failure. */
+MUST_USE bool app_wash_read(AppWash *wash, Wash *day, Error *err);
+void app_wash_close(AppWash *wash);
+#endif

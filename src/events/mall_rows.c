@@ -1,0 +1,233 @@
+/* One pass over the lines fills every table. Where memory is too small for so many open writers,
+ * the tables that find no room wait for a further pass. */
+#include "events/mall_rows.h"
+
+#include "base/console.h"
+#include "base/mask.h"
+#include "comm/comm.h"
+#include "engine/ordered.h"
+#include "events/mall_parser.h"
+
+/* What an open writer holds besides its file, and how many copies of a long value it can have. */
+#define WRITER_MEMORY (20 * MIB)
+enum { COPIES_OF_A_VALUE = 6 };
+
+#define BIT(n) (UINT32_C(1) << (n))
+
+typedef struct {
+    Wash *day;
+    TableWriter *writers;
+    MallCounts *counts;
+    bool dedup;
+    size_t room; /* for further writers in this pass */
+    size_t writer_memory;
+    uint32_t open, waiting, written; /* tables, as bits */
+
+    /* Of the line at hand. */
+    const Row *line;
+    uint64_t line_number;
+    Hash128 tag;
+    Value app_time, server_time, off_day;
+    bool bad_app_time;
+    Buf gmail;
+    Str texts[MALL_SERVER_TIME];
+
+    /* For each table: the common texts that may differ from its last row's, and that row's line. */
+    uint32_t stale[MALL_TABLE_COUNT];
+    uint64_t last_line[MALL_TABLE_COUNT];
+    uint64_t bad_in_line[MALL_TABLE_COUNT]; /* values that each of the line's rows repeats */
+} Rows;
+
+static ALWAYS_INLINE Value integer_from(Str text, uint64_t *bad) {
+    Value value = {0};
+    if (text.ptr && UNLIKELY(!(value.present = mall_integer(text, &value.integer)))) ++*bad;
+    return value;
+}
+
+/* Sets the columns of `table`'s section, in a table that has them at the same place. */
+static ALWAYS_INLINE void set_section(Group *group, MallTable table, const char *at,
+                                      uint64_t *bad) {
+    for (size_t column = mall_section_start(table), end = mall_tables[table]->column_count;
+         column < end; column++) {
+        const Str text = at ? unpack(&at) : STR_NULL;
+        if (group->columns[column].type == TYPE_TEXT)
+            group_set_padded(group, column, text);
+        else
+            group_set_number(group, column, integer_from(text, bad));
+    }
+}
+
+static NEVER_INLINE bool open_writer(Rows *rows, MallTable table, Error *err) {
+    if (rows->written & BIT(table)) return true;
+    if (!rows->room) return rows->waiting |= BIT(table), true;
+    rows->room--;
+    rows->open |= BIT(table);
+    Build *build = &rows->day->build;
+    TableWriter *writer = &rows->writers[table];
+    bool ok = table_writer_open(writer, &build->commit, mall_tables[table], build->day,
+                                &build->owners, err);
+    writer->memory = rows->writer_memory;
+    return ok;
+}
+
+/* Sets the columns that all of a line's rows in the table share. */
+static ALWAYS_INLINE bool enter_line(Rows *rows, MallTable table, Error *err) {
+    TableWriter *writer = &rows->writers[table];
+    Group *group = &writer->group;
+    const unsigned bucket = bucket_at(rows->line->place);
+    if (UNLIKELY(bucket != writer->bucket.bucket) &&
+        !table_writer_enter_bucket(writer, bucket, err))
+        return false;
+    for (uint32_t rest = rows->stale[table] & ~BIT(MALL_APP_TIME); rest; rest &= rest - 1)
+        group_set_padded(group, (size_t)__builtin_ctz(rest), rows->texts[__builtin_ctz(rest)]);
+    group_set_number(group, MALL_APP_TIME, rows->app_time);
+    group_set_number(group, MALL_SERVER_TIME, rows->server_time);
+    group_set_number(group, MALL_LINE_TIME, integer_value(rows->line->time));
+    group_set_number(group, MALL_OFF_DAY, rows->off_day);
+    rows->stale[table] = 0;
+    rows->last_line[table] = rows->line_number;
+    rows->bad_in_line[table] = rows->bad_app_time;
+    if (table >= MALL_PAGE_LOG)
+        set_section(group, MALL_PAGE_LOG, rows->line->fields[M_PAGE].ptr,
+                    &rows->bad_in_line[table]);
+    return true;
+}
+
+/* `element` is NULL for a row that comes from the line itself. */
+PER_ROW static bool add_row(Rows *rows, MallTable table, const MallElement *element,
+                            const char *section, Error *err) {
+    if (UNLIKELY(!(rows->open & BIT(table)))) {
+        if (!open_writer(rows, table, err)) return false;
+        if (!(rows->open & BIT(table))) return true;
+    }
+    if (rows->last_line[table] != rows->line_number && !enter_line(rows, table, err)) return false;
+    TableWriter *writer = &rows->writers[table];
+    Group *group = &writer->group;
+    uint64_t bad = rows->bad_in_line[table];
+    const uint64_t seq = element ? element->seq : 0;
+    if (element && table != MALL_START_LOG)
+        group_set_number(group, table < MALL_PAGE_LOG ? MALL_EVENT_SEQ : MALL_PAGE_END,
+                         integer_value((int64_t)seq));
+    if (element && table != MALL_START_LOG && table < MALL_PAGE_LOG)
+        group_set_number(group, MALL_EVENT_TIME, integer_from(element->time, &bad));
+    if (element && table == MALL_BASE_EVENT_LOG) {
+        group_set_padded(group, MALL_EVENT_END, element->name);
+        group_set_padded(group, MALL_EVENT_END + 1, element->text);
+    } else if (table != MALL_PAGE_LOG) {
+        set_section(group, table, section, &bad);
+    }
+    rows->counts->rows[table]++;
+    rows->counts->bad_values[table] += bad;
+    /* A row follows from its line, its place there, and the job. */
+    const uint64_t added = (seq << 16 | rows->day->source->job_version) * 0x9E3779B97F4A7C15;
+    hash_add(&writer->content,
+             (Hash128){(rows->tag.low ^ added) * (rows->tag.high | 1), rows->tag.high});
+    return table_writer_end_row(writer, err);
+}
+
+static ALWAYS_INLINE bool add_elements(Rows *rows, Str field, Error *err) {
+    MallList list = mall_list(field);
+    for (MallElement element; mall_list_next(&list, &element);) {
+        const MallTable table = element.table;
+        if (UNLIKELY(table == MALL_BAD_ELEMENT)) continue;
+        if (table < MALL_PAGE_LOG && table != MALL_BASE_EVENT_LOG &&
+            !add_row(rows, MALL_BASE_EVENT_LOG, &element, NULL, err))
+            return false;
+        if (!add_row(rows, table, &element, element.section, err)) return false;
+    }
+    return true;
+}
+
+static ALWAYS_INLINE void take_common_columns(Rows *rows, const Row *line, uint32_t changed) {
+    const Str *fields = line->fields;
+    const Wash *day = rows->day;
+    for (size_t table = 0; table < MALL_TABLE_COUNT; table++) rows->stale[table] |= changed;
+    const Str gmail = rows->texts[MALL_GMAIL];
+    memcpy(rows->texts, fields, sizeof rows->texts);
+    rows->texts[MALL_GMAIL] = changed & BIT(MALL_GMAIL) ? STR_NULL : gmail;
+    if (changed & BIT(MALL_GMAIL) && fields[MALL_GMAIL].ptr) {
+        rows->gmail.len = 0;
+        mask_email(fields[MALL_GMAIL], &rows->gmail);
+        rows->texts[MALL_GMAIL] = (Str){rows->gmail.data, rows->gmail.len};
+    }
+    uint64_t bad = 0;
+    rows->app_time = integer_from(fields[MALL_APP_TIME], &bad);
+    rows->bad_app_time = bad;
+    rows->server_time =
+        *fields[M_MARKS].ptr & MARK_PREFIXED ? integer_value(line->time) : (Value){0};
+    rows->off_day = integer_value(line->time < day->start || line->time >= day->end);
+}
+
+static inline void count_line(Rows *rows, const Row *line) {
+    const bool has_mid = line->fields[MALL_MID_ID].ptr;
+    rows->day->counts.kept++;
+    rows->day->counts.devices += has_mid && !line->same;
+    rows->counts->no_mid += !has_mid;
+    rows->counts->off_day += (uint64_t)rows->off_day.integer;
+    rows->counts->no_events += (*line->fields[M_MARKS].ptr & MARK_NO_EVENTS) != 0;
+}
+
+static ALWAYS_INLINE bool add_line(Rows *rows, const Row *line, Error *err) {
+    const Str *fields = line->fields;
+    const bool is_first_pass = !rows->written;
+    /* Repeats of a line are neighbours in the order, and have the same fields. */
+    if (UNLIKELY(hash_equal(line->tag, rows->tag)) && line->same && rows->dedup)
+        return rows->day->counts.duplicates += is_first_pass, true;
+    rows->line = line;
+    rows->tag = line->tag;
+    rows->line_number++;
+    take_common_columns(rows, line, line->changed);
+    if (is_first_pass) count_line(rows, line);
+    return (!fields[M_START].ptr ||
+            add_row(rows, MALL_START_LOG, NULL, fields[M_START].ptr, err)) &&
+           (!fields[M_PAGE].ptr || add_row(rows, MALL_PAGE_LOG, NULL, NULL, err)) &&
+           (!fields[M_ERROR].ptr ||
+            add_row(rows, MALL_PAGE_ERROR_LOG, NULL, fields[M_ERROR].ptr, err)) &&
+           add_elements(rows, fields[M_EVENTS], err) &&
+           add_elements(rows, fields[M_ACTIONS], err) &&
+           add_elements(rows, fields[M_DISPLAYS], err);
+}
+
+PER_ROW static bool pass_over_lines(Rows *rows, Error *err) {
+    Wash *day = rows->day;
+    Ordered lines = {0};
+    const uint64_t ranks = (uint64_t)comm_size();
+    Progress progress = progress_start(shuffle_rows(&day->rows) * ranks, false, "%s: writing",
+                                       log_day_name(day->source, day->day).text);
+    bool ok = ordered_open(&lines, &day->rows, READ_ROWS, err);
+    for (uint64_t count = 1; ok && lines.row; count++) {
+        ok = add_line(rows, lines.row, err) && ordered_next(&lines, err);
+        if (UNLIKELY(count % 16384 == 0)) progress_show(&progress, count * ranks);
+    }
+    ordered_close(&lines);
+    return ok;
+}
+
+bool mall_rows_write(Wash *day, uint64_t longest_line, TableWriter writers[MALL_TABLE_COUNT],
+                     MallCounts *counts, Error *err) {
+    const size_t memory = build_writers_memory(&day->build);
+    /* A small day cannot fill a writer, even if one table takes all of it. */
+    const size_t each = min_size(WRITER_MEMORY, MIB + 2 * shuffle_bytes(&day->rows)) +
+                        COPIES_OF_A_VALUE * longest_line;
+    const size_t at_once = max_size(memory / each, 1);
+    Rows rows = {day, writers, counts, settings_flag(&day->settings, "wash.dedup"),
+                 .writer_memory = min_size(day->build.warehouse->budget.memory,
+                                           8 * memory / min_size(at_once, MALL_TABLE_COUNT))};
+    bool ok = true;
+    do {
+        rows.room = at_once;
+        rows.open = rows.waiting = 0;
+        ok = pass_over_lines(&rows, err);
+        for (MallTable table = 0; ok && table < MALL_TABLE_COUNT; table++)
+            ok = !(rows.open & BIT(table)) || table_writer_flush(&writers[table], err);
+        rows.written |= rows.open;
+    } while (ok && rows.waiting);
+    /* Tables with no rows get their manifests too. */
+    for (MallTable table = 0; ok && table < MALL_TABLE_COUNT; table++) {
+        rows.room = 1;
+        ok = rows.written & BIT(table) ||
+             (open_writer(&rows, table, err) && table_writer_flush(&writers[table], err));
+    }
+    buf_free(&rows.gmail);
+    return ok;
+}
