@@ -88,7 +88,7 @@ static bool refuse_option(const Command *command, const char *word, Error *err) 
 static bool split_words(Invocation *call, char **argv, const char **unknown, Error *err) {
     for (bool options_ended = false; *argv; argv++) {
         const char *word = *argv, *equals = strchr(word, '=');
-        if (options_ended || word[0] != '-' || !word[1]) {
+        if (options_ended || word[0] != '-' || !word[1] || is_digit(word[1])) {
             call->arguments[call->argument_count++] = word;
             continue;
         }
