@@ -79,6 +79,21 @@ static ALWAYS_INLINE bool equal_padded(const char *a, const char *b, size_t len,
     return !(differences[0] | differences[1]);
 }
 
+/* The first byte from `at` on that is one of the four given. If there is none before `end`, some
+ * place at or a little past `end`. */
+static ALWAYS_INLINE const char *find_padded(const char *at, const char *end, char a, char b,
+                                             char c, char d) {
+    typedef char Bytes __attribute__((vector_size(16), aligned(1), may_alias));
+    typedef uint64_t Pair __attribute__((vector_size(16)));
+    for (; at < end; at += sizeof(Bytes)) {
+        const Bytes bytes = *(const Bytes *)at;
+        const Pair hits = (Pair)((bytes == a) | (bytes == b) | (bytes == c) | (bytes == d));
+        if (hits[0] | hits[1])
+            return at + (hits[0] ? 0 : 8) + __builtin_ctzll(hits[0] ? hits[0] : hits[1]) / 8;
+    }
+    return at;
+}
+
 /* The high bits are the best mixed. */
 static ALWAYS_INLINE uint64_t hash_words(uint64_t a, uint64_t b) {
     unsigned __int128 product =

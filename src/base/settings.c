@@ -26,15 +26,20 @@ static bool check_member(const SettingRule *rule, const char *key, Error *err) {
                           "Put it in the environment: kafka.sasl.password, for one, is "
                           "DAYBOOK_KAFKA_SASL_PASSWORD.",
                           "%s is a secret, and cannot be a setting", key);
-    if (rule->choices) {
-        if (str_equal(find_choice(rule->choices, name), name)) return true;
-        error_set(err, ERROR_USAGE, NULL, "unknown setting \"%s\"", key);
-        error_hint(err, "After \"%s\" comes one of %s.", rule->key, rule->choices);
-        return false;
-    }
     const char *letters = "abcdefghijklmnopqrstuvwxyz0123456789_";
     const size_t layer = strspn(name.ptr, letters);
-    if (rule->ends_in_table && name.ptr[layer] == '.') name = str_of(name.ptr + layer + 1);
+    const bool is_dotted = rule->ends_in_table && name.ptr[layer] == '.';
+    if (is_dotted) name = str_of(name.ptr + layer + 1);
+    if (rule->choices) {
+        if (str_equal(find_choice(rule->choices, name), name) &&
+            (!rule->ends_in_table || (is_dotted && layer && layer < 60)))
+            return true;
+        error_set(err, ERROR_USAGE, NULL, "unknown setting \"%s\"", key);
+        error_hint(err, "After \"%s\" comes %sone of %s.", rule->key,
+                   rule->ends_in_table ? "a table's name in lower case, a dot, and " : "",
+                   rule->choices);
+        return false;
+    }
     if (name.len && name.len < 64 && !is_digit(*name.ptr) && strspn(name.ptr, letters) == name.len)
         return true;
     return FAIL_USAGE(err, "Use up to 63 lower-case letters, digits and _, and no digit first.",
@@ -68,6 +73,13 @@ static bool is_encoding(const char *name) {
 static bool are_paths(Str list) {
     for (Str path; str_split(&list, ',', &path);)
         if (str_is_blank(path)) return false;
+    return true;
+}
+
+static bool are_pairs(Str list) {
+    for (Str pair, first; str_split(&list, ',', &pair);)
+        if (!str_split(&pair, ':', &first) || str_is_blank(first) || str_is_blank(pair))
+            return false;
     return true;
 }
 
@@ -116,6 +128,9 @@ static bool normalise(const SettingRule *rule, const char *value, Buf *out, Buf 
     case SETTING_PATHS:
         buf_printf(wanted, "keys or nested.paths, separated by commas");
         return are_paths(text);
+    case SETTING_PAIRS:
+        buf_printf(wanted, "pairs such as PAID:1002, separated by commas");
+        return !text.len || are_pairs(text);
     case SETTING_EXTRA:
         buf_printf(wanted, "a key or nested.path, then :text, :int or :double");
         return are_paths(colon ? str_between(value, colon) : text) &&

@@ -17,6 +17,7 @@ typedef enum {
     SETTING_ENCODING,
     SETTING_PATHS, /* where a column comes from: key.key, key */
     SETTING_EXTRA, /* the same, then :text, :int or :double */
+    SETTING_PAIRS, /* A:B, separated by commas */
 } SettingKind;
 
 typedef struct {
@@ -27,7 +28,7 @@ typedef struct {
     double most;
     SettingKind kind;
     bool recorded;       /* it shapes a day's rows, so the day keeps the value it was built with */
-    bool ends_in_table;  /* a family whose names may hold a dot */
+    bool ends_in_table;  /* a family whose names may hold a dot; with `choices`, NAME.CHOICE */
     bool passes_through; /* a family whose names a library checks */
 } SettingRule;
 

@@ -5,5 +5,8 @@
 #define DAYBOOK_BUSINESS_TABLES_H
 #include "table/schema.h"
 
+enum { KEYS_KEY, KEYS_TABLE, KEYS_LATEST, KEYS_HASH, KEYS_COLUMN_COUNT };
+extern const Schema business_keys_table; /* see business/known.h */
+
 extern const Schema *const business_tables[]; /* ends in NULL */
 #endif

@@ -42,6 +42,13 @@ void catalog_add(const Schema *table) {
     if (catalog_count()) insert(table);
 }
 
+bool catalog_declares(const Schema *table) {
+    for (size_t i = 0; i < COUNT_OF(declared); i++)
+        for (const Schema *const *other = declared[i]; *other; other++)
+            if (*other == table) return true;
+    return false;
+}
+
 void catalog_close(void) { buf_free(&tables); }
 
 const Schema *catalog_get(Str name) {

@@ -16,6 +16,8 @@ size_t catalog_count(void);
 const Schema *catalog_at(size_t index);
 /* `table` must last as long as the process uses the catalog. */
 void catalog_add(const Schema *table);
+/* Whether C code declares the table, so that it was not added. */
+bool catalog_declares(const Schema *table);
 void catalog_close(void);
 
 /* The position of the name's layer among ods, dim, dwd, dws, dwt, ads and tmp; or NO_LAYER. */

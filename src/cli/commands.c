@@ -5,13 +5,28 @@ extern const Command demo_command, generate_app_command, load_app_command, load_
     load_areas_command, load_boundaries_command, load_ip_command, load_users_command,
     unload_command, run_command, export_command, tables_command, status_command, verify_command,
     gc_command, config_command, doctor_command;
-extern const Command generate_mall_command, generate_business_command;
+extern const Command generate_mall_command, generate_business_command, load_business_command;
 
 const Command *const commands[] = {
-    &demo_command,     &generate_app_command, &generate_mall_command, &generate_business_command,
-    &load_app_command, &load_mall_command,    &load_areas_command,    &load_boundaries_command,
-    &load_ip_command,  &load_users_command,   &unload_command,        &run_command,
-    &export_command,   &tables_command,       &status_command,        &verify_command,
-    &gc_command,       &config_command,       &doctor_command,
+    &demo_command,
+    &generate_app_command,
+    &generate_mall_command,
+    &generate_business_command,
+    &load_app_command,
+    &load_mall_command,
+    &load_business_command,
+    &load_areas_command,
+    &load_boundaries_command,
+    &load_ip_command,
+    &load_users_command,
+    &unload_command,
+    &run_command,
+    &export_command,
+    &tables_command,
+    &status_command,
+    &verify_command,
+    &gc_command,
+    &config_command,
+    &doctor_command,
 };
 const size_t command_count = COUNT_OF(commands);

@@ -38,8 +38,6 @@ struct CsvLines {
 
 static int never(unsigned char byte) { return (void)byte, 0; }
 
-static int is_padding(unsigned char byte) { return byte == ' '; }
-
 bool csv_lines_create(CsvLines **out, const AppFields *fields, Error *err) {
     CsvLines *csv = *out = memory_new(1, sizeof *csv);
     if (!csv) return FAIL_MEMORY(err);
@@ -147,16 +145,6 @@ static void name_properties(CsvLines *csv, bool is_header) {
     }
 }
 
-/* A space after every separator of the first row is part of the separator. */
-static void choose_separator(CsvLines *csv, Str row) {
-    const char separator = csv_separator_of(row);
-    bool spaced = true;
-    for (size_t i = 0; i + 1 < row.len; i++)
-        spaced &= row.ptr[i] != separator || row.ptr[i + 1] == ' ';
-    csv_set_delim(&csv->parser, (unsigned char)separator);
-    csv_set_space_func(&csv->parser, spaced ? is_padding : never);
-}
-
 bool csv_lines_start_file(CsvLines *csv, Str start, Error *err) {
     dict_clear(&csv->preamble);
     csv->width = csv->header.len = 0;
@@ -170,7 +158,7 @@ bool csv_lines_start_file(CsvLines *csv, Str start, Error *err) {
         if (!rest.len && row.len && memchr(row.ptr, '\r', row.len))
             return FAIL(err, "Convert it: `tr '\\r' '\\n' < FILE | daybook load app -`.",
                         "its lines end in CR alone");
-        choose_separator(csv, row);
+        csv_follow_row(&csv->parser, row);
         split_row(csv, row);
         bool found = match_fields(csv, &is_header);
         if (!found || is_header) dict_add(&csv->preamble, row);

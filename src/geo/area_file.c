@@ -175,7 +175,7 @@ static bool read_dump(AreaFile *file, TextFile *text, Buf *nodes, Error *err) {
     SqlDump dump;
     ColumnChoice choice;
     bool ok = true;
-    sql_dump_open(&dump, text, TREE_TABLE);
+    sql_dump_open(&dump, text, is_table_named, TREE_TABLE);
     while (ok && (ok = sql_dump_next(&dump, err)) && dump.values)
         ok =
             add_dump_row(file, &dump, &choice, nodes, err) || text_file_blame(text, dump.line, err);

@@ -13,10 +13,11 @@ typedef struct {
 typedef struct {
     const WantedColumn *columns;
     size_t count;
+    bool ranks_names; /* of a column's names, the first that the table has wins */
 } Layout;
 
 #define LAYOUT(array)                                                                              \
-    { array, COUNT_OF(array) }
+    { array, COUNT_OF(array), false }
 
 typedef struct {
     size_t count;

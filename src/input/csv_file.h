@@ -4,8 +4,8 @@
  *
  * The header is the first row that has the wanted columns, and sets the separator. What is above
  * it (titles, Excel's `sep=`), empty rows and repeats of the header are passed over. Lines may end
- * in LF, CRLF or CR. Cells are UTF-8, and are never trimmed or converted, but where the header has
- * a space after every separator, that space is part of the separator. To report a bad cell, fill
+ * in LF, CRLF or CR. Cells are UTF-8, and are never converted, nor trimmed but as
+ * csv_follow_row says. To report a bad cell, fill
  * `err` and call text_file_blame with `line`. */
 #ifndef DAYBOOK_CSV_FILE_H
 #define DAYBOOK_CSV_FILE_H
@@ -17,26 +17,33 @@
 /* Of `,`, `;`, tab and `|`, the one that `row` has most often outside quotes; on a tie, the first
  * of them. */
 char csv_separator_of(Str row);
+/* Gives the parser the separator of `row`. If a space follows every separator there, spaces around
+ * cells are padding, and it says so. */
+bool csv_follow_row(struct csv_parser *parser, Str row);
 
 typedef struct {
-    /* The layout's columns, valid until the next row; NULL at the end. An optional column that the
-     * file lacks is NULL, and an empty cell is "". */
+    /* The layout's columns, padded and valid until the next row; NULL at the end. An optional
+     * column that the file lacks is NULL, and an empty cell is "". */
     const Str *row;
     uint64_t line; /* on which the row starts */
     size_t layout; /* which of those given the header has */
     ColumnChoice choice;
+    const Str *cells; /* the whole row */
+    const Str *names; /* the header */
+    size_t width;     /* of both: up to the last cell that has a name */
+    bool reads_nulls; /* Set it to have \N, and NULL without quotes, come as NULL. */
 
     TextFile *text;
     struct csv_parser parser;
     uint64_t lines_read;
     bool row_ended, is_spaced;
-    Buf bytes, cells; /* of the whole row; Str */
-    Buf header;       /* its `bytes` */
-    size_t width;     /* its cells, up to the last that has a name */
+    Buf bytes, items; /* of the whole row; Str */
+    Arena header;
     Str picked[MOST_WANTED_COLUMNS];
 } CsvFile;
 
-/* Finds a header that has one of the layouts. Close the file even after a failure. */
+/* Finds a header that has one of the layouts. With none, it is the first row that has
+ * several cells, unless the file has one column. Close the file even after a failure. */
 MUST_USE bool csv_file_open(CsvFile *csv, TextFile *text, const Layout *layouts,
                             size_t layout_count, Error *err);
 MUST_USE bool csv_file_next(CsvFile *csv, Error *err);

@@ -18,29 +18,41 @@ typedef struct {
     Buf bytes, items;
 } SqlList;
 
+typedef bool TableTest(const void *context, Str table);
+
 typedef struct {
     /* The row, valid until the next one. */
     Str table;          /* without its database */
     const Str *columns; /* NULL if the dump does not name them */
-    /* NULL at the end. A number is its text as written, and a string or a hex literal its bytes, in
-     * whatever encoding the dump has. TRUE, FALSE and bit literals become decimal numbers. */
+    /* NULL at the end; padded. A number is its text as written, and a string or a hex literal its
+     * bytes, in whatever encoding the dump has. TRUE, FALSE and bit literals become decimals. */
     const Str *values;
     size_t count; /* of both */
     uint64_t line;
     bool starts_statement; /* Otherwise `table` and `columns` are those of the row before. */
+    Buf time_zone;         /* as the dump last set it, for its TIMESTAMP columns; or empty */
+    Dict tables;           /* those that it has created or locked so far, with rows or not */
 
     SqlLexer lexer;
-    const char *only_table;
-    bool in_rows;
+    TableTest *wants;
+    const void *context;
+    bool in_rows, is_wanted;
     Buf table_name;
     SqlList names, row;
     size_t column_count;
-    Dict created;       /* the tables' names */
-    Buf created_tables; /* SqlList: the columns of each */
+    Buf definitions; /* one for each of `tables` */
+    Buf opening;     /* the last statement's text before its rows, if it had rows */
+    uint64_t opening_lines;
 } SqlDump;
 
-/* With `only_table`, matched by str_same_name, the rows of other tables are passed over. */
-void sql_dump_open(SqlDump *dump, TextFile *text, const char *only_table);
+/* The rows of tables that fail the test, if there is one, are passed over. */
+void sql_dump_open(SqlDump *dump, TextFile *text, TableTest *wants, const void *context);
+/* A test for one table, whose name is the context. */
+bool is_table_named(const void *name, Str table);
 MUST_USE bool sql_dump_next(SqlDump *dump, Error *err);
+/* The columns with which a table was created, or NULL. */
+const Str *sql_dump_columns(SqlDump *dump, Str table, size_t *count);
+/* Whether a column of the row's table was created as a TIMESTAMP. */
+bool sql_dump_is_timestamp(SqlDump *dump, Str column);
 void sql_dump_close(SqlDump *dump);
 #endif

@@ -1,5 +1,5 @@
 /* sql_dump_lexer.h: cuts a MySQL script into tokens and statements, as the mysql client does.
- * For sql_dump.c only. */
+ * For sql_dump*.c only. */
 #ifndef DAYBOOK_SQL_DUMP_LEXER_H
 #define DAYBOOK_SQL_DUMP_LEXER_H
 #include "input/text_file.h"

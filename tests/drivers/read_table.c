@@ -23,7 +23,7 @@ static void add_list(cJSON *row, const Str *items, size_t count) {
 static bool print_dump(TextFile *text, Error *err) {
     bool ok;
     SqlDump dump;
-    sql_dump_open(&dump, text, NULL);
+    sql_dump_open(&dump, text, NULL, NULL);
     while ((ok = sql_dump_next(&dump, err)) && dump.values) {
         cJSON *row = cJSON_CreateArray();
         document_set_count(row, NULL, dump.line);
@@ -39,7 +39,7 @@ static bool print_dump(TextFile *text, Error *err) {
 
 static bool print_csv(TextFile *text, char **names, Error *err) {
     WantedColumn columns[MOST_WANTED_COLUMNS];
-    Layout layout = {columns, 0};
+    Layout layout = {.columns = columns};
     for (; *names && layout.count < COUNT_OF(columns); names++) {
         char *mark = strchr(*names, '?');
         columns[layout.count++] = (WantedColumn){*names, mark != NULL};

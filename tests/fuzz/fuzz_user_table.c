@@ -18,7 +18,7 @@ static void note_row(Buf *answers, uint64_t line, const Str *cells, size_t count
 static bool read_dump_of(const char *table, TextFile *text, Buf *answers, Error *err) {
     bool ok;
     SqlDump dump;
-    sql_dump_open(&dump, text, table);
+    sql_dump_open(&dump, text, table ? is_table_named : NULL, table);
     while ((ok = sql_dump_next(&dump, err)) && dump.values) {
         pack(answers, dump.table);
         note_row(answers, dump.line, dump.columns, dump.count);

@@ -1,0 +1,114 @@
+#include "business/arrival.h"
+
+#include "business/rejects.h"
+#include "business/values.h"
+#include "input/text_file.h"
+#include "table/value_text.h"
+
+void sync_note(BusinessSync *sync, NoteKind kind, size_t table, size_t column, Str text) {
+    enum { LONGEST = 80, MOST_WITH_CODES = 4096 };
+    char name[3 + LONGEST + PADDING] = {(char)kind, (char)table, (char)column};
+    text.len = min_size(text.len, LONGEST);
+    if (text.len) memcpy(name + 3, text.ptr, text.len);
+    tally_counters(&sync->notes, (Str){name, 3 + text.len},
+                   kind == NOTE_CODE ? MOST_WITH_CODES : SIZE_MAX);
+}
+
+static bool fail_without_column(const TableRule *rule, size_t column, Error *err) {
+    const char *name = rule->columns[column].name;
+    error_set(err, ERROR_FAILED, NULL, "the table %s has no column %s", rule->source, name);
+    error_hint(err, "If it goes by another name, set business.table.%s.columns to %s(THAT_NAME).",
+               rule->name, name);
+    return false;
+}
+
+bool arrival_start(Arrival *arrival, BusinessSync *sync, size_t table, size_t file,
+                   const Str *names, size_t count, Error *err) {
+    const TableRule *rule = &sync->rules.tables[table];
+    *arrival = (Arrival){sync, table, .file = file};
+    for (size_t i = 0; i < rule->schema.column_count; i++)
+        if (columns_missing((Layout){&rule->wanted[i], .count = 1}, names, count))
+            return fail_without_column(rule, i, err);
+    if (!columns_choose(rule_layout(rule), names, count, &arrival->choice, err)) return false;
+    const size_t *positions = arrival->choice.positions;
+    sync->tables[table].present = 1;
+    for (size_t i = 1; i < rule->time_count; i++)
+        sync->tables[table].lacks_later_time |= positions[rule->times[i]] == SIZE_MAX;
+    for (size_t i = 0; i < rule->schema.column_count; i++)
+        if (positions[i] == SIZE_MAX)
+            sync_note(sync, NOTE_MISSING, table, i, str_of(rule->columns[i].name));
+    for (size_t at = 0; at < count; at++) {
+        bool is_taken = str_is_blank(names[at]);
+        for (size_t i = 0; i < rule->schema.column_count; i++) is_taken |= positions[i] == at;
+        if (!is_taken) sync_note(sync, NOTE_EXTRA, table, 0, str_trim(names[at]));
+    }
+    return memory_check(err);
+}
+
+static bool fail_in_encoding(const TableRule *rule, size_t column, Error *err) {
+    return FAIL(err, "Set business.encoding to the source's encoding, such as gb18030.",
+                "%s.%s holds bytes that are not text in that encoding, or in UTF-8 if none is set",
+                rule->source, rule->columns[column].name);
+}
+
+static void note_bad_value(Arrival *arrival, size_t column, Str text) {
+    uint64_t *noted = &arrival->sync->tables[arrival->table].columns_with_example;
+    if (!(*noted >> column & 1))
+        sync_note(arrival->sync, NOTE_BAD_VALUE, arrival->table, column, text);
+    *noted |= UINT64_C(1) << column;
+}
+
+PER_ROW bool arrival_add(Arrival *arrival, const Str *cells, uint64_t line, Error *err) {
+    static const char no_key[PADDING];
+    BusinessSync *sync = arrival->sync;
+    const TableRule *rule = &sync->rules.tables[arrival->table];
+    const size_t count = rule->schema.column_count;
+    Origin origin = {.line = line & 0xFFFFFFFFFF,
+                     .file = arrival->file & NO_FILE,
+                     .table = (uint8_t)arrival->table};
+    Str texts[MOST_WANTED_COLUMNS];
+    size_t room = 0;
+    uint64_t bad_columns = 0; /* among those that must exist */
+    columns_pick(&arrival->choice, cells, texts);
+    for (size_t i = 0; i < count; i++) room += texts[i].len + sizeof(int64_t) + PACKED_OVERHEAD;
+    sync->scratch.len = 0;
+    char *to = buf_reserve(&sync->scratch, room);
+    if (UNLIKELY(!to)) return FAIL_MEMORY(err);
+
+    for (size_t i = 0; i < count; i++) {
+        const ColumnType type = rule->columns[i].type;
+        Value value;
+        if (!texts[i].len) {
+            *to++ = (char)PACKED_NULL;
+        } else if (type == TYPE_TEXT) {
+            if (UNLIKELY(!is_padded_utf8(texts[i]))) return fail_in_encoding(rule, i, err);
+            to = pack_padded(to, texts[i]);
+        } else {
+            if (UNLIKELY(!source_value(texts[i], type,
+                                       arrival->zoned >> i & 1 ? &arrival->zone : NULL,
+                                       &sync->warehouse->zone, &value))) {
+                note_bad_value(arrival, i, texts[i]);
+                origin.bad_values++;
+                bad_columns |= (uint64_t)!rule->wanted[i].optional << i;
+            }
+            *to = (char)(value.present ? sizeof value.integer : PACKED_NULL);
+            memcpy(to + 1, &value.integer, sizeof value.integer);
+            to += value.present ? 1 + sizeof value.integer : 1;
+        }
+    }
+    sync->scratch.len = (size_t)(to - sync->scratch.data);
+    sync->tables[arrival->table].read++;
+    const Str key = texts[rule->dated_by_order ? rule->parents[0].column : 0];
+    Str fields[FIELD_COUNT] = {key.len ? key : (Str){no_key, 0}, buf_str(&sync->scratch)};
+    origin.fault = bad_columns ? ROW_BAD_VALUE : texts[0].len ? ROW_SOUND : ROW_NO_KEY;
+    Buf reject = {0};
+    if (UNLIKELY(bad_columns)) {
+        sync->tables[arrival->table].bad++;
+        reject_describe_bad(&rule->schema, fields[FIELD_VALUES], texts, bad_columns, &reject);
+        fields[FIELD_REJECT] = buf_str(&reject);
+    }
+    const bool ok = (!bad_columns || memory_check(err)) &&
+                    shuffle_add(&sync->rounds[0], fields, origin.table, origin.tag, err);
+    if (UNLIKELY(bad_columns)) buf_free(&reject);
+    return ok;
+}

@@ -1,0 +1,19 @@
+/* arrival.h: takes the rows of one source table into a load. For business/ only. */
+#ifndef DAYBOOK_BUSINESS_ARRIVAL_H
+#define DAYBOOK_BUSINESS_ARRIVAL_H
+#include "business/sync.h"
+
+typedef struct {
+    BusinessSync *sync;
+    size_t table, file;
+    ColumnChoice choice;
+    uint64_t zoned; /* bits: the table's columns whose times are in `zone`, not the warehouse's */
+    Zone zone;
+} Arrival;
+
+/* Finds the table's columns among `names`, and notes which are missing or extra. */
+MUST_USE bool arrival_start(Arrival *arrival, BusinessSync *sync, size_t table, size_t file,
+                            const Str *names, size_t count, Error *err);
+/* `cells` are padded, and in the order of the names. */
+MUST_USE bool arrival_add(Arrival *arrival, const Str *cells, uint64_t line, Error *err);
+#endif

@@ -1,0 +1,104 @@
+#include "business/days.h"
+
+#include "base/console.h"
+#include "base/number.h"
+#include "business/usual.h"
+#include "catalog/business_tables.h"
+#include "catalog/catalog.h"
+#include "store/commit.h"
+#include "store/partition.h"
+
+Day business_first_day(const Warehouse *warehouse) {
+    const Entry entry = warehouse_after(warehouse, ORDERS_TABLE, DAY_NONE);
+    return entry_exists(&entry) ? entry.day : DAY_NONE;
+}
+
+Day business_last_day(const Warehouse *warehouse) {
+    const Entry entry = warehouse_before(warehouse, ORDERS_TABLE, INT32_MAX);
+    return entry_exists(&entry) ? entry.day : DAY_NONE;
+}
+
+bool business_report_of(const Warehouse *warehouse, Day day, cJSON **report, Error *err) {
+    const Entry entry = warehouse_find(warehouse, ORDERS_TABLE, day);
+    Partition partition = {0};
+    const bool ok = partition_open(&partition, warehouse, &entry, err);
+    *report = ok ? cJSON_Duplicate(document_get(partition.manifest, "counts"), true) : NULL;
+    partition_close(&partition);
+    return ok && memory_check(err);
+}
+
+typedef struct {
+    Warehouse *warehouse;
+    Day first, last;
+    bool with_later_days;
+    uint64_t rows;
+} Unload;
+
+static void withdraw(Unload *unload, Commit *commit, const char *table, Day day) {
+    unload->rows += warehouse_find(unload->warehouse, table, day).rows;
+    commit_drop(commit, table, day);
+}
+
+static bool is_usual(const char *name) {
+    for (const UsualTable *usual = usual_tables; usual->name; usual++)
+        if (strcmp(usual->name, name) == 0) return true;
+    return false;
+}
+
+/* This is the way out for a day whose manifest is damaged, so that must not stop it. */
+static void withdraw_day(Unload *unload, Commit *commit, Day day) {
+    cJSON *report;
+    const cJSON *table;
+    Error damage;
+    if (!business_report_of(unload->warehouse, day, &report, &damage))
+        console_warn("%s", damage.message);
+    cJSON_ArrayForEach (table, document_get(report, "tables"))
+        if (table->string && !is_usual(table->string))
+            withdraw(unload, commit, path_format("ods.%s", table->string).text, day);
+    for (const UsualTable *usual = usual_tables; usual->name; usual++)
+        withdraw(unload, commit, path_format("ods.%s", usual->name).text, day);
+    commit_drop(commit, business_rejected_table.name, day);
+    cJSON_Delete(report);
+}
+
+static bool attempt_unload(void *context, Error *err) {
+    Unload *unload = context;
+    const Entry entry = warehouse_find(unload->warehouse, ORDERS_TABLE, unload->first);
+    if (!entry_exists(&entry))
+        return FAIL(err, "`daybook status` lists the days that have some.",
+                    "no business data is loaded for %s", day_text(unload->first).text);
+    unload->last = business_last_day(unload->warehouse);
+    if (unload->last > unload->first && !unload->with_later_days)
+        return FAIL(err,
+                    "Load the day again from the right source, which replaces it; or add "
+                    "--force to withdraw the later days too.",
+                    "the days up to %s follow on from %s", day_text(unload->last).text,
+                    day_text(unload->first).text);
+    Commit commit;
+    commit_begin(&commit, unload->warehouse);
+    commit_depend_on_last(&commit, ORDERS_TABLE);
+    unload->rows = 0;
+    for (Day day = unload->first; day <= unload->last; day++) withdraw_day(unload, &commit, day);
+    commit_drop(&commit, business_keys_table.name, DAY_NONE);
+    const bool ok = commit_publish(&commit, err);
+    commit_end(&commit);
+    return ok;
+}
+
+bool business_unload(Warehouse *warehouse, Day day, bool with_later_days, bool json, Error *err) {
+    Unload unload = {warehouse, day, .with_later_days = with_later_days};
+    if (!commit_with_retries(warehouse, attempt_unload, &unload, err)) return false;
+    const bool several = unload.last > day;
+    console_note("%s%s%s: withdrew %s business row%s", day_text(day).text, several ? " to " : "",
+                 several ? day_text(unload.last).text : "", count_text(unload.rows).text,
+                 plural(unload.rows));
+    if (!json) return true;
+    cJSON *result = cJSON_CreateObject();
+    cJSON_AddStringToObject(result, "dt", day_text(day).text);
+    cJSON_AddStringToObject(result, "to", day_text(unload.last).text);
+    cJSON_AddStringToObject(result, "source", "business");
+    document_set_count(result, "withdrawn_rows", unload.rows);
+    document_print(result);
+    cJSON_Delete(result);
+    return true;
+}

@@ -1,0 +1,17 @@
+/* days.h: the days that have been loaded from the shop's database. They have no gaps. */
+#ifndef DAYBOOK_BUSINESS_DAYS_H
+#define DAYBOOK_BUSINESS_DAYS_H
+#include "store/warehouse.h"
+
+/* DAY_NONE if there are none. */
+Day business_first_day(const Warehouse *warehouse);
+Day business_last_day(const Warehouse *warehouse);
+
+/* The day's load report, which the caller deletes; NULL if the day is not loaded. Not collective.
+ */
+MUST_USE bool business_report_of(const Warehouse *warehouse, Day day, cJSON **report, Error *err);
+
+/* Collective. Withdraws `day`, which must be the last unless `with_later_days` is set. */
+MUST_USE bool business_unload(Warehouse *warehouse, Day day, bool with_later_days, bool json,
+                              Error *err);
+#endif

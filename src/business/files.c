@@ -1,0 +1,175 @@
+/* Reads dumps and CSV files. Only reading a file from its start tells where its rows begin. So
+ * every rank passes through a large one, and takes the rows of its own stretches. */
+#include "base/console.h"
+#include "business/arrival.h"
+#include "comm/comm.h"
+#include "input/csv_file.h"
+#include "input/sql_dump.h"
+
+#include <strings.h>
+
+#define SHARED_FILE_BYTES MIB
+enum { STRETCH_BITS = 16 };
+
+typedef struct {
+    BusinessSync *sync;
+    size_t number;
+    TextFile text;
+    bool is_shared;
+    uint64_t stretch; /* of the last row */
+    bool is_own;
+    Progress progress;
+    uint64_t bytes_before;
+} Reading;
+
+static bool start_stretch(Reading *reading, Error *err) {
+    const uint64_t offset = text_file_offset(&reading->text);
+    reading->stretch = offset >> STRETCH_BITS;
+    reading->is_own =
+        !reading->is_shared || reading->stretch % (uint64_t)comm_size() == (uint64_t)comm_rank();
+    progress_show(&reading->progress, reading->bytes_before + offset);
+    return comm_keep_going(err);
+}
+
+static inline bool take_row(Reading *reading, Arrival *arrival, const Str *cells, uint64_t line,
+                            Error *err) {
+    if (UNLIKELY(text_file_offset(&reading->text) >> STRETCH_BITS != reading->stretch) &&
+        !start_stretch(reading, err))
+        return false;
+    return !reading->is_own || arrival_add(arrival, cells, line, err) ||
+           text_file_blame(&reading->text, line, err);
+}
+
+static bool wants_table(const void *sync, Str table) {
+    return sync_table_from(sync, table) != NO_TABLE;
+}
+
+/* mysqldump writes TIMESTAMP columns in UTC, and says so. */
+static bool start_statement(Reading *reading, SqlDump *dump, Arrival *arrival, Error *err) {
+    if (!dump->columns)
+        return FAIL(err,
+                    "Dump the table with its CREATE TABLE, or with column names (mysqldump -c).",
+                    "the dump does not name the columns of %.*s", STR_ARG(dump->table));
+    if (!arrival_start(arrival, reading->sync, sync_table_from(reading->sync, dump->table),
+                       reading->number, dump->columns, dump->count, err))
+        return false;
+    if (!dump->time_zone.len || strcasecmp(buf_text(&dump->time_zone), "SYSTEM") == 0) return true;
+    for (size_t i = 0; i < arrival->choice.count; i++) {
+        const size_t at = arrival->choice.positions[i];
+        arrival->zoned |=
+            (uint64_t)(at != SIZE_MAX && sql_dump_is_timestamp(dump, dump->columns[at])) << i;
+    }
+    return !arrival->zoned || zone_open(buf_text(&dump->time_zone), &arrival->zone, err);
+}
+
+/* Those with no rows count too. */
+static bool note_tables(Reading *reading, SqlDump *dump, Error *err) {
+    for (uint32_t i = 0; i < dump->tables.count; i++) {
+        Arrival arrival;
+        size_t count;
+        const Str name = dict_get(&dump->tables, i),
+                  *columns = sql_dump_columns(dump, name, &count);
+        const size_t table = sync_table_from(reading->sync, name);
+        if (table == NO_TABLE) continue;
+        reading->sync->tables[table].present = 1;
+        if (columns &&
+            !arrival_start(&arrival, reading->sync, table, reading->number, columns, count, err))
+            return error_context(err, "could not read \"%s\"", reading->text.path), false;
+    }
+    return true;
+}
+
+static bool read_dump(Reading *reading, Error *err) {
+    SqlDump dump;
+    Arrival arrival = {0};
+    bool ok = true;
+    sql_dump_open(&dump, &reading->text, wants_table, reading->sync);
+    while (ok && (ok = sql_dump_next(&dump, err)) && dump.values)
+        ok = (!dump.starts_statement || start_statement(reading, &dump, &arrival, err) ||
+              text_file_blame(&reading->text, dump.line, err)) &&
+             take_row(reading, &arrival, dump.values, dump.line, err);
+    ok = ok && note_tables(reading, &dump, err);
+    sql_dump_close(&dump);
+    return ok;
+}
+
+/* The header is the first row that has the table's key. What else it lacks is then named. */
+static bool read_csv(Reading *reading, size_t table, Error *err) {
+    const Layout key = {reading->sync->rules.tables[table].wanted, 1, .ranks_names = true};
+    CsvFile csv;
+    Arrival arrival;
+    bool ok = csv_file_open(&csv, &reading->text, &key, 1, err) &&
+              (arrival_start(&arrival, reading->sync, table, reading->number, csv.names, csv.width,
+                             err) ||
+               text_file_blame(&reading->text, csv.line, err));
+    csv.reads_nulls = true;
+    while (ok && (ok = csv_file_next(&csv, err)) && csv.row)
+        ok = take_row(reading, &arrival, csv.cells, csv.line, err);
+    if (!ok && strstr(err->message, "not UTF-8"))
+        error_hint(err, "Set business.encoding to the file's encoding, such as gb18030 or utf-16.");
+    csv_file_close(&csv);
+    return ok;
+}
+
+/* By a part of the file's name, as in shop.order_info.csv.gz; by that less a number or date at its
+ * end, as in order_info_20210215.csv; or by its folder. */
+static size_t table_of_file(const Rules *rules, const char *path) {
+    size_t table = NO_TABLE;
+    for (Str rest = str_of(path_name(path)), part;
+         table == NO_TABLE && str_split(&rest, '.', &part);) {
+        table = rules_find_source(rules, part);
+        while (table == NO_TABLE && part.len && strchr("0123456789_- ()", part.ptr[--part.len]))
+            if (!is_digit(part.ptr[part.len])) table = rules_find_source(rules, part);
+    }
+    if (table != NO_TABLE || !str_starts_with(str_of(path_name(path)), STR("part"))) return table;
+    const Path folder = path_parent(path);
+    return rules_find_source(rules, str_of(path_name(folder.text)));
+}
+
+static bool has_extension(const char *path, const char *extensions) {
+    Str rest = str_of(path_name(path)), part;
+    for (str_split(&rest, '.', &part); str_split(&rest, '.', &part);)
+        if (name_is_among(part, extensions)) return true;
+    return false;
+}
+
+static bool read_file(Reading *reading, const InputFile *file, Error *err) {
+    BusinessSync *sync = reading->sync;
+    const char *encoding = settings_text(sync->warehouse->settings, "business.encoding");
+    if (!text_file_open_as(&reading->text, file->path, encoding, err)) return false;
+    reading->text.path = file->name;
+    reading->stretch = UINT64_MAX;
+    const Str start = text_file_ahead(&reading->text);
+    if (!has_extension(file->name, "csv,tsv") &&
+        (has_extension(file->name, "sql") || is_sql_dump(start))) {
+        if (memchr(start.ptr, 0, min_size(start.len, 8)))
+            return FAIL(err, "Set business.encoding to its encoding. PowerShell's > writes utf-16.",
+                        "\"%s\" is not UTF-8 text", file->name);
+        return read_dump(reading, err);
+    }
+    const size_t table = table_of_file(&sync->rules, file->name);
+    if (table == NO_TABLE && (!reading->is_shared || comm_is_root()))
+        sync_note(sync, NOTE_FILE, 0, 0, str_of(path_name(file->name)));
+    return table == NO_TABLE || !sync_wants(sync, table, sync->first) ||
+           read_csv(reading, table, err);
+}
+
+bool sync_read_files(BusinessSync *sync, Error *err) {
+    const uint64_t total = input_text_bytes(&sync->input), ranks = (uint64_t)comm_size();
+    Reading reading = {sync, .progress = progress_start(total, true, "reading business data")};
+    bool ok = true;
+    for (; ok && reading.number < input_count(&sync->input); reading.number++) {
+        const InputFile *file = input_file(&sync->input, reading.number);
+        const bool is_pipe = file->kind == INPUT_PIPE;
+        reading.is_shared =
+            !is_pipe && file->text_bytes > max_size(SHARED_FILE_BYTES, total / ranks / 8);
+        /* The others are dealt in runs of equal size. */
+        const uint64_t middle = reading.bytes_before + file->text_bytes / 2;
+        const uint64_t owner = is_pipe ? 0 : middle / (total / ranks / 8 + 1) % ranks;
+        if (reading.is_shared || owner == (uint64_t)comm_rank())
+            ok = read_file(&reading, file, err);
+        text_file_close(&reading.text);
+        reading.bytes_before += file->text_bytes;
+    }
+    return ok;
+}

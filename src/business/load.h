@@ -1,0 +1,19 @@
+/* load.h: a shop's database, dumps or CSV files into ODS. docs/business.md gives the rules. */
+#ifndef DAYBOOK_BUSINESS_LOAD_H
+#define DAYBOOK_BUSINESS_LOAD_H
+#include "store/warehouse.h"
+
+typedef struct {
+    const char *const *sources; /* paths and mysql:// URLs, which together are one database */
+    size_t source_count;
+    Day first, last; /* Days that were missed before `first` are loaded too. */
+    bool json;
+} BusinessRequest;
+
+/* Collective. Publishes all of its days in one commit, or none if nothing would change, and prints
+ * their reports. */
+MUST_USE bool business_load(Warehouse *warehouse, const BusinessRequest *request, Error *err);
+/* Roughly how long one core would take; 0 if it cannot tell, and negative if ranks would do harm.
+ */
+double business_load_seconds(const BusinessRequest *request);
+#endif

@@ -1,0 +1,204 @@
+/* The two rounds in which rows meet by key: see sync.h. */
+#include "business/key_rows.h"
+#include "business/rejects.h"
+#include "business/values.h"
+#include "comm/comm.h"
+#include "comm/profile.h"
+#include "engine/ordered.h"
+
+typedef struct {
+    BusinessSync *sync;
+    KeyRows key;
+    KnownKeys known[MOST_TABLES];
+    int64_t kind; /* of the last row; -1 at a new key */
+    Buf text;
+    uint64_t old_rejects; /* rows to be rejected unless an earlier day has done so */
+
+    /* Of the key at hand: */
+    bool has_order, was_rejected;
+    Value order_time;
+    int64_t order_latest;
+} Round;
+
+static bool is_first_day(const BusinessSync *sync, size_t table, Day day) {
+    return day == sync->first && sync->tables[table].is_first;
+}
+
+static bool is_overdue(const BusinessSync *sync, size_t table, const Dating *dating) {
+    return !sync->tables[table].is_first && dating->days[0] != DAY_NONE &&
+           dating->days[0] < sync->first;
+}
+
+/* The first day after `day` that rejects a faulty row; or one past the load's last. */
+static Day next_rejecting_day(const Round *round, size_t table, const Dating *dating, Day day) {
+    const BusinessSync *sync = round->sync;
+    const Sync kind = sync->rules.tables[table].sync;
+    if (kind == SYNC_FULL || (kind == SYNC_ONCE && day < sync->first)) return day + 1;
+    if (kind == SYNC_ONCE) return sync->last + 1;
+    if (is_first_day(sync, table, day + 1))
+        return dating->days[0] <= ++day ? day : dating_next(dating, day, sync->last + 1);
+    if (day < sync->first && is_overdue(sync, table, dating) && !round->was_rejected)
+        return day + 1;
+    return dating_next(dating, day, sync->last + 1);
+}
+
+static bool send_reject(Round *round, Str *fields, Origin origin, const Dating *dating,
+                        Error *err) {
+    BusinessSync *sync = round->sync;
+    const TableRule *rule = &sync->rules.tables[origin.table];
+    sync->tables[origin.table].undated += rule_is_timed(rule) && dating->days[0] == DAY_NONE;
+    if (next_rejecting_day(round, origin.table, dating, sync->first - 1) > sync->last) return true;
+    round->old_rejects += rule_is_timed(rule) && is_overdue(sync, origin.table, dating);
+    if (!fields[FIELD_REJECT].ptr) {
+        round->text.len = 0;
+        reject_describe(&rule->schema, fields[FIELD_VALUES], origin.fault, &round->text);
+        if (!memory_check(err)) return false;
+        fields[FIELD_REJECT] = buf_str(&round->text);
+    }
+    fields[FIELD_KEY] = unpack(&(const char *){fields[FIELD_REJECT].ptr});
+    return shuffle_add(&sync->rounds[1], fields, KIND_REJECT, origin.tag, err);
+}
+
+/* Of an order that is repeated, the latest row gives the time. */
+static void note_order(Round *round, const Str *values) {
+    const TableRule *rule = &round->sync->rules.tables[round->sync->rules.orders];
+    const Str created = values[rule->placed];
+    const int64_t latest = dating_of(rule, values, STR_NULL).latest;
+    round->has_order = true;
+    if (!created.ptr ||
+        (round->order_time.present &&
+         (latest != round->order_latest ? latest < round->order_latest
+                                        : integer_in(created) < round->order_time.integer)))
+        return;
+    round->order_time = integer_value(integer_in(created));
+    round->order_latest = latest;
+}
+
+static bool is_known_parent(Round *round, size_t table, const Row *row, bool *found, Error *err) {
+    KnownKeys *known = &round->known[table];
+    if (!known_seek(known, position_of(row), found, err)) return false;
+    *found = *found && known->version.day < round->sync->first;
+    return true;
+}
+
+static bool take_first(Round *round, const Row *row, Error *err) {
+    BusinessSync *sync = round->sync;
+    Origin origin = {row->tag};
+    const TableRule *rule = &sync->rules.tables[origin.table];
+    const bool has_key = row->fields[FIELD_KEY].len;
+    Str values[MOST_WANTED_COLUMNS], fields[FIELD_COUNT];
+    char time[sizeof(int64_t) + PADDING];
+    memcpy(fields, row->fields, sizeof fields);
+    row_unpack(fields[FIELD_VALUES], rule->schema.column_count, values);
+    if (origin.table == sync->rules.orders && has_key) note_order(round, values);
+    if (rule->is_parent && has_key && round->kind != row->time &&
+        !known_add_parent(sync, origin.table, position_of(row), err))
+        return false;
+    if (rule->dated_by_order && has_key) {
+        if (!round->has_order &&
+            !is_known_parent(round, sync->rules.orders, row, &round->has_order, err))
+            return false;
+        origin.is_orphan = !round->has_order;
+        memcpy(time, &round->order_time.integer, sizeof(int64_t));
+        if (round->order_time.present) fields[FIELD_ORDER_TIME] = (Str){time, sizeof(int64_t)};
+    }
+    const Dating dating = dating_of(rule, values, fields[FIELD_ORDER_TIME]);
+    if (!origin.fault && rule_is_timed(rule) && dating.days[0] == DAY_NONE)
+        origin.fault = ROW_NO_TIME;
+    if (UNLIKELY(origin.fault)) return send_reject(round, fields, origin, &dating, err);
+    if (!rule->dated_by_order) return key_rows_add(&round->key, row, &dating, err);
+    fields[FIELD_KEY] = unpack(&(const char *){fields[FIELD_VALUES].ptr});
+    return shuffle_add(&sync->rounds[1], fields, row->time, origin.tag, err);
+}
+
+static bool take_second(Round *round, const Row *row, Error *err) {
+    BusinessSync *sync = round->sync;
+    const Origin origin = {row->tag};
+    if (row->time >= KIND_REFERENCE) {
+        bool found;
+        if (!is_known_parent(round, (size_t)(row->time - KIND_REFERENCE), row, &found, err))
+            return false;
+        sync->counts[sync_slot(sync, origin.day, origin.table)].orphan += !found;
+        return true;
+    }
+    if (row->time == KIND_OLD_REJECT) return round->was_rejected = true;
+    const TableRule *rule = &sync->rules.tables[origin.table];
+    Str values[MOST_WANTED_COLUMNS];
+    if (!row->fields[FIELD_ORDER_TIME].ptr)
+        row_unpack(row->fields[FIELD_VALUES], rule->schema.column_count, values);
+    const Dating dating = dating_of(rule, values, row->fields[FIELD_ORDER_TIME]);
+    if (row->time != KIND_REJECT) return key_rows_add(&round->key, row, &dating, err);
+    for (Day day = sync->first - 1;
+         (day = next_rejecting_day(round, origin.table, &dating, day)) <= sync->last;)
+        if (!reject_add(sync, day, origin, row->fields[FIELD_REJECT], err)) return false;
+    return true;
+}
+
+static bool open_known(Round *round, bool is_second, Error *err) {
+    BusinessSync *sync = round->sync;
+    for (size_t table = 0; table < sync->rules.count; table++) {
+        const TableRule *rule = &sync->rules.tables[table];
+        const bool is_needed =
+            is_second ? rule->is_parent || rule->dated_by_order : !rule->dated_by_order;
+        if (is_needed &&
+            (!known_open_stored(&round->known[table], sync, table, err) ||
+             (is_second && !known_open_source(&round->known[table], sync, table, err))))
+            return false;
+    }
+    return true;
+}
+
+static bool run_round(BusinessSync *sync, bool is_second, uint64_t *old_rejects, Error *err) {
+    bool ok = false;
+    Round round = {sync, .key.sync = sync};
+    Ordered rows = {0};
+    TRY(open_known(&round, is_second, err) &&
+        ordered_open(&rows, &sync->rounds[is_second], READ_ROWS, err));
+    for (;;) {
+        const Row *row = rows.row;
+        if (round.key.rows.len && (!row || !row->same || row->time != round.kind))
+            TRY(key_rows_settle(&round.key, &round.known[round.key.table], err));
+        if (!row) break;
+        if (!row->same) {
+            round.kind = -1;
+            round.has_order = round.was_rejected = round.order_time.present = false;
+        }
+        TRY(is_second ? take_second(&round, row, err) : take_first(&round, row, err));
+        const int64_t kind = row->time;
+        TRY(ordered_next(&rows, err));
+        round.kind = kind;
+    }
+    *old_rejects = round.old_rejects;
+    ok = true;
+done:
+    ordered_close(&rows);
+    for (size_t table = 0; table < sync->rules.count; table++) known_close(&round.known[table]);
+    key_rows_free(&round.key);
+    buf_free(&round.text);
+    shuffle_free(&sync->rounds[is_second]);
+    return ok;
+}
+
+bool sync_select(BusinessSync *sync, Error *err) {
+    Owners *owners = &sync->build.owners;
+    uint64_t old_rejects = 0;
+    if (!shuffle_deal(&sync->rounds[0], owners, err) ||
+        !shuffle_exchange(&sync->rounds[0], owners, err))
+        return false;
+    profile_phase_done("exchange", 0);
+    if (!comm_agree(known_read(sync, err), err)) return false;
+    profile_phase_done("read known keys", 0);
+    if (!comm_agree(run_round(sync, false, &old_rejects, err), err)) return false;
+    profile_phase_done("select", 0);
+    comm_sum(&old_rejects, 1);
+    if (!comm_agree(!old_rejects || rejects_recall(sync, err), err) ||
+        !shuffle_exchange(&sync->rounds[1], owners, err) ||
+        !comm_agree(run_round(sync, true, &old_rejects, err), err))
+        return false;
+    comm_sum((uint64_t *)(void *)sync->counts,
+             sync_slot(sync, sync->end + 1, 0) * (sizeof(DayCounts) / sizeof(uint64_t)));
+    for (size_t table = 0; table < sync->rules.count; table++)
+        comm_sum(&sync->tables[table].undated, 1);
+    profile_phase_done("select order lines", 0);
+    return tally_merge(&sync->notes, err);
+}

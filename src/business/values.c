@@ -1,0 +1,62 @@
+#include "business/values.h"
+
+#include "input/columns.h"
+#include "table/value_text.h"
+
+static bool is_zero_date(Str text) {
+    for (size_t i = 0; i < text.len; i++)
+        if (!text.ptr[i] || !strchr("0-/:. T", text.ptr[i])) return false;
+    return text.len >= strlen("00000000");
+}
+
+/* With three digits after it, a comma could as well separate thousands. */
+static bool parse_with_comma(Str text, ColumnType type, Value *value) {
+    char copy[VALUE_TEXT_ROOM];
+    const char *comma = memchr(text.ptr, ',', text.len);
+    if (!comma || text.len > sizeof copy || text.ptr + text.len - comma > 3) return false;
+    memcpy(copy, text.ptr, text.len);
+    copy[comma - text.ptr] = '.';
+    return parse_value((Str){copy, text.len}, type, value);
+}
+
+static bool parse_unusual(Str text, ColumnType type, const Zone *zone, Value *value) {
+    if (type == TYPE_INTEGER && text.len == 1 && (unsigned char)*text.ptr < 2)
+        return *value = integer_value(*text.ptr), true;
+    text = str_trim(text);
+    if (!text.len || name_is_among(text, "NULL,\\N")) return true;
+    if (type == TYPE_INTEGER && name_is_among(text, "true,false"))
+        return *value = integer_value(name_is_among(text, "true")), true;
+    if (type != TYPE_TIME && type != TYPE_DATE) return parse_with_comma(text, type, value);
+    if (is_zero_date(text)) return true;
+    int64_t time;
+    if (!memchr(text.ptr, ':', text.len) || !time_parse(text, zone, &time)) return false;
+    const int64_t reading = zone_reading_at(zone, time);
+    if (!day_in_calendar(reading_day(reading))) return false;
+    return *value = integer_value(type == TYPE_DATE ? reading_day(reading) : reading), true;
+}
+
+bool source_value(Str text, ColumnType type, const Zone *from, const Zone *zone, Value *value) {
+    if (UNLIKELY(!parse_value(text, from && type == TYPE_DATE ? TYPE_TIME : type, value)))
+        return parse_unusual(text, type, zone, value);
+    if (LIKELY(!from) || !value->present || (type != TYPE_TIME && type != TYPE_DATE)) return true;
+    const int64_t reading = zone_reading_at(zone, zone_time_of(from, value->integer * 1000));
+    value->integer = type == TYPE_DATE ? reading_day(reading) : reading;
+    return value->present = day_in_calendar(reading_day(reading));
+}
+
+PER_ROW bool row_write(TableWriter *writer, Str row, Error *err) {
+    const Schema *schema = writer->file.schema;
+    const char *at = row.ptr;
+    for (size_t i = 0; i < schema->column_count; i++) {
+        const Str bytes = unpack(&at);
+        if (!i && schema->key != NO_KEY &&
+            !table_writer_enter_bucket(writer, bucket_at(place_of(bytes)), err))
+            return false;
+        if (schema->columns[i].type == TYPE_TEXT)
+            group_set_padded(&writer->group, i, bytes);
+        else
+            group_set_number(&writer->group, i,
+                             bytes.ptr ? integer_value(integer_in(bytes)) : (Value){0});
+    }
+    return table_writer_end_row(writer, err);
+}

@@ -1,0 +1,30 @@
+/* values.h: the values of a user's table: from its text, and as a packed row. */
+#ifndef DAYBOOK_BUSINESS_VALUES_H
+#define DAYBOOK_BUSINESS_VALUES_H
+#include "base/date.h"
+#include "base/utf8.h"
+#include "store/table_writer.h"
+
+/* As parse_value, with what databases and spreadsheets write besides: nothing, NULL and a zero date
+ * are NULL; a bit and TRUE are numbers; a decimal may have a comma before its one or two last
+ * digits. A time in the zone `from`, or with an offset of its own, is brought to `zone`. */
+bool source_value(Str text, ColumnType type, const Zone *from, const Zone *zone, Value *value);
+
+static ALWAYS_INLINE bool is_padded_utf8(Str text) {
+    const Words high = WORDS_AT(text.ptr) & WORDS_AT(mask_of(text.len)) & 0x8080808080808080;
+    return (text.len <= sizeof high && !(high[0] | high[1] | high[2] | high[3])) ||
+           utf8_valid_length(text) == text.len;
+}
+
+/* A packed row holds the value_bytes of each column. */
+static inline void row_unpack(Str row, size_t count, Str *values) {
+    for (size_t i = 0; i < count; i++) values[i] = unpack(&row.ptr);
+}
+static inline void row_pack(const Schema *schema, const Value *values, Buf *row) {
+    for (size_t i = 0; i < schema->column_count; i++)
+        pack(row, value_bytes(&values[i], schema->columns[i].type));
+}
+/* Adds a padded one to a partition whose key, if any, is its first column. The partition's
+ * `content` is the caller's to set. */
+MUST_USE bool row_write(TableWriter *writer, Str row, Error *err);
+#endif

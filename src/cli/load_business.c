@@ -1,0 +1,36 @@
+/* daybook load business: the shop's database into ODS. */
+#include "business/load.h"
+#include "cli/command.h"
+#include "store/shared_folder.h"
+
+static BusinessRequest request_of(const Invocation *call) {
+    return (BusinessRequest){call->arguments, call->argument_count, .json = call->json};
+}
+
+static double estimate_seconds(Invocation *call) {
+    const BusinessRequest request = request_of(call);
+    const double seconds = business_load_seconds(&request);
+    return seconds < 0 ? ONE_PROCESS : seconds;
+}
+
+static bool run(Invocation *call, Error *err) {
+    BusinessRequest request = request_of(call);
+    if (!warehouse_open(&call->warehouse, WAREHOUSE_MAY_BE_NEW, err) ||
+        !warehouse_check_shared(&call->warehouse, err))
+        return false;
+    option_days(call, &call->warehouse.zone, &request.first, &request.last);
+    return business_load(&call->warehouse, &request, err);
+}
+
+const Command load_business_command = {
+    .name = "load business",
+    .arguments = "PATH|URL...",
+    .fewest_arguments = 1,
+    .most_arguments = SIZE_MAX,
+    .summary = "Load the shop's tables from SQL dumps, CSV files or MySQL",
+    .example = "daybook load business mysql://reader@db1/gmall --dt 2021-02-15",
+    .options = OPTIONS(
+        OPTION_DT("the day; default yesterday. Days missed before it are loaded too"), OPTION_TO),
+    .estimate_seconds = estimate_seconds,
+    .run = run,
+};

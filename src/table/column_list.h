@@ -1,0 +1,19 @@
+/* column_list.h: columns as people declare them, separated by commas:
+ * NAME, then perhaps :TYPE, * if it must exist, and (ALIAS) or (ALIAS ALIAS ...). */
+#ifndef DAYBOOK_COLUMN_LIST_H
+#define DAYBOOK_COLUMN_LIST_H
+#include "base/arena.h"
+#include "table/schema.h"
+
+typedef struct {
+    const char *name; /* in lower case */
+    bool has_type, is_required;
+    ColumnType type;     /* without one, a time if the name ends in _time, and otherwise text */
+    const char *aliases; /* separated by commas; or NULL */
+} ListedColumn;
+
+/* Whether it is up to 63 lower-case letters, digits and _, with no digit first. */
+bool is_plain_name(Str name);
+/* Reads one item of a list. Fails with ERROR_USAGE. */
+MUST_USE bool column_parse(Str item, Arena *arena, ListedColumn *column, Error *err);
+#endif
