@@ -120,6 +120,26 @@ def export(bench: Bench) -> Outcome:
     return outcome
 
 
+def parquet(bench: Bench) -> Outcome:
+    """`export` to Parquet, beside DuckDB rewriting that export"""
+    bench.peers.install()
+    data = bench.generated()
+    warehouse = run_untimed(bench.daybook.main_job(data, *RANKS)).job.folder
+    ours = [bench.daybook.program, "-w", warehouse, "export", "dwd.event_log_detail", *RANKS]
+    ours += ["--dt", DAY, "--format", "parquet", "--out", "rows"]
+    source = run_untimed(Job("source", warehouse.with_name("source"), [ours])).job.folder
+    rows = f"read_parquet('{source}/rows/*/*.parquet', hive_partitioning = false)"
+    folder, outcome = warehouse.with_name("export"), Outcome()
+    for codec in "snappy", "zstd":
+        copy = f"COPY (FROM {rows}) TO 'rows' (FORMAT parquet, COMPRESSION {codec})"
+        jobs = [Job(f"daybook, {codec}", folder, [[*ours, "--compression", codec]])]
+        jobs += [Job(f"DuckDB, {codec}", folder, [bench.peers.query(copy)])]
+        results = race(jobs, bench.repeats)
+        outcome.results += results
+        outcome.figures.append(speed(results[0], results[1], 2))
+    return outcome
+
+
 def ranks(bench: Bench) -> Outcome:
     """Two ranks against one"""
     data = bench.generated()
@@ -226,7 +246,7 @@ def bounded(bench: Bench) -> Outcome:
 ROWS: dict[str, Callable[[Bench], Outcome]] = {
     row.__name__.replace("_", "-"): row
     for row in (
-        one_sdk, avx2, ods, export, ranks, boundaries, ip, three_sdks, heavy, unique, real, gzip,
-        small_files, shuffled, tiny, backfill, bounded,
+        one_sdk, avx2, ods, export, parquet, ranks, boundaries, ip, three_sdks, heavy, unique,
+        real, gzip, small_files, shuffled, tiny, backfill, bounded,
     )
 }

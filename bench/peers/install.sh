@@ -1,7 +1,7 @@
 #!/bin/sh
 # Installs into DIR those of the named peers that it lacks: install.sh DIR PEER...
 set -eu
-dir=${1:?usage: install.sh DIR duckdb|clickhouse|polars|spark...}
+dir=${1:?usage: install.sh DIR duckdb|clickhouse|polars|pyarrow|spark...}
 shift
 mkdir -p "$dir"
 cd "$dir"
@@ -28,6 +28,7 @@ for peer; do
     case $peer in
     duckdb) from_conda duckdb python-duckdb ;;
     polars) from_conda polars polars ;;
+    pyarrow) from_conda pyarrow pyarrow ;;
     spark)
         need java "On Debian: apt-get install openjdk-17-jre-headless"
         from_conda pyspark pyspark

@@ -369,6 +369,21 @@ bool io_link(const char *from, const char *to, Error *err) {
     return FAIL_SYSTEM(err, code, "could not link \"%s\"", to);
 }
 
+bool io_rename(const char *from, const char *to, Error *err) {
+    return rename(from, to) == 0 ||
+           FAIL_SYSTEM(err, errno, "could not move \"%s\" to \"%s\"", from, to);
+}
+
+bool io_exchange(const char *one, const char *other, Error *err) {
+    return renameat2(AT_FDCWD, one, AT_FDCWD, other, RENAME_EXCHANGE) == 0 ||
+           FAIL_SYSTEM(err, errno, "could not replace \"%s\"", other);
+}
+
+bool io_is_link(const char *path) {
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+}
+
 void io_discard(const char *path) { (void)remove(path); }
 
 bool io_remove(const char *path, Error *err) {

@@ -115,6 +115,12 @@ typedef bool NameVisitor(void *context, const char *name, Error *err);
 MUST_USE bool io_list_folder(const char *path, NameVisitor *visit, void *context, Error *err);
 /* Fails with EEXIST if `to` is taken. */
 MUST_USE bool io_link(const char *from, const char *to, Error *err);
+MUST_USE bool io_rename(const char *from, const char *to, Error *err);
+/* Gives each of two files or folders the other's name, in one step. Some file systems, NFS among
+ * them, refuse with EINVAL. */
+MUST_USE bool io_exchange(const char *one, const char *other, Error *err);
+/* Whether the last part of the path is a symbolic link. */
+bool io_is_link(const char *path);
 /* Removes a file or an empty folder if it can: for clearing up, where a failure changes nothing. */
 void io_discard(const char *path);
 /* Removes a file. One that is gone already is no failure. */

@@ -1,4 +1,4 @@
-/* daybook export: a table's rows as JSON lines or CSV. */
+/* daybook export: a table's rows as JSON lines, CSV or Parquet, or into MySQL. */
 #include "export/export.h"
 
 #include "base/console.h"
@@ -7,44 +7,95 @@
 #include "cli/command.h"
 #include "comm/comm.h"
 #include "events/log_source.h"
+#include "export/destination.h"
 
 #include <strings.h>
 
 #define EXAMPLE "daybook export dwd.event_log_detail --dt 2022-11-08 --out events.csv"
-#define AVAILABLE "Export to a file with --format csv or --format jsonl."
+#define FORMATS "--format csv, --format jsonl or --format parquet."
+#define DEFAULT_FILE_SIZE "1G"
 /* Of one core. */
 #define CELLS_PER_SECOND 60e6
 
-static const char *const format_names[] = {[EXPORT_JSONL] = "jsonl", [EXPORT_CSV] = "csv"};
+static const char *const format_names[] = {[EXPORT_JSONL] = "jsonl",
+                                           [EXPORT_CSV] = "csv",
+                                           [EXPORT_PARQUET] = "parquet",
+                                           [EXPORT_MYSQL] = "mysql"};
 
 static bool choose_format(const Invocation *call, Export *export, Error *err) {
     const char *given = option_value(call, "format"), *dot = strrchr(path_name(export->out), '.');
     const char *name = given ? given : dot ? dot + 1 : "";
     if (strcasecmp(name, "ndjson") == 0) name = "jsonl";
-    for (export->format = 0; export->format < COUNT_OF(format_names); export->format++)
+    for (export->format = 0; export->format < EXPORT_MYSQL; export->format++)
         if (strcasecmp(name, format_names[export->format]) == 0) return true;
-    if (strcasecmp(name, "parquet") == 0)
-        return FAIL_USAGE(err, AVAILABLE, "this release cannot export Parquet");
-    if (given) return FAIL_USAGE(err, AVAILABLE, "--format cannot be \"%s\"", given);
-    return FAIL_USAGE(err, "Add --format csv or --format jsonl.",
-                      "the name \"%s\" does not tell which format to write", export->out);
+    if (given)
+        return FAIL_USAGE(err, "Use " FORMATS " For MySQL, give --out mysql://user@host/db.",
+                          "--format cannot be \"%s\"", given);
+    return FAIL_USAGE(err, "Add " FORMATS, "the name \"%s\" does not tell which format to write",
+                      export->out);
 }
 
-static bool read_options(const Invocation *call, Export *export, Error *err) {
+static bool read_mysql_options(const Invocation *call, const Schema *table, Export *export,
+                               Error *err) {
+    const char *named = option_value(call, "table");
+    export->format = EXPORT_MYSQL;
+    export->target = path_format("%s", named ? named : table->name);
+    if (!named) export->target.text[strcspn(table->name, ".")] = '_';
+    if (!mysql_url_parse(export->out, &export->url, err)) return false;
+    export->out = export->url.shown.text;
+    return true;
+}
+
+static bool read_parquet_options(const Invocation *call, Export *export, Error *err) {
+    const char *codec = option_value(call, "compression"), *size = option_value(call, "file-size");
+    if (destination_is_stream(export->out))
+        return FAIL_USAGE(err, "Give --out the name of a folder.",
+                          "Parquet cannot go to standard output, a device or a pipe");
+    if (!parse_size(str_of(size ? size : DEFAULT_FILE_SIZE), &export->file_bytes) ||
+        export->file_bytes < KIB)
+        return FAIL_USAGE(err, "For example: --file-size 256M", "--file-size cannot be \"%s\"",
+                          size);
+    if (!codec || strcasecmp(codec, "snappy") == 0) return export->codec = PARQUET_SNAPPY, true;
+    if (strcasecmp(codec, "zstd") == 0) return export->codec = PARQUET_ZSTD, true;
+    if (strcasecmp(codec, "gzip") == 0) return export->codec = PARQUET_GZIP, true;
+    return FAIL_USAGE(err, "Give snappy, zstd or gzip.", "--compression cannot be \"%s\"", codec);
+}
+
+static bool refuse_options_of_other_formats(const Invocation *call, ExportFormat format,
+                                            Error *err) {
+    static const struct {
+        const char *option;
+        ExportFormat format;
+        const char *name;
+    } owners[] = {{"raw", EXPORT_CSV, "CSV"},
+                  {"excel", EXPORT_CSV, "CSV"},
+                  {"compression", EXPORT_PARQUET, "Parquet"},
+                  {"file-size", EXPORT_PARQUET, "Parquet"},
+                  {"table", EXPORT_MYSQL, "MySQL"}};
+    for (size_t i = 0; i < COUNT_OF(owners); i++)
+        if (owners[i].format != format && option_value(call, owners[i].option))
+            return FAIL_USAGE(err, "Leave it out.", "--%s is only for %s", owners[i].option,
+                              owners[i].name);
+    return true;
+}
+
+static bool read_options(const Invocation *call, const Schema *table, Export *export, Error *err) {
     export->out = option_value(call, "out");
     export->raw = option_value(call, "raw");
     export->excel = option_value(call, "excel");
-    if (!export->out)
+    if (!export->out || !*export->out)
         return FAIL_USAGE(err, "For example: " EXAMPLE,
-                          "export needs --out: a file, or - for standard output");
+                          "export needs --out: a path, a mysql:// URL, or - for standard output");
     /* A URL may hold a password, so it is not repeated. */
-    if (str_starts_with(str_of(export->out), STR("mysql://")))
-        return FAIL_USAGE(err, AVAILABLE, "this release cannot export to MySQL");
-    if (strstr(export->out, "://")) return FAIL_USAGE(err, AVAILABLE, "--out cannot be a URL");
-    if (!choose_format(call, export, err)) return false;
-    if (export->format != EXPORT_CSV && (export->raw || export->excel))
-        return FAIL_USAGE(err, "Leave it out, or use --format csv.", "--%s is only for CSV",
-                          export->raw ? "raw" : "excel");
+    const bool is_mysql = is_mysql_url(export->out);
+    if (!is_mysql && strstr(export->out, "://"))
+        return FAIL_USAGE(err, "Export to a file or folder, and copy that.",
+                          "--out cannot be a URL, other than mysql://");
+    if (!(is_mysql ? read_mysql_options(call, table, export, err)
+                   : choose_format(call, export, err)) ||
+        !refuse_options_of_other_formats(call, export->format, err))
+        return false;
+    if (export->format == EXPORT_PARQUET) return read_parquet_options(call, export, err);
     if (call->json && (strcmp(export->out, "-") == 0 || strcmp(export->out, "/dev/stdout") == 0))
         return FAIL_USAGE(err, "Give --out a file. For the rows as JSON, use --format jsonl.",
                           "--json and the rows cannot both go to standard output");
@@ -54,7 +105,7 @@ static bool read_options(const Invocation *call, Export *export, Error *err) {
 static bool plan(Invocation *call, Export *export, Error *err) {
     *export = (Export){.warehouse = &call->warehouse};
     const Schema *table = catalog_find(call->arguments[0], err);
-    if (!table || !read_options(call, export, err) ||
+    if (!table || !read_options(call, table, export, err) ||
         !warehouse_open(&call->warehouse, WAREHOUSE_MUST_EXIST, err))
         return false;
     /* Ranks that started on either side of midnight must still agree on yesterday. */
@@ -132,6 +183,7 @@ static void report(const Invocation *call, Export *export, double seconds) {
     document_put(result, "days", selection_days(selection));
     cJSON_AddStringToObject(result, "format", format_names[export->format]);
     document_set_text(result, "out", str_of(export->out));
+    if (*export->target.text) document_set_text(result, "target", str_of(export->target.text));
     document_set_count(result, "rows", export->rows);
     document_set_count(result, "bytes", export->bytes);
     cJSON_AddNumberToObject(result, "seconds", (double)(int64_t)(seconds * 1000) / 1000);
@@ -139,8 +191,10 @@ static void report(const Invocation *call, Export *export, double seconds) {
     cJSON_Delete(result);
 
     const char *exported = selection_days_text(selection);
-    console_note("Exported %s row%s of %s%s%s to %s (%s in %.1f s)", count_text(export->rows).text,
-                 plural(export->rows), selection->table->name, *exported ? " for " : "", exported,
+    console_note("Exported %s row%s of %s%s%s to %s%s%s (%s in %.1f s)",
+                 count_text(export->rows).text, plural(export->rows), selection->table->name,
+                 *exported ? " for " : "", exported, export->target.text,
+                 *export->target.text ? " in " : "",
                  strcmp(export->out, "-") == 0 ? "standard output" : export->out,
                  size_text(export->bytes).text, seconds);
 }
@@ -154,7 +208,7 @@ static double estimate_seconds(Invocation *call) {
     double seconds = 0;
     /* mpirun would hide a failed write to standard output. */
     if (plan(call, &export, &(Error){0}))
-        seconds = export_text_is_shared(&export)
+        seconds = export_is_shared(&export)
                       ? (double)cell_count(&export.selection) / CELLS_PER_SECOND
                       : ONE_PROCESS;
     selection_free(&export.selection);
@@ -165,7 +219,7 @@ static bool run(Invocation *call, Error *err) {
     Export export;
     double started = clock_seconds();
     bool ok = plan(call, &export, err) && check_days(call, &export.selection, err) &&
-              export_text(&export, err);
+              export_run(&export, err);
     if (ok && comm_is_root()) report(call, &export, clock_seconds() - started);
     selection_free(&export.selection);
     return ok;
@@ -176,14 +230,19 @@ const Command export_command = {
     .arguments = "TABLE",
     .fewest_arguments = 1,
     .most_arguments = 1,
-    .summary = "Write a table's rows as CSV or JSON lines",
+    .summary = "Write a table's rows as CSV, JSON lines or Parquet, or into MySQL",
     .example = EXAMPLE,
     .options =
         OPTIONS(OPTION_DT("the day to export; default yesterday"), OPTION_TO,
-                {"out", "PATH", "the file to write, or - for standard output", 0},
-                {"format", "FORMAT", "csv or jsonl; default by the ending of PATH", 0},
+                {"out", "PATH",
+                 "a file, - for standard output, a folder for Parquet, or mysql://user@host/db", 0},
+                {"format", "FORMAT", "csv, jsonl or parquet; default by the ending of PATH", 0},
                 {"raw", NULL, "in CSV, put no ' before text that a spreadsheet would run", 0},
-                {"excel", NULL, "start CSV with a byte-order mark, as Excel needs", 0}),
+                {"excel", NULL, "start CSV with a byte-order mark, as Excel needs", 0},
+                {"compression", "NAME", "of Parquet: snappy (the default), zstd or gzip", 0},
+                {"file-size", "SIZE",
+                 "start another Parquet file after this much; default " DEFAULT_FILE_SIZE, 0},
+                {"table", "NAME", "the table in MySQL; default LAYER_TABLE", 0}),
     .estimate_seconds = estimate_seconds,
     .run = run,
 };

@@ -3,7 +3,10 @@
 #include "base/number.h"
 #include "catalog/catalog.h"
 #include "cli/command.h"
+#include "export/hive.h"
 #include "rows/selection.h"
+
+#include <strings.h>
 
 static void print_json(const Selection *selection) {
     const Schema *table = selection->table;
@@ -116,9 +119,33 @@ static bool show_one(Invocation *call, Error *err) {
     return ok;
 }
 
+static bool show_ddl(Invocation *call, Error *err) {
+    const char *dialect = option_value(call, "ddl"), *location = option_value(call, "location");
+    if (!dialect) return FAIL_USAGE(err, "Add --ddl hive.", "--location is only for --ddl");
+    if (strcasecmp(dialect, "hive") != 0)
+        return FAIL_USAGE(err, "Give --ddl hive, which Spark takes too.", "--ddl cannot be \"%s\"",
+                          dialect);
+    if (call->json) return FAIL_USAGE(err, "Leave out --json.", "--ddl prints SQL, not JSON");
+    const Schema *named = call->argument_count ? catalog_find(call->arguments[0], err) : NULL;
+    bool ok = named || !call->argument_count;
+    for (size_t i = 0; ok && i < catalog_count(); i++) {
+        if (named && named != catalog_at(i)) continue;
+        Selection selection;
+        ok =
+            selection_make(&selection, &call->warehouse, catalog_at(i), DAY_NONE, INT32_MAX, err) &&
+            hive_print(&selection, &call->warehouse, named ? location : NULL, location, err);
+        selection_free(&selection);
+    }
+    return ok;
+}
+
+static bool show(Invocation *call, Error *err) {
+    if (option_value(call, "ddl") || option_value(call, "location")) return show_ddl(call, err);
+    return call->argument_count ? show_one(call, err) : show_all(call, err);
+}
+
 static bool run(Invocation *call, Error *err) {
-    if (!warehouse_open(&call->warehouse, WAREHOUSE_MAY_BE_NEW, err) ||
-        !(call->argument_count ? show_one(call, err) : show_all(call, err)))
+    if (!warehouse_open(&call->warehouse, WAREHOUSE_MAY_BE_NEW, err) || !show(call, err))
         return false;
     if (!call->warehouse.commit_count)
         console_note("There is no data at \"%s\" yet. `daybook demo` makes a warehouse to try.",
@@ -132,5 +159,8 @@ const Command tables_command = {
     .most_arguments = 1,
     .summary = "List the tables, or show one table's days and columns",
     .example = "daybook tables dwd.event_log_detail",
+    .options = OPTIONS({"ddl", "hive", "print CREATE EXTERNAL TABLE, for Parquet exports", 0},
+                       {"location", "DIR",
+                        "with --ddl: the export's folder; with no TABLE, that of LAYER/TABLE", 0}),
     .run = run,
 };

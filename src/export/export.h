@@ -1,22 +1,36 @@
-/* export.h: writes a selection's rows out. Each format has a function of the same shape. */
+/* export.h: writes a selection's rows out. */
 #ifndef DAYBOOK_EXPORT_H
 #define DAYBOOK_EXPORT_H
+#include "export/parquet.h"
+#include "input/mysql_url.h"
 #include "rows/selection.h"
 
-typedef enum { EXPORT_JSONL, EXPORT_CSV } ExportFormat;
+typedef enum { EXPORT_JSONL, EXPORT_CSV, EXPORT_PARQUET, EXPORT_MYSQL } ExportFormat;
 
 typedef struct {
     const Warehouse *warehouse;
     Selection selection;
     ExportFormat format;
-    const char *out;
+    const char *out; /* fit to print */
+
     bool raw, excel; /* for CSV: no guard against formulas; a byte-order mark */
+
+    ParquetCodec codec;
+    uint64_t file_bytes; /* the size at which a Parquet file ends */
+
+    MysqlUrl url;
+    Path target; /* the table there */
 
     uint64_t rows, bytes; /* written by all ranks; known to rank 0 */
 } Export;
 
-/* Collective. JSON lines or CSV, to one file or stream. */
+/* Collective. */
+MUST_USE bool export_run(Export *export, Error *err);
+/* Whether it can use more than one rank. */
+bool export_is_shared(const Export *export);
+
+/* The formats, for export_run. Each is collective. */
 MUST_USE bool export_text(Export *export, Error *err);
-/* Whether export_text can use more than one rank. */
-bool export_text_is_shared(const Export *export);
+MUST_USE bool export_parquet(Export *export, Error *err);
+MUST_USE bool export_mysql(Export *export, Error *err);
 #endif

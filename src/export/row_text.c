@@ -1,9 +1,7 @@
 #include "export/row_text.h"
 
-#include "export/double_text.h"
-#include "table/value_text.h"
+#include "export/cells.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 /* Rows gather in a buffer that the processor's cache holds while the kernel copies from it. */
@@ -109,15 +107,14 @@ static Cell spell_number(RowText *text, Str lead, ColumnType type, const Value *
     to += lead.len;
     const bool is_quoted = text->quoting.json && (type == TYPE_DATE || type == TYPE_TIME);
     if (is_quoted) *to++ = '"';
-    to = type == TYPE_DOUBLE ? format_double(to, value->real)
-                             : format_value(to, type, value->integer);
+    to = format_number(to, type, value);
     if (is_quoted) *to++ = '"';
     text->pool.len = (size_t)(to - text->pool.data);
     return cell_since(text, start);
 }
 
 static Cell spell_value(RowText *text, Str lead, ColumnType type, const Value *value) {
-    if (!value->present || (type == TYPE_DOUBLE && !isfinite(value->real)))
+    if (!is_exported(type, value))
         return spell_literal(text, lead, text->quoting.json ? STR("null") : STR(""));
     if (type == TYPE_TEXT) return spell_text(text, lead, text->quoting, value->text);
     if (type == TYPE_MAP) return spell_literal(text, lead, map_start(text));

@@ -1,9 +1,8 @@
-#include "export/export.h"
-
 #include "base/console.h"
 #include "base/utf8.h"
 #include "comm/comm.h"
 #include "comm/profile.h"
+#include "export/export.h"
 #include "export/groups.h"
 #include "export/row_text.h"
 
@@ -38,7 +37,7 @@ static bool write_group(void *context, const ColumnData *const *data, size_t row
     return true;
 }
 
-static bool write_all(Export *export, Error *err) {
+bool export_text(Export *export, Error *err) {
     bool ok = false;
     const Selection *selection = &export->selection;
     TextExport job = {
@@ -63,25 +62,4 @@ done:
     row_text_close(&job.text);
     destination_close(&job.destination);
     return ok;
-}
-
-/* A stream has no offsets, and the size of a raw log's rows is unknown until it is parsed. */
-bool export_text_is_shared(const Export *export) {
-    return !table_is_raw(export->selection.table) && !destination_is_stream(export->out);
-}
-
-static bool write_alone(Export *export, Error *err) {
-    comm_work_alone(true);
-    bool ok = write_all(export, err);
-    comm_work_alone(false);
-    return ok;
-}
-
-bool export_text(Export *export, Error *err) {
-    /* The idle ranks must name the same phases. */
-    static const char *const phases[] = {"read", "format", "write", "publish"};
-    for (size_t i = 0; i < COUNT_OF(phases); i++) profile_phase_done(phases[i], 0);
-    bool shared = comm_is_root() && export_text_is_shared(export);
-    comm_broadcast(&shared, sizeof shared);
-    return shared ? write_all(export, err) : COMM_ON_ROOT(write_alone(export, err), err);
 }

@@ -148,3 +148,8 @@ void database_quote_text(Buf *sql, Str text) {
     for (size_t i = 0; i < text.len; i++) buf_printf(sql, "%02X", (unsigned char)text.ptr[i]);
     buf_append_char(sql, '\'');
 }
+
+void database_escape(const Database *db, Buf *sql, Str text) {
+    char *to = text.len ? buf_reserve(sql, 2 * text.len + 1) : NULL;
+    if (to) sql->len += mysql_real_escape_string(db->handle, to, text.ptr, text.len);
+}

@@ -43,4 +43,6 @@ bool database_fail(const Database *db, Error *err);
 void database_quote_name(Buf *sql, Str name);
 /* Appends a text literal that means the same under every sql_mode. It is for short texts. */
 void database_quote_text(Buf *sql, Str text);
+/* Appends text that is to stand between single quotes, as the session's sql_mode needs it. */
+void database_escape(const Database *db, Buf *sql, Str text);
 #endif

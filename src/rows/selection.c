@@ -3,6 +3,8 @@
 #include "catalog/catalog.h"
 #include "events/raw_rows.h"
 
+#include <stdlib.h>
+
 static const Column dt_column = {"dt", TYPE_TEXT, "the day, as YYYY-MM-DD"};
 
 bool table_is_raw(const Schema *table) { return raw_reader_of(table); }
@@ -34,6 +36,15 @@ static bool add_partition(Selection *selection, const Warehouse *warehouse, cons
     return ok;
 }
 
+static int by_day(const void *left, const void *right) {
+    const Entry *a = left, *b = right;
+    return a->day != b->day ? (a->day > b->day) - (a->day < b->day) : strcmp(a->table, b->table);
+}
+
+static void sort_by_day(Buf *entries) {
+    if (entries->len) qsort(entries->data, BUF_COUNT(entries, Entry), sizeof(Entry), by_day);
+}
+
 bool selection_make(Selection *selection, const Warehouse *warehouse, const Schema *table,
                     Day first, Day last, Error *err) {
     *selection = (Selection){.table = table};
@@ -51,6 +62,8 @@ bool selection_make(Selection *selection, const Warehouse *warehouse, const Sche
         else if (!add_partition(selection, warehouse, entry, err))
             return false;
     }
+    sort_by_day(&selection->entries);
+    sort_by_day(&selection->expired);
     if (table->dated) buf_append(&selection->columns, &dt_column, sizeof dt_column);
     return memory_check(err);
 }

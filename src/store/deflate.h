@@ -1,5 +1,4 @@
-/* deflate.h: one run of like bytes as deflate blocks, by whichever way suits it. For store/ only.
- */
+/* deflate.h: one run of like bytes as deflate blocks, by whichever way suits it. */
 #ifndef DAYBOOK_DEFLATE_H
 #define DAYBOOK_DEFLATE_H
 #include "base/buf.h"
