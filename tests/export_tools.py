@@ -77,11 +77,15 @@ def every_table(tmp_path_factory):
     daybook.run("generate", "app", *days, "--events", 300, "--dirt", 0.02, "--out", folder)
     daybook.run("load", "areas", folder / "areas.csv")
     daybook.run("load", "app", folder / "app")
+    daybook.run("generate", "mall", *days, "--events", 150, "--dialect=mix", "--out", folder)
+    daybook.run("load", "mall", folder / "mall")
+    daybook.run("generate", "business", *days, "--out", folder)
+    for day in DAY, NEXT_DAY:
+        daybook.run("load", "business", folder / f"business/gmall_{day}.sql", "--dt", day)
     daybook.run("run", *days)
     tables = [table for table in daybook.json("tables") if table["exists"]]
     for table in tables:
         table["rows"] = json_rows(daybook, table)
-    assert {DETAIL, "ods.app_event_log", "ods.rejected", "dim.area_geo"} <= {
-        table["table"] for table in tables if table["rows"]
-    }
+    filled = {table["table"] for table in tables if table["rows"]}
+    assert filled >= {DETAIL, "ods.mall_log", "ods.order_info", "ods.rejected", "dim.area_geo"}
     return daybook, tables
