@@ -56,6 +56,8 @@ typedef struct {
 /* Pages lie all over memory, so each is fetched while the one before it is listed. */
 static inline void read_ahead(Listing *listing, size_t record_size) {
     for (size_t at = 0; at < 192; at += 64) __builtin_prefetch(listing->ahead + at, 0, 2);
+    for (size_t at = 192; at < min_size(record_size, 4 * KIB); at += 64)
+        __builtin_prefetch(listing->ahead + at, 0, 2);
     listing->ahead += record_size;
 }
 

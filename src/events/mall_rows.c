@@ -8,9 +8,12 @@
 #include "engine/ordered.h"
 #include "events/mall_parser.h"
 
-/* What an open writer holds besides its file, and how many copies of a long value it can have. */
-#define WRITER_MEMORY (20 * MIB)
-enum { COPIES_OF_A_VALUE = 6 };
+/* The least that an open writer needs, and how many copies of a long value it can have. */
+#define WRITER_MEMORY (12 * MIB)
+enum { COPIES_OF_A_VALUE = 4 };
+/* Groups are short, so that those of all the tables stay in the cache. */
+enum { GROUP_LENGTH = 16384 };
+#define GROUP_BYTES (512 * KIB)
 
 #define BIT(n) (UINT32_C(1) << (n))
 
@@ -27,14 +30,14 @@ typedef struct {
     const Row *line;
     uint64_t line_number;
     Hash128 tag;
-    Value app_time, server_time, off_day;
-    bool bad_app_time;
+    bool off_day, bad_app_time;
     Buf gmail;
-    Str texts[MALL_SERVER_TIME];
 
-    /* For each table: the common texts that may differ from its last row's, and that row's line. */
-    uint32_t stale[MALL_TABLE_COUNT];
-    uint64_t last_line[MALL_TABLE_COUNT];
+    SharedColumns common;
+    uint64_t entry_line; /* whose columns its last entry has */
+    uint32_t changed;    /* the common texts that may differ from that line's */
+
+    uint64_t last_line[MALL_TABLE_COUNT];   /* of each table's last row */
     uint64_t bad_in_line[MALL_TABLE_COUNT]; /* values that each of the line's rows repeats */
 } Rows;
 
@@ -67,7 +70,46 @@ static NEVER_INLINE bool open_writer(Rows *rows, MallTable table, Error *err) {
     bool ok = table_writer_open(writer, &build->commit, mall_tables[table], build->day,
                                 &build->owners, err);
     writer->memory = rows->writer_memory;
+    writer->group.most_rows = GROUP_LENGTH;
+    writer->group.most_bytes = table == MALL_BASE_EVENT_LOG ? 4 * GROUP_BYTES : GROUP_BYTES;
+    if (ok) group_share(&writer->group, &rows->common);
     return ok;
+}
+
+static NEVER_INLINE bool start_afresh(Rows *rows, Error *err) {
+    for (MallTable table = 0; table < MALL_TABLE_COUNT; table++)
+        if (rows->open & BIT(table) && !table_writer_end_group(&rows->writers[table], err))
+            return false;
+    shared_clear(&rows->common);
+    rows->changed = fields_below(MALL_SERVER_TIME);
+    return true;
+}
+
+/* Sets the common columns, once for all tables. */
+PER_ROW static bool add_entry(Rows *rows, Error *err) {
+    SharedColumns *common = &rows->common;
+    const Str *fields = rows->line->fields;
+    if (UNLIKELY(shared_is_full(common)) && !start_afresh(rows, err)) return false;
+    shared_add_entry(common);
+    const uint32_t masked = fields[MALL_GMAIL].ptr ? BIT(MALL_GMAIL) : 0;
+    for (uint32_t rest = rows->changed & ~(BIT(MALL_APP_TIME) | masked); rest; rest &= rest - 1)
+        shared_set_text(common, (size_t)__builtin_ctz(rest), fields[__builtin_ctz(rest)]);
+    if (rows->changed & masked) {
+        rows->gmail.len = 0;
+        mask_email(fields[MALL_GMAIL], &rows->gmail);
+        shared_set_text(common, MALL_GMAIL, (Str){rows->gmail.data, rows->gmail.len});
+    }
+    uint64_t bad = 0;
+    const Value time = integer_value(rows->line->time);
+    shared_set_number(common, MALL_APP_TIME, integer_from(fields[MALL_APP_TIME], &bad));
+    shared_set_number(common, MALL_SERVER_TIME,
+                      *fields[M_MARKS].ptr & MARK_PREFIXED ? time : (Value){0});
+    shared_set_number(common, MALL_LINE_TIME, time);
+    shared_set_number(common, MALL_OFF_DAY, integer_value(rows->off_day));
+    rows->bad_app_time = bad;
+    rows->changed = 0;
+    rows->entry_line = rows->line_number;
+    return true;
 }
 
 /* Sets the columns that all of a line's rows in the table share. */
@@ -75,16 +117,11 @@ static ALWAYS_INLINE bool enter_line(Rows *rows, MallTable table, Error *err) {
     TableWriter *writer = &rows->writers[table];
     Group *group = &writer->group;
     const unsigned bucket = bucket_at(rows->line->place);
+    if (rows->entry_line != rows->line_number && !add_entry(rows, err)) return false;
     if (UNLIKELY(bucket != writer->bucket.bucket) &&
         !table_writer_enter_bucket(writer, bucket, err))
         return false;
-    for (uint32_t rest = rows->stale[table] & ~BIT(MALL_APP_TIME); rest; rest &= rest - 1)
-        group_set_padded(group, (size_t)__builtin_ctz(rest), rows->texts[__builtin_ctz(rest)]);
-    group_set_number(group, MALL_APP_TIME, rows->app_time);
-    group_set_number(group, MALL_SERVER_TIME, rows->server_time);
-    group_set_number(group, MALL_LINE_TIME, integer_value(rows->line->time));
-    group_set_number(group, MALL_OFF_DAY, rows->off_day);
-    rows->stale[table] = 0;
+    group_take_entry(group);
     rows->last_line[table] = rows->line_number;
     rows->bad_in_line[table] = rows->bad_app_time;
     if (table >= MALL_PAGE_LOG)
@@ -138,32 +175,12 @@ static ALWAYS_INLINE bool add_elements(Rows *rows, Str field, Error *err) {
     return true;
 }
 
-static ALWAYS_INLINE void take_common_columns(Rows *rows, const Row *line, uint32_t changed) {
-    const Str *fields = line->fields;
-    const Wash *day = rows->day;
-    for (size_t table = 0; table < MALL_TABLE_COUNT; table++) rows->stale[table] |= changed;
-    const Str gmail = rows->texts[MALL_GMAIL];
-    memcpy(rows->texts, fields, sizeof rows->texts);
-    rows->texts[MALL_GMAIL] = changed & BIT(MALL_GMAIL) ? STR_NULL : gmail;
-    if (changed & BIT(MALL_GMAIL) && fields[MALL_GMAIL].ptr) {
-        rows->gmail.len = 0;
-        mask_email(fields[MALL_GMAIL], &rows->gmail);
-        rows->texts[MALL_GMAIL] = (Str){rows->gmail.data, rows->gmail.len};
-    }
-    uint64_t bad = 0;
-    rows->app_time = integer_from(fields[MALL_APP_TIME], &bad);
-    rows->bad_app_time = bad;
-    rows->server_time =
-        *fields[M_MARKS].ptr & MARK_PREFIXED ? integer_value(line->time) : (Value){0};
-    rows->off_day = integer_value(line->time < day->start || line->time >= day->end);
-}
-
 static inline void count_line(Rows *rows, const Row *line) {
     const bool has_mid = line->fields[MALL_MID_ID].ptr;
     rows->day->counts.kept++;
     rows->day->counts.devices += has_mid && !line->same;
     rows->counts->no_mid += !has_mid;
-    rows->counts->off_day += (uint64_t)rows->off_day.integer;
+    rows->counts->off_day += rows->off_day;
     rows->counts->no_events += (*line->fields[M_MARKS].ptr & MARK_NO_EVENTS) != 0;
 }
 
@@ -176,7 +193,8 @@ static ALWAYS_INLINE bool add_line(Rows *rows, const Row *line, Error *err) {
     rows->line = line;
     rows->tag = line->tag;
     rows->line_number++;
-    take_common_columns(rows, line, line->changed);
+    rows->changed |= line->changed;
+    rows->off_day = line->time < rows->day->start || line->time >= rows->day->end;
     if (is_first_pass) count_line(rows, line);
     return (!fields[M_START].ptr ||
             add_row(rows, MALL_START_LOG, NULL, fields[M_START].ptr, err)) &&
@@ -212,12 +230,12 @@ bool mall_rows_write(Wash *day, uint64_t longest_line, TableWriter writers[MALL_
     const size_t at_once = max_size(memory / each, 1);
     Rows rows = {day, writers, counts, settings_flag(&day->settings, "wash.dedup"),
                  .writer_memory = min_size(day->build.warehouse->budget.memory,
-                                           8 * memory / min_size(at_once, MALL_TABLE_COUNT))};
-    bool ok = true;
+                                           6 * memory / min_size(at_once, MALL_TABLE_COUNT))};
+    bool ok = shared_create(&rows.common, mall_tables[0]->columns, MALL_COMMON_COUNT, err);
     do {
         rows.room = at_once;
         rows.open = rows.waiting = 0;
-        ok = pass_over_lines(&rows, err);
+        ok = ok && pass_over_lines(&rows, err);
         for (MallTable table = 0; ok && table < MALL_TABLE_COUNT; table++)
             ok = !(rows.open & BIT(table)) || table_writer_flush(&writers[table], err);
         rows.written |= rows.open;
@@ -228,6 +246,7 @@ bool mall_rows_write(Wash *day, uint64_t longest_line, TableWriter writers[MALL_
         ok = rows.written & BIT(table) ||
              (open_writer(&rows, table, err) && table_writer_flush(&writers[table], err));
     }
+    shared_free(&rows.common);
     buf_free(&rows.gmail);
     return ok;
 }

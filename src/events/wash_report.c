@@ -35,7 +35,7 @@ static void advise_on_file(const Wash *wash, Buf *out) {
 
 static bool advise_on_day(const Wash *wash, Buf *out) {
     const uint32_t commonest = tally_largest(&wash->other_days, DAY_LINES);
-    if (commonest == DICT_NONE || day_named(&wash->other_days, commonest) == 0) return false;
+    if (commonest == DICT_NONE || day_named(&wash->other_days, commonest) < 365) return false;
     const DayText dt = day_text(day_named(&wash->other_days, commonest));
     buf_printf(out, "Most of those lines belong to %s (in %s): use --dt %s.", dt.text,
                wash->zone->name, dt.text);

@@ -5,7 +5,7 @@
 #include "events/wash.h"
 
 /* Says what to do when most rejected lines parse but break a rule of the source's own, or have
- * times so small that they are outside_day on 1970-01-01. */
+ * times so small that they are outside_day in 1970. */
 typedef void WashAdvisor(void *context, Reason reason, Buf *out);
 
 /* Collective. Fails, saying why and what to do, if too much was rejected. */

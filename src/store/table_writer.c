@@ -14,6 +14,9 @@ typedef struct {
     ChunkPlace index;
 } WrittenFile;
 
+/* The file being laid out. One thread runs in a rank, so all its writers share this. */
+static Buf image;
+
 static size_t stream_count(const TableWriter *writer) {
     return writer->file.schema->column_count * STREAM_COUNT;
 }
@@ -85,10 +88,10 @@ static bool store_image(TableWriter *writer, WrittenFile *written, Error *err) {
                             err))
         return false;
     snprintf(written->name, sizeof written->name, "%s", path_name(file.path));
-    written->bytes = writer->image.len;
-    written->checksum = hash128(buf_str(&writer->image));
-    bool ok = file_write(&file, buf_str(&writer->image), err) &&
-              commit_keep_file(writer->commit, &file, err);
+    written->bytes = image.len;
+    written->checksum = hash128(buf_str(&image));
+    bool ok =
+        file_write(&file, buf_str(&image), err) && commit_keep_file(writer->commit, &file, err);
     file_close(&file);
     return ok;
 }
@@ -108,7 +111,7 @@ static bool write_file(TableWriter *writer, Error *err) {
                            .first_bucket = buckets[0].bucket,
                            .last_bucket = buckets[bucket_count - 1].bucket};
     for (size_t i = 0; i < bucket_count; i++) written.rows += buckets[i].rows;
-    if (!table_file_build(content, &writer->image, &written.index, err) ||
+    if (!table_file_build(content, &image, &written.index, err) ||
         !store_image(writer, &written, err))
         return false;
     buf_append(&writer->listing, &written, sizeof written);
@@ -129,7 +132,7 @@ bool table_writer_end_group(TableWriter *writer, Error *err) {
     /* A wide table has hundreds of streams, each with a chunk under way. */
     size_t pending = 0;
     for (size_t s = 0; s < stream_count(writer); s++) pending += writer->pending[s].len;
-    return writer->file.compressed.len < file_limit && pending < max_size(memory / 10, 8 * MIB)
+    return writer->file.compressed.len < file_limit && pending < memory / 10
                ? memory_check(err)
                : write_file(writer, err);
 }
@@ -154,7 +157,7 @@ bool table_writer_add(TableWriter *writer, const Value *row, Error *err) {
         Str key = value_bytes(&row[schema->key], schema->columns[schema->key].type);
         if (!table_writer_enter_bucket(writer, bucket_at(place_of(key)), err)) return false;
     }
-    Buf *bytes = &writer->image; /* idle between files */
+    Buf *bytes = &image; /* idle between files */
     bytes->len = 0;
     for (size_t i = 0; i < schema->column_count; i++) {
         group_set(&writer->group, i, &row[i]);
@@ -175,7 +178,7 @@ static void release_working_memory(TableWriter *writer) {
     buf_free(&writer->file.groups);
     buf_free(&writer->file.ranges);
     buf_free(&writer->file.compressed);
-    buf_free(&writer->image);
+    buf_free(&image);
 }
 
 bool table_writer_flush(TableWriter *writer, Error *err) {

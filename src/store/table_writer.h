@@ -22,8 +22,8 @@ typedef struct {
     const Owners *owners;
     BucketRows bucket; /* the one being written */
     FileContent file;
-    Buf *pending;       /* for each stream, what does not fill a chunk yet */
-    Buf image, listing; /* the file being laid out; what the manifest will say of each file */
+    Buf *pending; /* for each stream, what does not fill a chunk yet */
+    Buf listing;  /* what the manifest will say of each file */
 } TableWriter;
 
 /* `owners` tells where another rank's buckets lie between this one's, so that no two files overlap.

@@ -7,27 +7,43 @@
 /* A wider table has shorter groups, so that they take no more memory. */
 enum { FULL_WIDTH = 24 };
 
+/* One thread runs in a rank, so one set of working memory serves every table. */
+static TextEncoder encoder;
+
+static void free_column(GroupColumn *column) {
+    if (column->map) map_column_free(column->map);
+    free(column->map);
+    free(column->starts);
+    free(column->codes);
+    free(column->numbers);
+    buf_free(&column->packed);
+    *column = (GroupColumn){.type = column->type, .count = 1};
+}
+
+/* The arrays are not cleared, so that a small group touches little of them. */
 static bool create_column(GroupColumn *column, ColumnType type, size_t rows) {
     *column = (GroupColumn){
         .type = type,
         .count = 1,
-        .starts = memory_new(rows + 1, sizeof *column->starts),
-        .codes = memory_new(rows, sizeof *column->codes),
+        .starts = memory_resize(NULL, (rows + 1) * sizeof *column->starts),
+        .codes = memory_resize(NULL, rows * sizeof *column->codes),
     };
     if (!column->starts || !column->codes) return false;
+    column->starts[0] = column->codes[0] = 0;
     if (type == TYPE_MAP) return (column->map = memory_new(1, sizeof *column->map)) != NULL;
-    if (type != TYPE_TEXT) return (column->numbers = memory_new(rows, 8)) != NULL;
-    pack(&column->packed, STR_NULL);
-    return column->packed.len;
+    if (type == TYPE_TEXT) return pack(&column->packed, STR_NULL), column->packed.len;
+    if ((column->numbers = memory_resize(NULL, rows * sizeof *column->numbers)))
+        column->numbers[0] = 0;
+    return column->numbers;
 }
 
 bool group_create(Group *group, const Schema *schema, Error *err) {
     *group = (Group){
         .most_rows = (size_t)GROUP_ROWS * FULL_WIDTH / max_size(schema->column_count, FULL_WIDTH),
         .columns = memory_new(schema->column_count, sizeof *group->columns),
-        .encoder = memory_new(1, sizeof *group->encoder),
+        .most_bytes = 4 * MIB,
     };
-    if (!group->columns || !group->encoder) return FAIL_MEMORY(err);
+    if (!group->columns) return FAIL_MEMORY(err);
     group->column_count = schema->column_count;
     for (size_t i = 0; i < schema->column_count; i++)
         if (!create_column(&group->columns[i], schema->columns[i].type, group->most_rows))
@@ -36,19 +52,15 @@ bool group_create(Group *group, const Schema *schema, Error *err) {
 }
 
 void group_free(Group *group) {
-    for (size_t i = 0; i < group->column_count; i++) {
-        GroupColumn *column = &group->columns[i];
-        if (column->map) map_column_free(column->map);
-        free(column->map);
-        free(column->starts);
-        free(column->codes);
-        free(column->numbers);
-        buf_free(&column->packed);
-    }
+    for (size_t i = 0; i < group->column_count; i++) free_column(&group->columns[i]);
     free(group->columns);
-    free(group->encoder);
     buf_free(&group->padded_map);
     *group = (Group){0};
+}
+
+void group_share(Group *group, const SharedColumns *shared) {
+    group->shared = shared;
+    for (size_t i = 1; i < shared->column_count; i++) free_column(&group->columns[i]);
 }
 
 void group_set_text(Group *group, size_t index, Str text) {
@@ -100,12 +112,10 @@ static ColumnRange encode_numbers(GroupColumn *column, Buf *data) {
     return range;
 }
 
-static ColumnRange encode_text_column(Group *group, GroupColumn *column, Buf *lengths, Buf *data) {
-    const size_t known = BUF_COUNT(lengths, uint32_t);
-    size_t at = data->len;
-    encode_texts(group->encoder, buf_str(&column->packed), column->codes, lengths, data);
+/* Of the new texts, from number `first` and byte `at` of the streams on. */
+static ColumnRange range_of_texts(const Buf *lengths, size_t first, const Buf *data, size_t at) {
     ColumnRange range = EMPTY_RANGE;
-    for (size_t i = known; i < BUF_COUNT(lengths, uint32_t); i++) {
+    for (size_t i = first; i < BUF_COUNT(lengths, uint32_t); i++) {
         const Str text = {data->data + at, BUF_ITEMS(lengths, uint32_t)[i]};
         range_include(&range, text_mark(text));
         at += text.len;
@@ -115,7 +125,7 @@ static ColumnRange encode_text_column(Group *group, GroupColumn *column, Buf *le
 
 /* Joins equal neighbours into runs, unless that would save too few codes to pay for itself. */
 PER_ROW static void encode_runs(const GroupColumn *column, Buf *runs, Buf *codes) {
-    uint16_t *run = (uint16_t *)(void *)buf_reserve(runs, column->count * sizeof *run);
+    uint16_t *run = (uint16_t *)(void *)buf_reserve(runs, (column->count + 1) * sizeof *run);
     uint16_t *code = (uint16_t *)(void *)buf_reserve(codes, column->count * sizeof *code);
     if (!run || !code) return;
     const uint16_t *given = column->codes, *starts = column->starts;
@@ -126,15 +136,16 @@ PER_ROW static void encode_runs(const GroupColumn *column, Buf *runs, Buf *codes
     if (column->numbers || given_count < starts[given_count] || 2 * equal > given_count) {
         unsigned new_count = 0,
                  last = UINT16_MAX + 1; /* the code that would repeat the last value */
-        for (size_t i = 0, run_start = 0; i < given_count; i++) {
-            const bool joins = given[i] == last, is_new = given[i] == CODE_NEW;
-            run_start = joins ? run_start : i;
-            count += !joins;
-            run[count - 1] = (uint16_t)(starts[i + 1] - starts[run_start]);
-            code[count - 1] = given[run_start];
-            last = is_new ? CODE_FIRST_SEEN + new_count : given[i];
-            new_count += is_new;
+        for (size_t i = 0; i < given_count; i++) {
+            const unsigned next = given[i];
+            run[count] = starts[i];
+            code[count] = (uint16_t)next;
+            count += next != last;
+            last = next == CODE_NEW ? CODE_FIRST_SEEN + new_count : next;
+            new_count += next == CODE_NEW;
         }
+        run[count] = starts[given_count];
+        for (size_t i = 0; i < count; i++) run[i] = (uint16_t)(run[i + 1] - run[i]);
     } else {
         for (; count < given_count; count++) run[count] = 1;
         memcpy(code, given, count * sizeof *code);
@@ -143,17 +154,42 @@ PER_ROW static void encode_runs(const GroupColumn *column, Buf *runs, Buf *codes
     codes->len += count * sizeof *code;
 }
 
+/* A shared column as if its values had been set in the group. Valid until the next call. */
+static GroupColumn gather_shared(const Group *group, size_t index) {
+    static uint16_t codes[GROUP_ROWS];
+    static uint64_t numbers[GROUP_ROWS];
+    const GroupColumn *first = group->columns;
+    const SharedColumn *from = &group->shared->columns[index];
+    for (size_t i = 0, count = from->numbers ? first->count : 0; i < count; i++) {
+        codes[i] = from->ids[first->codes[i]];
+        numbers[i] = from->numbers[first->codes[i]];
+    }
+    return (GroupColumn){group->columns[index].type, first->count, .starts = first->starts,
+                         .codes = codes, .numbers = from->numbers ? numbers : NULL};
+}
+
+static size_t shared_count(const Group *group) {
+    return group->shared ? group->shared->column_count : 0;
+}
+
 ColumnRange group_encode(Group *group, size_t index, Buf streams[STREAM_COUNT]) {
-    GroupColumn *column = &group->columns[index];
+    const bool is_shared = index < shared_count(group);
+    GroupColumn column = is_shared ? gather_shared(group, index) : group->columns[index];
+    Buf *lengths = &streams[STREAM_LENGTHS], *data = &streams[STREAM_DATA];
+    const size_t known = BUF_COUNT(lengths, uint32_t), at = data->len;
     ColumnRange range = FULL_RANGE;
-    column->starts[column->count] = (uint16_t)group->rows;
-    if (column->map)
-        map_column_encode(column->map, group->encoder, streams);
-    else if (column->numbers)
-        range = encode_numbers(column, &streams[STREAM_DATA]);
+    column.starts[column.count] = (uint16_t)group->rows;
+    if (column.map)
+        map_column_encode(column.map, &encoder, streams);
+    else if (column.numbers)
+        range = encode_numbers(&column, data);
+    else if (is_shared)
+        shared_encode_texts(&group->shared->columns[index], group->columns->codes, column.count,
+                            column.codes, lengths, data);
     else
-        range = encode_text_column(group, column, &streams[STREAM_LENGTHS], &streams[STREAM_DATA]);
-    encode_runs(column, &streams[STREAM_RUNS], &streams[STREAM_CODES]);
+        encode_texts(&encoder, buf_str(&column.packed), column.codes, lengths, data);
+    if (column.type == TYPE_TEXT) range = range_of_texts(lengths, known, data, at);
+    encode_runs(&column, &streams[STREAM_RUNS], &streams[STREAM_CODES]);
     return range;
 }
 
@@ -162,6 +198,12 @@ void group_restart(Group *group) {
     for (size_t i = 0; i < group->column_count; i++) {
         GroupColumn *column = &group->columns[i];
         size_t last = column->count - 1;
+        column->count = 1;
+        column->last_start = 0;
+        if (i < shared_count(group)) {
+            if (!i) column->codes[0] = column->codes[last];
+            continue;
+        }
         column->codes[0] = column->numbers && column->codes[last];
         if (column->numbers) column->numbers[0] = column->numbers[last];
         if (column->last_text) {
@@ -170,7 +212,6 @@ void group_restart(Group *group) {
                     column->packed.len);
             column->last_text = 0;
         }
-        column->count = 1;
     }
     group->rows = group->bytes = 0;
 }

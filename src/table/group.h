@@ -7,10 +7,12 @@
 #include "base/packed.h"
 #include "table/encoding.h"
 #include "table/range.h"
+#include "table/shared_columns.h"
 
 typedef struct {
     ColumnType type;
-    size_t count;      /* of the values set in this group */
+    size_t count; /* of the values set in this group */
+    size_t last_start;
     uint16_t *starts;  /* the row at which each was set */
     uint16_t *codes;   /* until a number is encoded, whether it is present */
     uint64_t *numbers; /* for integers and doubles */
@@ -20,10 +22,11 @@ typedef struct {
 } GroupColumn;
 
 typedef struct {
-    size_t rows, most_rows, bytes;
+    size_t rows, bytes;
+    size_t most_rows, most_bytes; /* may be lowered before the first row */
     size_t column_count;
     GroupColumn *columns;
-    struct TextEncoder *encoder;
+    const SharedColumns *shared; /* if it has any, the first column's `codes` are their entries */
     Buf padded_map;
 } Group;
 
@@ -31,8 +34,8 @@ MUST_USE bool group_create(Group *group, const Schema *schema, Error *err);
 void group_free(Group *group);
 
 static inline size_t group_next_slot(const Group *group, GroupColumn *column) {
-    if (UNLIKELY(column->starts[column->count - 1] == group->rows)) return column->count - 1;
-    column->starts[column->count] = (uint16_t)group->rows;
+    if (UNLIKELY(column->last_start == group->rows)) return column->count - 1;
+    column->starts[column->count] = (uint16_t)(column->last_start = group->rows);
     return column->count++;
 }
 
@@ -59,6 +62,14 @@ static inline void group_set_number(Group *group, size_t index, Value value) {
     column->numbers[slot] = value.present ? (uint64_t)value.integer : 0;
 }
 
+/* Has the first columns come from `shared`, and never be set. Call it before the first row. */
+void group_share(Group *group, const SharedColumns *shared);
+/* From this row on, those columns are as in the latest entry. */
+static inline void group_take_entry(Group *group) {
+    GroupColumn *first = group->columns;
+    first->codes[group_next_slot(group, first)] = (uint16_t)(group->shared->entries - 1);
+}
+
 void group_set_text(Group *group, size_t index, Str text);
 /* The map must be padded. NULL keys make a NULL map. Of a repeated key, the last value counts. */
 void group_set_map(Group *group, size_t index, Map map);
@@ -66,7 +77,7 @@ void group_set(Group *group, size_t index, const Value *value);
 
 /* Ends the row. True when the group is full, and must be encoded before the next row. */
 static inline bool group_end_row(Group *group) {
-    return ++group->rows == group->most_rows || group->bytes > 4 * MIB;
+    return ++group->rows == group->most_rows || group->bytes > group->most_bytes;
 }
 
 /* Appends one column to its streams. Encode every column, then call group_restart. */

@@ -27,6 +27,18 @@ def scanner():
     }
 
 
+def mall_line():
+    events = r'[{"ett":"1","en":"ad","kv":{"source":"é\n"}},{"en":"start","kv":1},{},2]'
+    page = '"page":{"item":1},"start":{},"err":{"msg":""},"actions":[{"ts":1},3],"displays":[{}]'
+    return {
+        "start": b'\xef\xbb\xbf {"en":"start","t":"1622851200000","mid":7,"action":[1]} \r\n',
+        "events": f'1622851200000|{{"cm":{{"mid":"7"}},"et":{events}}}'.encode(),
+        "long-keys": b'1622851200000|{"as":{"mail":"a@b"},"action":[{"en":1}],"action":[{}]}',
+        "page": f'{{"common":{{"ar":"1"}},{page},"ts":-9e18}}'.encode(),
+        "bad-lines": b'162285120000|{"cm":{}}\n1622851200000|\n{"cm":1}\n{"et":[{"en":"x"},]}',
+    }
+
+
 def user_table():
     dump = rb"""-- dump
 /*!40101 SET NAMES utf8 */; # note
@@ -199,7 +211,7 @@ def stored():
     }
 
 
-SEEDS = {make.__name__: make for make in (scanner, user_table, framing, xdb, stored)}
+SEEDS = {make.__name__: make for make in (scanner, mall_line, user_table, framing, xdb, stored)}
 
 if __name__ == "__main__":
     folder = Path(sys.argv[2])
