@@ -7,7 +7,7 @@ from export_tools import every_table  # noqa: F401
 from harness import SANITIZED, Daybook, sanitizer_options
 from mariadb import database, mariadb_server  # noqa: F401
 
-pytest.register_assert_rewrite("fault_trials", "reference_check")
+pytest.register_assert_rewrite("collect_tools", "fault_trials", "reference_check")
 
 
 def pytest_configure():
@@ -23,3 +23,13 @@ def pytest_runtest_setup(item):
 def daybook(tmp_path):
     """The program, with a warehouse of its own that does not exist yet."""
     return Daybook(tmp_path / "warehouse")
+
+
+@pytest.fixture
+def rig(daybook):
+    """For collectors, shippers and consumers of that warehouse."""
+    from collect_tools import Rig  # after its asserts are registered
+
+    services = Rig(daybook)
+    yield services
+    services.close()

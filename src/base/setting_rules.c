@@ -56,6 +56,8 @@ const SettingRule setting_rules[] = {
      .kind = SETTING_FLAG},
     {"collect.roll", "20s", "how long a collector holds lines before it rolls them into ODS",
      .kind = SETTING_DURATION},
+    {"collect.poll", "250ms", "how often ship looks for new lines and files",
+     .kind = SETTING_DURATION},
     {"collect.timeout", "15s", "how long a request to a collector may stall",
      .kind = SETTING_DURATION},
     {"kafka.", NULL, "a setting of librdkafka, as in kafka.security.protocol",

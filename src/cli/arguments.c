@@ -164,6 +164,8 @@ static bool check_against_command(Invocation *call, Error *err) {
         error_hint(err, "For example: %s", command->example);
         return false;
     }
+    call->dt = call->to = DAY_NONE;
+    if (!find_in(command->options, STR("--dt"))) return true; /* --to is then no day */
     if (!parse_day(call, "dt", &call->dt, err) || !parse_day(call, "to", &call->to, err))
         return false;
     return call->to == DAY_NONE || (call->dt != DAY_NONE && call->to >= call->dt) ||

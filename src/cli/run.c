@@ -5,6 +5,7 @@
 #include "catalog/catalog.h"
 #include "cli/command.h"
 #include "comm/comm.h"
+#include "plan/day_counts.h"
 #include "plan/sources.h"
 #include "rows/selection.h"
 #include "store/shared_folder.h"
@@ -85,7 +86,9 @@ static bool run(Invocation *call, Error *err) {
         !comm_agree(
             read_request(call, &request, err) && choose_sources(call, &request.sources, err), err))
         return false;
-    if (!request.dry_run && !warehouse_check_shared(warehouse, err)) return false;
+    if (!request.dry_run &&
+        !(warehouse_check_shared(warehouse, err) && take_in_acknowledged(warehouse, err)))
+        return false;
     /* Ranks that start either side of midnight must agree on yesterday. */
     comm_broadcast(&request.first, sizeof request.first);
     comm_broadcast(&request.last, sizeof request.last);

@@ -2,7 +2,7 @@
 #include "base/console.h"
 #include "base/number.h"
 #include "cli/command.h"
-#include "plan/log_day.h"
+#include "plan/day_counts.h"
 
 #define HEADINGS "dt\tstate\tlines\tkept\tduplicates\trejected\tdevices\tsessions\t\n"
 #define COUNT_COLUMNS 0xFCu
@@ -89,6 +89,7 @@ static bool describe_day(const Warehouse *warehouse, const DayPlan *plans, size_
     for (const DayPlan *plan = plans; plan < plans + count; plan++) {
         describe_state(plan, cJSON_AddObjectToObject(sources, plan->source->name));
         document_put_copy(result, plan->source->name, plan->counts);
+        day_counts_describe(warehouse, plan->source, plan->day, result);
         const Schema *table = plan->source->raw;
         for (size_t i = 0; table; table = log_source_table(plan->source, i++))
             if (!describe_table(warehouse, table, plan, result, err)) return false;
@@ -125,8 +126,9 @@ static bool is_mall_gap(const Warehouse *warehouse, Day day) {
 
 static Day next_day(const Invocation *call, Day day) {
     if (call->dt == DAY_NONE)
-        return is_mall_gap(&call->warehouse, day + 1) ? day + 1
-                                                      : log_day_after(&call->warehouse, NULL, day);
+        return is_mall_gap(&call->warehouse, day + 1)
+                   ? day + 1
+                   : counted_day_after(&call->warehouse, NULL, day);
     if (day == DAY_NONE) return call->dt;
     return call->to != DAY_NONE && day < call->to ? day + 1 : DAY_NONE;
 }
@@ -134,9 +136,9 @@ static Day next_day(const Invocation *call, Day day) {
 static bool is_shown(const Invocation *call, const LogSource *source, Day day) {
     const Warehouse *warehouse = &call->warehouse;
     if (call->dt == DAY_NONE)
-        return log_day_exists(warehouse, source, day) ||
+        return counted_day_after(warehouse, source, day - 1) == day ||
                (source->id == SOURCE_MALL && is_mall_gap(warehouse, day));
-    return log_day_after(warehouse, source, DAY_NONE) != DAY_NONE ||
+    return counted_day_after(warehouse, source, DAY_NONE) != DAY_NONE ||
            (source->id == SOURCE_APP && log_day_after(warehouse, NULL, DAY_NONE) == DAY_NONE);
 }
 
@@ -149,6 +151,7 @@ static bool look_at_day(const Invocation *call, Planner *planner, Day day, Buf *
     EACH_LOG_SOURCE (source)
         if (ok && is_shown(call, source, day))
             ok = planner_plan(planner, source, day, &(DayRequest){0}, &plans[count++], err);
+    for (size_t i = 0; ok && i < count; i++) day_counts_remark(&call->warehouse, &plans[i]);
     ok = ok && (!details || !count || describe_day(&call->warehouse, plans, count, details, err));
     for (DayPlan *plan = plans; plan < plans + count; plan++) {
         add_day_row(plan, rows);

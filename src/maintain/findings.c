@@ -66,6 +66,13 @@ static const char *advice_without_day(const Warehouse *warehouse, const Entry *e
                    "--force`. They then take today's settings and reference data.";
 }
 
+static bool is_beside_raw_logs(const Entry *entry, const char *ending) {
+    EACH_LOG_SOURCE (source)
+        if (strcmp(entry->table, path_format("%s%s", source->raw->name, ending).text) == 0)
+            return true;
+    return false;
+}
+
 static void advise(const Finding *finding, const Warehouse *warehouse, bool marked, Buf *advice) {
     const Entry *entry = &finding->entry;
     const LogSource *source = log_source_of_table(entry->table);
@@ -73,6 +80,10 @@ static void advise(const Finding *finding, const Warehouse *warehouse, bool mark
         buf_printf(advice, RESTORE ": a commit record cannot be rebuilt.");
     else if (finding->role == FILE_CHECKPOINT)
         buf_printf(advice, "Delete it: a checkpoint is only a shortcut.");
+    else if (is_beside_raw_logs(entry, "_counts"))
+        buf_printf(advice, RESTORE ", or have each server report its count for the day again.");
+    else if (is_beside_raw_logs(entry, "_offsets"))
+        buf_printf(advice, RESTORE ": `daybook consume` cannot go on without it.");
     else if (entry->day == DAY_NONE)
         buf_printf(advice, "%s", advice_without_day(warehouse, entry));
     else if (!source || strcmp(entry->table, source->raw->name) != 0)

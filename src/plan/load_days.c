@@ -3,65 +3,13 @@
 #include "events/line_peek.h"
 #include "input/diagnose.h"
 #include "input/lines.h"
+#include "input/path_day.h"
 #include "plan/load_arrival.h"
 
 #include <stdlib.h>
 
 enum { SAMPLE_LINES = 1000 };
 #define SAMPLE_LIMIT (16 * MIB)
-
-/* Y, M and D are digits; ? is a digit that may follow, as the hour does. */
-static const char *const date_forms[] = {
-    "YYYY-MM-DD",  "YYYY_MM_DD", "YYYY.MM.DD",     "YYYY/MM/DD/",
-    "YYYY-MM/DD/", "YYYYMM/DD/", "YYYYMMDD??????", "YYYY/month=MM/day=DD",
-};
-
-/* Returns the end of the date that starts at `text`, or NULL. */
-static const char *match_date(const char *text, const char *form, Day *day) {
-    int year = 0, month = 0, day_of_month = 0;
-    const char *start = text;
-    for (; *form; form++) {
-        int *part = *form == 'Y'   ? &year
-                    : *form == 'M' ? &month
-                    : *form == 'D' ? &day_of_month
-                                   : NULL;
-        if (*form == '?') {
-            text += is_digit(*text);
-        } else if (part ? !is_digit(*text) : *text != *form) {
-            return NULL;
-        } else {
-            if (part) *part = *part * 10 + (*text - '0');
-            text++;
-        }
-    }
-    /* A longer or an odd run of digits is a counter or an id. */
-    bool stands_alone = text[-1] == '/' || !is_digit(*text);
-    size_t digits = strspn(start, "0123456789");
-    *day = day_from_date(year, month, day_of_month);
-    return stands_alone && digits % 2 == 0 && year / 100 == 20 && *day != DAY_NONE ? text : NULL;
-}
-
-/* The first date in the last part of the path that has one. */
-static Day day_in_path(const char *path) {
-    Day found = DAY_NONE, day;
-    for (const char *at = path; *at; at++) {
-        if (!is_digit(*at) || (at > path && is_digit(at[-1]))) continue;
-        for (size_t i = 0; i < COUNT_OF(date_forms); i++) {
-            const char *end = match_date(at, date_forms[i], &day);
-            if (!end) continue;
-            found = day;
-            at = strchrnul(end - 1, '/') - 1;
-            break;
-        }
-    }
-    return found;
-}
-
-/* Folders that the user did not name may be dated for other reasons, so only the nearest counts. */
-static Day day_in_name(const InputFile *file) {
-    Day day = day_in_path(file->name);
-    return day != DAY_NONE ? day : day_in_path(path_name(path_parent(file->path).text));
-}
 
 static bool has_enough_lines(Str text) {
     size_t lines = 0;
@@ -146,7 +94,8 @@ bool load_tell_days(const Warehouse *warehouse, const LoadRequest *request, Inpu
     const Day given = request->day;
     const size_t count = input_count(input);
     for (size_t i = 0; i < count; i++) {
-        Day day = given != DAY_NONE ? given : day_in_name(input_file(input, i));
+        const InputFile *file = input_file(input, i);
+        Day day = given != DAY_NONE ? given : day_in_file_name(file->name, file->path);
         DayOrigin origin = day == DAY_NONE ? DAY_FROM_LINES : DAY_FROM_NAME;
         arrivals[i] =
             (Arrival){.file = i, .day = day, .origin = given != DAY_NONE ? DAY_GIVEN : origin};

@@ -8,6 +8,7 @@
 #include "base/stop.h"
 #include "comm/comm.h"
 #include "comm/profile.h"
+#include "plan/day_counts.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -113,6 +114,7 @@ static bool plan_on_root(Run *run, DayPlan *plan, Buf *message, Error *err) {
     if (outcome->outgrown) return true;
     outcome->fingerprint = plan->fingerprint;
     outcome->logs = plan->logs;
+    if (!day_counts_require(run->warehouse, plan, err)) return false;
     if (plan->state == DAY_STALE)
         console_note("%s: rebuilding, because %s%s%s", log_day_name(plan->source, plan->day).text,
                      plan->reason, *plan->remark ? "; " : "", plan->remark);
@@ -215,7 +217,10 @@ static void print_outcomes(const Run *run) {
         cJSON_AddStringToObject(result, "dt", day_text(outcomes[first].day).text);
         cJSON_AddArrayToObject(result, "built");
         cJSON_AddNumberToObject(result, "seconds", round(seconds * 1000) / 1000);
-        for (size_t i = first; i < end; i++) add_to_result(&outcomes[i], result);
+        for (size_t i = first; i < end; i++) {
+            add_to_result(&outcomes[i], result);
+            day_counts_describe(run->warehouse, outcomes[i].source, outcomes[i].day, result);
+        }
         document_print(result);
         cJSON_Delete(result);
     }
@@ -268,6 +273,8 @@ static bool report(Run *run, Error *err) {
         const Outcome *outcome = &BUF_ITEMS(&run->outcomes, Outcome)[i];
         with_input += outcome->state != DAY_NO_INPUT;
         built += outcome->built;
+        if (run->request->each.named || (outcome->built && outcome->day != run->request->last))
+            day_counts_tell(run->warehouse, outcome->source, outcome->day);
         if (outcome->outgrown)
             console_warn("%s is stale again: its logs changed while it was being built",
                          log_day_name(outcome->source, outcome->day).text);
@@ -277,6 +284,10 @@ static bool report(Run *run, Error *err) {
     }
     EACH_LOG_SOURCE (source)
         if (built && run->request->first != DAY_NONE) mention_stale_neighbours(run, source);
+    /* A nightly run speaks of yesterday even if none of its lines has come. */
+    EACH_LOG_SOURCE (source)
+        if (!run->request->each.named && is_wanted(run->request, source))
+            day_counts_tell(run->warehouse, source, run->request->last);
     if (failed) return false;
     if (!with_input) return fail_with_no_day(run->warehouse, run->request, err);
     if (!built && run->request->first == DAY_NONE)

@@ -12,6 +12,11 @@ static Path inbox_path(const Warehouse *warehouse) {
     return path_format("%s/" INBOX_FOLDER, warehouse->path);
 }
 
+bool inbox_prepare(const Warehouse *warehouse, Error *err) {
+    const Path folder = inbox_path(warehouse);
+    return io_make_folders(folder.text, err) && io_sync_parents(folder.text, err);
+}
+
 bool inbox_start(const Warehouse *warehouse, UniqueName owner, Draft *draft, Error *err) {
     const Path folder = inbox_path(warehouse);
     const Path path = path_format("%s/%s-%s" ENDING, folder.text, unique_name().text, owner.text);

@@ -13,6 +13,8 @@
 /* A collector rolls once it holds this much text, however little time has passed. */
 #define ROLL_TEXT (128 * MIB)
 
+/* Makes the folder, durably, whoever began that. */
+MUST_USE bool inbox_prepare(const Warehouse *warehouse, Error *err);
 /* Starts a batch, which the caller writes to `draft->file`, and closes with draft_close. */
 MUST_USE bool inbox_start(const Warehouse *warehouse, UniqueName owner, Draft *draft, Error *err);
 /* After this, the batch survives a power cut. */

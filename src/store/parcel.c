@@ -6,8 +6,6 @@
 
 #include <limits.h>
 
-/* A manifest's numbers are exact up to here. */
-#define LARGEST_COUNT (UINT64_C(1) << 53)
 #define CHECKED_FROM offsetof(ParcelHeader, file)
 
 _Static_assert(sizeof(ParcelHeader) == 96, "the header has no padding");
@@ -49,7 +47,7 @@ bool server_name_is_sound(Str name) {
            utf8_valid_length(name) == name.len;
 }
 
-static bool file_name_is_sound(Str name) {
+bool file_name_is_sound(Str name) {
     for (Str rest = name, part; str_split(&rest, '/', &part);)
         if (str_equal(part, STR(".."))) return false;
     return name.len && name.len < PATH_MAX && !memchr(name.ptr, 0, name.len);

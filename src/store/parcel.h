@@ -12,6 +12,8 @@
 #define PARCEL_MAGIC "daybook1"
 /* Of a batch, before and after decompression. */
 #define BATCH_LIMIT (64 * MIB)
+/* A manifest's numbers are exact up to here. */
+#define LARGEST_COUNT (UINT64_C(1) << 53)
 enum { SERVER_NAME_LIMIT = 255 };
 
 typedef struct {
@@ -62,7 +64,8 @@ MUST_USE bool parcel_take(Str *batch, Parcel *parcel, Error *err);
 /* Replaces `lines` with the parcel's, having checked them against its spans. */
 MUST_USE bool parcel_lines(const Parcel *parcel, Buf *lines, Error *err);
 
-/* Whether it is plain text that could not be mistaken for a path. */
+/* Names never become paths, but one that could lead out of a folder is refused all the same. */
 bool server_name_is_sound(Str name);
+bool file_name_is_sound(Str name);
 #define SERVER_NAME_RULE "1 to 255 bytes of UTF-8, with no slash, \"..\" or control character"
 #endif

@@ -1,0 +1,71 @@
+#include "collect/closing.h"
+
+#include "base/console.h"
+#include "events/log_source.h"
+
+enum { QUIET_ROLLS = 30, DAYS_AT_START = 7 };
+
+typedef struct {
+    const char *table;
+    Day day;
+    double changed;
+    Warehouse *warehouse;
+} OpenDay;
+
+static void note(Closing *closing, const char *table, Day day) {
+    const OpenDay noted = {table, day, clock_seconds(), closing->warehouse};
+    OpenDay *days = BUF_ITEMS(&closing->days, OpenDay);
+    size_t at = 0, count = BUF_COUNT(&closing->days, OpenDay);
+    while (at < count && (days[at].table != table || days[at].day != day)) at++;
+    if (at < count)
+        days[at] = noted;
+    else
+        buf_append(&closing->days, &noted, sizeof noted);
+}
+
+void closing_start(Closing *closing, Warehouse *warehouse) {
+    const Day today = zone_day_of(&warehouse->zone, time_now());
+    *closing = (Closing){.warehouse = warehouse};
+    EACH_LOG_SOURCE (source)
+        for (Day day = today - DAYS_AT_START; day <= today; day++)
+            note(closing, source->raw->name, day);
+}
+
+void closing_note(Closing *closing, const Buf *changes) {
+    for (size_t i = 0; i < BUF_COUNT(changes, Entry); i++) {
+        const Entry *change = &BUF_ITEMS(changes, Entry)[i];
+        const LogSource *source = log_source_of_table(change->table);
+        if (source) note(closing, source->raw->name, change->day);
+    }
+}
+
+static bool attempt(void *context, Error *err) {
+    const OpenDay *day = context;
+    if (!warehouse_refresh(day->warehouse, err)) return false;
+    Commit commit;
+    commit_begin(&commit, day->warehouse);
+    const bool ok = collected_merge(&commit, day->table, day->day, err) &&
+                    (!commit.changes.len || commit_publish(&commit, err));
+    commit_end(&commit);
+    return ok;
+}
+
+void closing_merge(Closing *closing, bool is_stopping) {
+    Warehouse *warehouse = closing->warehouse;
+    const Day today = zone_day_of(&warehouse->zone, time_now());
+    const double quiet =
+        QUIET_ROLLS * (double)settings_duration(warehouse->settings, "collect.roll") / 1000;
+    OpenDay *days = BUF_ITEMS(&closing->days, OpenDay);
+    size_t kept = 0;
+    for (size_t i = 0; i < BUF_COUNT(&closing->days, OpenDay); i++) {
+        Error problem = {0};
+        if (days[i].day >= today || (!is_stopping && clock_seconds() < days[i].changed + quiet))
+            days[kept++] = days[i];
+        else if (!commit_with_retries(warehouse, attempt, &days[i], &problem))
+            console_warn("could not merge the small files of %s: %s", day_text(days[i].day).text,
+                         problem.message);
+    }
+    closing->days.len = kept * sizeof *days;
+}
+
+void closing_free(Closing *closing) { buf_free(&closing->days); }

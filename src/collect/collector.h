@@ -1,0 +1,33 @@
+/* collector.h: takes batches into the inbox, and rolls them into ODS when they are due. */
+#ifndef DAYBOOK_COLLECTOR_H
+#define DAYBOOK_COLLECTOR_H
+#include "collect/closing.h"
+#include "store/inbox.h"
+
+typedef struct {
+    Warehouse *warehouse;
+    UniqueName id;
+    Closing closing;
+    uint64_t held_text, held_batches; /* acknowledged, and not yet rolled */
+    double next_roll;
+    bool is_failing;
+
+    /* Since it started. */
+    uint64_t batches, text_bytes, refusals, failed_rolls;
+    Collected stored;
+
+    Buf batch, lines; /* for checking what comes */
+} Collector;
+
+/* Publishes whatever collectors have left in the inbox. Close it even after a failure. */
+MUST_USE bool collector_open(Collector *collector, Warehouse *warehouse, Error *err);
+/* Once this succeeds, the batch that was written to `draft` may be acknowledged. */
+MUST_USE bool collector_accept(Collector *collector, Draft *draft, uint64_t text_bytes, Error *err);
+/* Rolls its own batches, and those that another collector should have rolled by now; or `all`. */
+MUST_USE bool collector_roll(Collector *collector, bool all, Error *err);
+/* The same, for one that goes on: a failure is a warning, and is tried again at the next roll. */
+void collector_try_roll(Collector *collector, bool all);
+/* Does what is due. */
+void collector_tick(Collector *collector);
+void collector_close(Collector *collector);
+#endif

@@ -1,0 +1,288 @@
+#include "collect/consume.h"
+
+#include "base/console.h"
+#include "base/stop.h"
+#include "collect/closing.h"
+#include "collect/messages.h"
+#include "collect/protocol.h"
+#include "store/inbox.h"
+#include "store/partition.h"
+
+#include <inttypes.h>
+
+#define DISCOVER_SECONDS 60
+#define RETRY_SECONDS 1
+enum { WAIT_MS = 100, METADATA_MS = 2000, MESSAGES_AT_ONCE = 1024 };
+
+/* One partition of a topic. */
+typedef struct {
+    rd_kafka_topic_t *topic;
+    int32_t number;
+    const char *key;       /* among the offsets */
+    uint64_t stored, next; /* the offset after what is in ODS, and after what is held */
+    bool is_at_end;
+} Reader;
+
+typedef struct {
+    Warehouse *warehouse;
+    const ConsumeRequest *request;
+    Kafka kafka;
+    rd_kafka_queue_t *queue;
+    Buf readers;
+    Messages messages;
+    Closing closing;
+    bool knows_all_topics, is_overtaken;
+    double next_discovery, held_since;
+    uint64_t lines;
+} Consumer;
+
+#define EACH_READER(reader, consumer)                                                              \
+    for (size_t reader##_at = 0;                                                                   \
+         reader##_at < BUF_COUNT(&(consumer)->readers, Reader) &&                                  \
+         ((reader) = &BUF_ITEMS(&(consumer)->readers, Reader)[reader##_at]);                       \
+         reader##_at++)
+
+static Path offsets_table(const Consumer *consumer) {
+    return path_format("%s_offsets", consumer->request->source->raw->name);
+}
+
+/* A copy of the latest offsets. */
+static bool read_offsets(Consumer *consumer, cJSON **offsets, Error *err) {
+    if (!warehouse_refresh(consumer->warehouse, err)) return false;
+    const Entry entry = warehouse_find(consumer->warehouse, offsets_table(consumer).text, DAY_NONE);
+    Partition partition;
+    const bool ok = partition_open(&partition, consumer->warehouse, &entry, err);
+    const cJSON *stored = document_get(partition.manifest, "offsets");
+    *offsets = stored ? cJSON_Duplicate(stored, true) : cJSON_CreateObject();
+    partition_close(&partition);
+    return ok;
+}
+
+static Reader *find_reader(const Consumer *consumer, const rd_kafka_topic_t *topic,
+                           int32_t number) {
+    Reader *reader;
+    EACH_READER (reader, consumer)
+        if (reader->topic == topic && reader->number == number) return reader;
+    return NULL;
+}
+
+static bool start_reader(Consumer *consumer, const Topic *topic, int32_t number,
+                         const char *cluster, const cJSON *offsets, Error *err) {
+    if (find_reader(consumer, topic->handle, number)) return true;
+    const char *key =
+        arena_printf(&consumer->kafka.arena, "%s/%s/%" PRId32, cluster, topic->name, number);
+    if (!key || !buf_reserve(&consumer->readers, sizeof(Reader))) return FAIL_MEMORY(err);
+    const uint64_t offset = document_count(offsets, key);
+    if (rd_kafka_consume_start_queue(topic->handle, number,
+                                     offset ? (int64_t)offset : RD_KAFKA_OFFSET_BEGINNING,
+                                     consumer->queue) != 0)
+        return FAIL(err, "Check the kafka.* settings.", "could not read topic %s: %s", topic->name,
+                    rd_kafka_err2str(rd_kafka_last_error()));
+    BUF_PUSH(&consumer->readers, Reader, topic->handle, number, key, offset, offset, false);
+    return true;
+}
+
+static bool discover_topic(Consumer *consumer, const Topic *topic, const cJSON *offsets,
+                           Error *err) {
+    rd_kafka_t *client = consumer->kafka.client;
+    const rd_kafka_metadata_t *metadata = NULL;
+    rd_kafka_resp_err_t failure =
+        rd_kafka_metadata(client, 0, topic->handle, &metadata, METADATA_MS);
+    if (!failure)
+        failure = metadata->topic_cnt ? metadata->topics->err : RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC;
+    /* Another cluster may have a topic of the same name. */
+    char *cluster = failure ? NULL : rd_kafka_clusterid(client, METADATA_MS);
+    bool ok = true;
+    for (int i = 0; ok && !failure && i < metadata->topics->partition_cnt; i++)
+        ok = start_reader(consumer, topic, metadata->topics->partitions[i].id,
+                          cluster ? cluster : "", offsets, err);
+    rd_kafka_mem_free(client, cluster);
+    if (metadata) rd_kafka_metadata_destroy(metadata);
+    if (!failure) return ok;
+    const Path problem = path_format("topic %s: %s", topic->name, rd_kafka_err2str(failure));
+    if (failure == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED ||
+        (failure == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART && consumer->request->once))
+        return FAIL(err, "Check its name, and that this user may read it.", "could not read %s",
+                    problem.text);
+    rd_kafka_poll(client, 0); /* The client's own errors say more. */
+    kafka_warn(&consumer->kafka, problem.text);
+    consumer->knows_all_topics = false;
+    return true;
+}
+
+/* Topics may be made, and gain partitions, at any time. */
+static bool discover_if_due(Consumer *consumer, Error *err) {
+    if (clock_seconds() < consumer->next_discovery) return true;
+    cJSON *offsets = NULL;
+    bool ok = read_offsets(consumer, &offsets, err);
+    consumer->knows_all_topics = true;
+    for (size_t i = 0; ok && i < kafka_topic_count(&consumer->kafka); i++)
+        ok = discover_topic(consumer, kafka_topic(&consumer->kafka, i), offsets, err);
+    cJSON_Delete(offsets);
+    consumer->next_discovery =
+        clock_seconds() + (consumer->knows_all_topics ? DISCOVER_SECONDS : RETRY_SECONDS);
+    return ok;
+}
+
+/* What was read and not published is forgotten, and the next discovery starts from ODS. */
+static void stop_readers(Consumer *consumer) {
+    const Reader *reader;
+    EACH_READER (reader, consumer) rd_kafka_consume_stop(reader->topic, reader->number);
+    consumer->readers.len = 0;
+    consumer->next_discovery = 0;
+    consumer->knows_all_topics = false;
+}
+
+/* Compaction and transactions leave gaps too, but do not move a partition's start. */
+static void mention_gap(const Consumer *consumer, const Reader *reader, uint64_t offset) {
+    int64_t first = 0, end;
+    rd_kafka_get_watermark_offsets(consumer->kafka.client, rd_kafka_topic_name(reader->topic),
+                                   reader->number, &first, &end);
+    if (offset < reader->next)
+        console_warn("Kafka's partition %s has gone back from offset %" PRIu64 " to %" PRIu64
+                     ", and is read from there",
+                     reader->key, reader->next, offset);
+    else if (reader->next && first > (int64_t)reader->next)
+        console_warn("Kafka deleted offsets %" PRIu64 " to %" PRIu64 " of partition %s before they "
+                     "were read. Raise the topic's retention.",
+                     reader->next, offset - 1, reader->key);
+}
+
+static bool take_message(Consumer *consumer, Reader *reader, const rd_kafka_message_t *message,
+                         Error *err) {
+    reader->is_at_end = message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
+    if (message->err && !reader->is_at_end)
+        kafka_warn(&consumer->kafka, rd_kafka_message_errstr(message));
+    if (message->err) return true;
+    if ((uint64_t)message->offset != reader->next)
+        mention_gap(consumer, reader, (uint64_t)message->offset);
+    reader->next = (uint64_t)message->offset + 1;
+    if (!consumer->held_since) consumer->held_since = clock_seconds();
+    return messages_add(&consumer->messages, message, err);
+}
+
+static bool take_messages(Consumer *consumer, Error *err) {
+    rd_kafka_message_t *messages[MESSAGES_AT_ONCE];
+    rd_kafka_poll(consumer->kafka.client, 0);
+    /* A larger call would wait until it was full. */
+    ssize_t count = rd_kafka_consume_batch_queue(consumer->queue, 0, messages, COUNT_OF(messages));
+    if (count <= 0) count = rd_kafka_consume_batch_queue(consumer->queue, WAIT_MS, messages, 1);
+    bool ok = true;
+    Reader *reader = NULL;
+    for (ssize_t i = 0; i < count; i++) {
+        const rd_kafka_message_t *message = messages[i];
+        if (!reader || reader->topic != message->rkt || reader->number != message->partition)
+            reader = find_reader(consumer, message->rkt, message->partition);
+        ok = ok && (!reader || take_message(consumer, reader, message, err));
+        rd_kafka_message_destroy(messages[i]);
+    }
+    return ok && memory_check(err);
+}
+
+static bool attempt_commit(void *context, Error *err) {
+    bool ok = false;
+    Consumer *consumer = context;
+    Commit commit = {0};
+    Collected tally = {0};
+    cJSON *manifest = cJSON_CreateObject(), *offsets = NULL;
+    Reader *reader;
+    const bool was_read = read_offsets(consumer, &offsets, err);
+    document_put(manifest, "offsets", offsets);
+    TRY(was_read && memory_check(err));
+    EACH_READER (reader, consumer) {
+        consumer->is_overtaken |= document_count(offsets, reader->key) != reader->stored;
+        document_set_count(offsets, reader->key, reader->next);
+    }
+    TRY(!(ok = consumer->is_overtaken));
+    commit_begin(&commit, consumer->warehouse);
+    TRY(collected_put(&commit, buf_str(&consumer->messages.parcels), &tally, err) &&
+        commit_put(&commit, offsets_table(consumer).text, DAY_NONE, manifest, (Hash128){0, 0},
+                   err) &&
+        commit_publish(&commit, err));
+    EACH_READER (reader, consumer) reader->stored = reader->next;
+    closing_note(&consumer->closing, &commit.changes);
+    consumer->lines += tally.lines;
+    ok = true;
+done:
+    commit_end(&commit);
+    cJSON_Delete(manifest);
+    return ok;
+}
+
+/* Nothing more is read until this is done, however long a disk stays full. */
+static bool roll(Consumer *consumer, Error *err) {
+    messages_pack(&consumer->messages);
+    consumer->is_overtaken = false;
+    for (bool has_warned = false;
+         !commit_with_retries(consumer->warehouse, attempt_commit, consumer, err);
+         has_warned = true) {
+        if (stop_request() || is_damage(err) || !memory_check(&(Error){0})) return false;
+        if (!has_warned) console_warn("%s; trying again until it works", err->message);
+        *err = (Error){0};
+        pause_for(RETRY_SECONDS);
+    }
+    messages_clear(&consumer->messages);
+    consumer->held_since = 0;
+    if (consumer->is_overtaken) {
+        console_note("Another consumer has stored some of the same messages; going on from there");
+        stop_readers(consumer);
+    }
+    return true;
+}
+
+static bool is_at_end(const Consumer *consumer) {
+    const Reader *reader;
+    EACH_READER (reader, consumer)
+        if (!reader->is_at_end) return false;
+    return consumer->knows_all_topics;
+}
+
+static bool read_until_stopped(Consumer *consumer, Error *err) {
+    const bool once = consumer->request->once;
+    const double roll_seconds =
+        (double)settings_duration(consumer->warehouse->settings, "collect.roll") / 1000;
+    for (bool is_over = false; !is_over;) {
+        if (!discover_if_due(consumer, err) || !take_messages(consumer, err)) return false;
+        const Messages *held = &consumer->messages;
+        const bool is_due = stop_request() || (once && is_at_end(consumer)) ||
+                            held->text_bytes >= ROLL_TEXT || held->parcels.len >= ROLL_BYTES ||
+                            clock_seconds() >= consumer->held_since + roll_seconds;
+        if (consumer->held_since && is_due && !roll(consumer, err)) return false;
+        is_over = !consumer->held_since && (stop_request() || (once && is_at_end(consumer)));
+        closing_merge(&consumer->closing, is_over);
+    }
+    return !once || is_at_end(consumer) || stop_check_between_days(err);
+}
+
+bool consume(Warehouse *warehouse, const ConsumeRequest *request, uint64_t *lines, Error *err) {
+    static const char *const defaults[] = {"queued.min.messages", "1000000", "fetch.wait.max.ms",
+                                           "100", NULL};
+    static const char *const fixed[] = {"enable.partition.eof",
+                                        "true",
+                                        "auto.offset.reset",
+                                        "earliest",
+                                        "auto.commit.enable",
+                                        "false",
+                                        NULL};
+    bool ok = false;
+    Consumer consumer = {warehouse, request, .messages.source = request->source};
+    service_start();
+    closing_start(&consumer.closing, warehouse);
+    for (size_t i = 0; i < request->url_count; i++)
+        TRY(kafka_add_urls(&consumer.kafka, request->source, request->urls[i], err));
+    TRY(line_days_open(&consumer.messages.days, request->source, warehouse->settings,
+                       &warehouse->zone, err));
+    TRY(kafka_connect(&consumer.kafka, RD_KAFKA_CONSUMER, rd_kafka_conf_new(), defaults,
+                      warehouse->settings, fixed, err));
+    consumer.queue = rd_kafka_queue_new(consumer.kafka.client);
+    ok = read_until_stopped(&consumer, err);
+done:
+    *lines += consumer.lines;
+    stop_readers(&consumer);
+    if (consumer.queue) rd_kafka_queue_destroy(consumer.queue);
+    kafka_close(&consumer.kafka);
+    messages_free(&consumer.messages);
+    closing_free(&consumer.closing);
+    buf_free(&consumer.readers);
+    return ok;
+}

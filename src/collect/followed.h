@@ -1,0 +1,64 @@
+/* followed.h: one log that `ship` follows, under whatever names and in whatever copy it lies.
+ *
+ * A file is taken to be the log's while it has the same bytes at the log's start and just before
+ * the place that reading has reached. */
+#ifndef DAYBOOK_FOLLOWED_H
+#define DAYBOOK_FOLLOWED_H
+#include "base/date.h"
+#include "base/hash.h"
+#include "base/io.h"
+
+#define HEAD_BYTES (4 * KIB)
+
+typedef struct {
+    uint64_t offset;
+    uint64_t tail;  /* the hash of the bytes before it */
+    bool lacks_end; /* the line before it was sent without waiting for its line end */
+} Bookmark;
+
+typedef struct {
+    /* What the state file keeps. */
+    Hash128 id;
+    char *name, *path; /* where it was first found, and where it is now; both absolute */
+    uint64_t pattern;  /* the hash of the pattern that found it */
+    Day day;           /* of its name, or DAY_NONE */
+    uint64_t inode;
+    int64_t born, first_modified;
+    uint64_t start; /* after the hole that a writer leaves if its file is truncated under it */
+    uint64_t head_len, head;
+    Bookmark acknowledged;
+    /* Lines with no time that start before `untimed_until` have been given this day, and must have
+     * it again if they are resent. */
+    Day untimed_day;
+    uint64_t untimed_until;
+    int64_t lost; /* when it was last seen to have no file; otherwise 0 */
+    bool was_cut; /* its file is still there, with other bytes */
+
+    Bookmark read;
+    File file; /* closed while the log is idle */
+    FileInfo seen;
+    char opening[256]; /* its first bytes, up to `head_len` */
+    bool is_wanted, is_unlinked, needs_seeking;
+    uint64_t stalled_at; /* a size at which the file ends in half a line */
+    struct {
+        Day day;
+        uint64_t to;
+    } last_ranges[8]; /* where the last parcel of each recent day ended */
+} Followed;
+
+/* The hash of `len` bytes, at most HEAD_BYTES; one that no bytes have if they are not all there. */
+MUST_USE bool hash_of_range(File *file, uint64_t from, uint64_t len, uint64_t *hash, Error *err);
+MUST_USE bool followed_mark(Followed *log, uint64_t offset, Bookmark *mark, Error *err);
+/* Whether the file starts as the log does, and whether it also has the bytes before `read`. */
+MUST_USE bool followed_starts(const Followed *log, File *file, bool *starts, Error *err);
+MUST_USE bool followed_is_in(Followed *log, File *file, bool *is_in, Error *err);
+/* Whether all that was last seen in the file has been read, but for a late line end. */
+static inline bool followed_is_drained(const Followed *log) {
+    return log->seen.size <= log->read.offset + (log->read.lacks_end ? 2 : 0);
+}
+/* Whether the file has not been written for so many seconds. */
+bool followed_is_quiet(const Followed *log, double seconds);
+/* Replaces one of its paths with a copy of `path`. */
+void followed_set_path(char **member, const char *path);
+void followed_free(Followed *log);
+#endif

@@ -1,0 +1,209 @@
+/* What a file that no log has is: a copy under way, the copy in which a lost log goes on, or a new
+ * log. Where that cannot be told it is a new log, since a repeat costs less than a loss. */
+#include "base/console.h"
+#include "base/packed.h"
+#include "collect/follower.h"
+#include "input/input.h"
+#include "input/path_day.h"
+
+#include <ctype.h>
+#include <errno.h>
+
+/* For so long after it is written, a file of any name may be a copy whose original is about to be
+ * truncated. */
+#define COPYING_SECONDS 3
+enum { MOST_PASSED = 100000 };
+
+typedef struct {
+    Follower *follower;
+    const Match *match;
+    Path path;    /* absolute */
+    Followed log; /* as it would be if it were new */
+} Newcomer;
+
+/* app.log.1, app.1.log and app-20221108.log, for app.log. */
+static bool is_named_after(const Newcomer *file, const Followed *log) {
+    const char *name = path_name(file->path.text), *original = path_name(log->name);
+    const char *ending = strrchr(original, '.');
+    const size_t stem = ending ? (size_t)(ending - original) : strlen(original);
+    return strncmp(name, original, stem) == 0 && !isalnum((unsigned char)name[stem]) &&
+           strcmp(name, original) != 0;
+}
+
+/* What takes a log's first name replaces it. */
+static bool could_be_copy(const Newcomer *file, const Followed *log) {
+    return strcmp(file->path.text, log->name) != 0 &&
+           (file->log.day == log->day || file->log.day == DAY_NONE || log->day == DAY_NONE);
+}
+
+/* Whether the file's bytes begin those of a log that still has its own. */
+static bool begins(Newcomer *file, Followed *log, bool *does, Error *err) {
+    Followed *own = &file->log;
+    const size_t opening = min_size(min_size(own->head_len, log->head_len), sizeof log->opening);
+    *does = false;
+    if (log->lost || !could_be_copy(file, log) || memcmp(own->opening, log->opening, opening) != 0)
+        return true;
+    const uint64_t from = own->seen.size - own->head_len;
+    uint64_t ours, theirs;
+    if (!log->file.path && !follower_check(file->follower, log, err)) return false;
+    if (log->lost) return true;
+    if (!hash_of_range(&own->file, from, own->head_len, &ours, err) ||
+        !hash_of_range(&log->file, from, own->head_len, &theirs, err))
+        return false;
+    *does = ours == theirs;
+    /* They would also differ if the log had just been truncated. */
+    return follower_check(file->follower, log, err);
+}
+
+static void pass(Newcomer *file) {
+    const FileInfo *info = &file->log.seen;
+    const uint64_t key[] = {info->inode, info->size, (uint64_t)info->modified};
+    if (file->follower->passed.count > MOST_PASSED) dict_clear(&file->follower->passed);
+    dict_add(&file->follower->passed, BYTES_OF(key));
+}
+
+static bool was_passed(const Follower *follower, const FileInfo *info) {
+    const uint64_t key[] = {info->inode, info->size, (uint64_t)info->modified};
+    return dict_find(&follower->passed, BYTES_OF(key)) != DICT_NONE;
+}
+
+static bool must_wait(Newcomer *file, bool *waits, Error *err) {
+    Followed *log;
+    EACH_LOG (log, file->follower->state) {
+        bool is_copy;
+        if (!begins(file, log, &is_copy, err)) return false;
+        if (file->follower->is_unsettled) return *waits = true;
+        if (is_copy && is_named_after(file, log)) return pass(file), *waits = true;
+        *waits |=
+            is_copy && !file->follower->once && !followed_is_quiet(&file->log, COPYING_SECONDS);
+    }
+    return true;
+}
+
+static bool resume_lost_log(Newcomer *file, bool *resumed, Error *err) {
+    Followed *log, *own = &file->log;
+    EACH_LOG (log, file->follower->state) {
+        const bool is_own_file = own->inode == log->inode && own->born == log->born;
+        if (!log->lost || (is_own_file ? log->was_cut : !could_be_copy(file, log))) continue;
+        if (!followed_is_in(log, &own->file, resumed, err)) return false;
+        if (*resumed) return follower_attach(file->follower, log, &own->file, &own->seen), true;
+    }
+    return true;
+}
+
+/* Lines written between the copying and the truncation may have been sent, and are not in the copy.
+ */
+static bool is_spent_copy(Newcomer *file, bool *is_spent, Error *err) {
+    const Followed *log;
+    EACH_LOG (log, file->follower->state) {
+        if (*is_spent || !log->lost || !could_be_copy(file, log) || !is_named_after(file, log) ||
+            file->log.seen.size >= log->read.offset ||
+            file->log.seen.modified / 1000000 > log->lost)
+            continue;
+        if (!followed_starts(log, &file->log.file, is_spent, err)) return false;
+    }
+    return true;
+}
+
+static bool skip_hole(Followed *log, Error *err) {
+    char block[64 * KIB];
+    for (size_t got = sizeof block, zeros = got; zeros == sizeof block; log->start += zeros) {
+        if (!file_read_at(&log->file, log->start, block, sizeof block, &got, err)) return false;
+        for (zeros = 0; zeros < got && !block[zeros];) zeros++;
+    }
+    return true;
+}
+
+/* Leaves `head_len` 0 if the file has nothing in it, or has just changed. */
+static bool look_into(Newcomer *file, Error *err) {
+    Followed *log = &file->log;
+    const char *name = file->match->path;
+    if (!path_resolve(name, &file->path, err) || !file_open(&log->file, file->path.text, err) ||
+        !file_info(&log->file, &log->seen, err) || !skip_hole(log, err))
+        return false;
+    if (log->seen.size <= log->start || follower_has_claimed(file->follower, &log->seen))
+        return true;
+    log->pattern = file->match->pattern;
+    log->day = day_in_file_name(name, file->path.text);
+    if (log->day == DAY_NONE) log->day = day_in_file_name(path_name(file->path.text), "");
+    log->untimed_day = DAY_NONE;
+    log->inode = log->seen.inode;
+    log->born = log->seen.born;
+    log->first_modified = log->seen.modified;
+    log->head_len = min_size(log->seen.size - log->start, HEAD_BYTES);
+    bool is_steady = false;
+    const bool ok = hash_of_range(&log->file, log->start, log->head_len, &log->head, err) &&
+                    followed_mark(log, log->start, &log->read, err) &&
+                    followed_is_in(log, &log->file, &is_steady, err);
+    if (!is_steady) log->head_len = 0;
+    return ok;
+}
+
+static bool can_be_shipped(Newcomer *file) {
+    Input input = {0};
+    Error problem = {0};
+    bool ok = input_add_path(&input, file->path.text, &problem) && input_count(&input);
+    if (ok && input_file(&input, 0)->kind == INPUT_COMPRESSED) {
+        ok = false;
+        const uint32_t known = file->follower->mentioned.count;
+        if (dict_add(&file->follower->mentioned, str_of(file->path.text)) == known)
+            console_warn("\"%s\" is compressed, and is left out. If it was never shipped, use "
+                         "`daybook load`.",
+                         file->path.text);
+        pass(file);
+    } else if (ok && file->follower->needs_dates && file->log.day == DAY_NONE) {
+        ok = FAIL(&problem, "Put the date in its name or folder.",
+                  "\"%s\" is not shipped: a CSV log must be of one day", file->path.text);
+        follower_refuse(file->follower, &problem);
+        pass(file);
+    }
+    input_free(&input);
+    return ok;
+}
+
+/* A shipper that has lost its state gives an unchanged file the identity that it had, unless some
+ * log was truncated or deleted before. A head that is short could be another log's too. */
+static Hash128 identity_of(const ShipState *state, const Followed *log) {
+    const uint64_t facts[] = {
+        state->losses, log->inode, (uint64_t)log->born,
+        log->start,    log->head,  log->head_len < HEAD_BYTES ? (uint64_t)log->first_modified : 0};
+    return hash128(BYTES_OF(facts));
+}
+
+static bool start_log(Newcomer *file, Error *err) {
+    ShipState *state = file->follower->state;
+    Followed *own = &file->log;
+    bool is_spent = false;
+    if (!is_spent_copy(file, &is_spent, err) ||
+        (is_spent && !followed_mark(own, own->seen.size, &own->read, err)))
+        return false;
+    Followed *log = ship_state_add_log(state);
+    if (!log) return FAIL_MEMORY(err);
+    *log = *own;
+    log->file = (File){0};
+    log->id = identity_of(state, log);
+    log->acknowledged = log->read;
+    log->is_wanted = state->must_save = true;
+    followed_set_path(&log->name, file->path.text);
+    follower_attach(file->follower, log, &own->file, &own->seen);
+    return memory_check(err);
+}
+
+bool follower_consider(Follower *follower, const Match *match, Error *err) {
+    if (!match->info.size || follower_has_claimed(follower, &match->info) ||
+        was_passed(follower, &match->info))
+        return true;
+    bool ok = true, is_settled = false;
+    Newcomer file = {.follower = follower, .match = match};
+    Error problem = {0};
+    if (!look_into(&file, &problem)) {
+        if (match->pattern) follower_refuse(follower, &problem);
+    } else if (file.log.head_len) {
+        ok = resume_lost_log(&file, &is_settled, err) &&
+             (is_settled || !match->pattern ||
+              (must_wait(&file, &is_settled, err) &&
+               (is_settled || !can_be_shipped(&file) || start_log(&file, err))));
+    }
+    file_close(&file.log.file);
+    return ok;
+}

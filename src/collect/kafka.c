@@ -1,0 +1,159 @@
+#include "collect/kafka.h"
+
+#include "base/console.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define SCHEME "kafka://"
+#define SETTING_PREFIX "kafka."
+#define VARIABLE_PREFIX "DAYBOOK_KAFKA_"
+#define URL_HINT "Write it as in kafka://broker1:9092,broker2:9092/topic."
+#define WARNING_SECONDS 10
+
+static void add_topic(Kafka *kafka, Str name) {
+    for (size_t i = 0; i < kafka_topic_count(kafka); i++)
+        if (str_equal(str_of(kafka_topic(kafka, i)->name), name)) return;
+    const char *copy = arena_copy(&kafka->arena, name).ptr;
+    if (copy) BUF_PUSH(&kafka->topics, Topic, .name = copy);
+}
+
+static bool is_topic_name(Str name) {
+    for (size_t i = 0; i < name.len; i++)
+        if (!isalnum((unsigned char)name.ptr[i]) && !strchr("._-", name.ptr[i])) return false;
+    return name.len && name.len < 250;
+}
+
+static bool add_url(Kafka *kafka, const LogSource *source, Str url, Error *err) {
+    Str brokers = STR(""), topics = url, topic;
+    if (str_starts_with(url, STR(SCHEME))) {
+        topics = str_between(url.ptr + strlen(SCHEME), url.ptr + url.len);
+        str_split(&topics, '/', &brokers);
+    }
+    if (!topics.len && source->id == SOURCE_MALL) topics = STR("topic_start,topic_event");
+    bool ok = brokers.len && topics.len;
+    while (ok && str_split(&topics, ',', &topic) && (ok = is_topic_name(topic)))
+        add_topic(kafka, topic);
+    if (!ok) return FAIL_USAGE(err, URL_HINT, "\"%.*s\" is not a topic's URL", STR_ARG(url));
+    if (!kafka->brokers.len) buf_append_str(&kafka->brokers, brokers);
+    return str_equal(brokers, buf_str(&kafka->brokers)) ||
+           FAIL_USAGE(err, URL_HINT, "every Kafka URL must name the same brokers");
+}
+
+bool kafka_add_urls(Kafka *kafka, const LogSource *source, const char *urls, Error *err) {
+    if (strchr(urls, '@'))
+        return FAIL_USAGE(err, "Use kafka.sasl.username and " VARIABLE_PREFIX "SASL_PASSWORD.",
+                          "a Kafka URL cannot hold a user or a password");
+    for (const char *next; (next = strstr(urls, "," SCHEME)); urls = next + 1)
+        if (!add_url(kafka, source, str_between(urls, next), err)) return false;
+    return add_url(kafka, source, str_of(urls), err) && memory_check(err);
+}
+
+static bool set(rd_kafka_conf_t *conf, const char *name, const char *value, bool may_be_secret,
+                Error *err) {
+    char reason[512];
+    const rd_kafka_conf_res_t result = rd_kafka_conf_set(conf, name, value, reason, sizeof reason);
+    return result == RD_KAFKA_CONF_OK ||
+           FAIL_USAGE(err, "CONFIGURATION.md, of librdkafka, lists its settings.",
+                      SETTING_PREFIX "%s: %s", name,
+                      may_be_secret && result == RD_KAFKA_CONF_INVALID ? "its value is not valid"
+                                                                       : reason);
+}
+
+static bool set_all(rd_kafka_conf_t *conf, const char *const *pairs, Error *err) {
+    for (; *pairs; pairs += 2)
+        if (!set(conf, pairs[0], pairs[1], false, err)) return false;
+    return true;
+}
+
+static bool set_users_own(rd_kafka_conf_t *conf, const Settings *settings, Error *err) {
+    for (size_t i = 0; i < BUF_COUNT(&settings->given, Setting); i++) {
+        const Setting *given = &BUF_ITEMS(&settings->given, Setting)[i];
+        if (str_starts_with(str_of(given->key), STR(SETTING_PREFIX)) &&
+            !set(conf, given->key + strlen(SETTING_PREFIX), given->value, false, err))
+            return false;
+    }
+    for (char **variable = environ; *variable; variable++) {
+        const char *equals = strchr(*variable, '=');
+        if (!equals || !str_starts_with(str_of(*variable), STR(VARIABLE_PREFIX))) continue;
+        Path name =
+            path_format("%.*s", STR_ARG(str_between(*variable + strlen(VARIABLE_PREFIX), equals)));
+        for (char *at = name.text; *at; at++)
+            *at = *at == '_' ? '.' : (char)tolower((unsigned char)*at);
+        if (!set(conf, name.text, equals + 1, true, err)) return false;
+    }
+    return true;
+}
+
+void kafka_warn(Kafka *kafka, const char *problem) {
+    if (clock_seconds() < kafka->next_warning) return;
+    kafka->next_warning = clock_seconds() + WARNING_SECONDS;
+    console_warn("Kafka: %s; trying again until it works", problem);
+}
+
+static void on_error(rd_kafka_t *client, int code, const char *reason, void *kafka) {
+    (void)client, (void)code;
+    kafka_warn(kafka, reason);
+}
+
+bool kafka_connect(Kafka *kafka, rd_kafka_type_t type, rd_kafka_conf_t *conf,
+                   const char *const *defaults, const Settings *settings, const char *const *fixed,
+                   Error *err) {
+    const char *const common[] = {"bootstrap.servers",
+                                  buf_text(&kafka->brokers),
+                                  "client.id",
+                                  "daybook",
+                                  "log_level",
+                                  "0",
+                                  "socket.keepalive.enable",
+                                  "true",
+                                  "socket.nagle.disable",
+                                  "true",
+                                  NULL};
+    char reason[512];
+    rd_kafka_conf_set_opaque(conf, kafka);
+    rd_kafka_conf_set_error_cb(conf, on_error);
+    if (set_all(conf, common, err) && set_all(conf, defaults, err) &&
+        set_users_own(conf, settings, err) && set_all(conf, fixed, err) &&
+        !(kafka->client = rd_kafka_new(type, conf, reason, sizeof reason)))
+        error_set(err, ERROR_FAILED, "Check the kafka.* settings.", "Kafka: %s", reason);
+    if (!kafka->client) return rd_kafka_conf_destroy(conf), false;
+    for (size_t i = 0; i < kafka_topic_count(kafka); i++) {
+        Topic *topic = kafka_topic(kafka, i);
+        if (!(topic->handle = rd_kafka_topic_new(kafka->client, topic->name, NULL)))
+            return FAIL(err, "Check the kafka.* settings.", "Kafka topic %s: %s", topic->name,
+                        rd_kafka_err2str(rd_kafka_last_error()));
+    }
+    return true;
+}
+
+void kafka_close(Kafka *kafka) {
+    for (size_t i = 0; i < kafka_topic_count(kafka); i++)
+        if (kafka_topic(kafka, i)->handle) rd_kafka_topic_destroy(kafka_topic(kafka, i)->handle);
+    if (kafka->client) rd_kafka_destroy(kafka->client);
+    buf_free(&kafka->brokers);
+    buf_free(&kafka->topics);
+    arena_free(&kafka->arena);
+}
+
+void kafka_key_start(Buf *key, const LogSource *source, const Parcel *parcel) {
+    buf_printf(key, "daybook/%s/%s/%.*s/%s%.*s/", source->name, day_text(parcel->day).text,
+               STR_ARG(parcel->server), parcel->name.len ? hash_text(parcel->file).text : "count",
+               STR_ARG(parcel->name));
+}
+
+bool kafka_key_parse(Str start, Str *source, Parcel *parcel) {
+    Str mark, day, file;
+    if (!str_ends_with(start, STR("/"))) return false;
+    start.len--;
+    *parcel = (Parcel){0};
+    if (!(str_split(&start, '/', &mark) && str_equal(mark, STR("daybook")) &&
+          str_split(&start, '/', source) && str_split(&start, '/', &day) &&
+          day_parse(day, &parcel->day) && str_split(&start, '/', &parcel->server) &&
+          server_name_is_sound(parcel->server) && str_split(&start, '/', &file)))
+        return false;
+    if (!start.len) return str_equal(file, STR("count"));
+    parcel->name = (Str){start.ptr - 1, start.len + 1};
+    return hash_parse(file, &parcel->file) && file_name_is_sound(parcel->name);
+}

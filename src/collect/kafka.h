@@ -1,0 +1,52 @@
+/* kafka.h: what `ship` and `consume` share for Kafka: addresses, settings, and messages' keys.
+ *
+ * A message is one line, so other consumers can read the topics, and other producers fill them. The
+ * key of one from `ship` says where it came from. A count is a key with an empty message:
+ *
+ *   daybook/app/2022-11-08/web1/FILE-IDENTITY/var/log/app.log/OFFSET
+ *   daybook/app/2022-11-08/web1/count/LINES */
+#ifndef DAYBOOK_KAFKA_H
+#define DAYBOOK_KAFKA_H
+#include "events/log_source.h"
+#include "store/parcel.h"
+
+#include <librdkafka/rdkafka.h>
+
+typedef struct {
+    const char *name;
+    rd_kafka_topic_t *handle;
+} Topic;
+
+/* `Kafka kafka = {0}` is closed. An open one must not be moved. */
+typedef struct {
+    Arena arena;
+    Buf brokers;
+    Buf topics; /* Topic */
+    rd_kafka_t *client;
+    double next_warning;
+} Kafka;
+
+static inline size_t kafka_topic_count(const Kafka *kafka) {
+    return BUF_COUNT(&kafka->topics, Topic);
+}
+static inline Topic *kafka_topic(const Kafka *kafka, size_t index) {
+    return &BUF_ITEMS(&kafka->topics, Topic)[index];
+}
+
+/* Takes kafka://BROKER,BROKER/TOPIC,TOPIC, or several such, separated by commas. */
+MUST_USE bool kafka_add_urls(Kafka *kafka, const LogSource *source, const char *urls, Error *err);
+/* Takes `conf`, and adds the user's settings between two lists of names and values that end in
+ * NULL. */
+MUST_USE bool kafka_connect(Kafka *kafka, rd_kafka_type_t type, rd_kafka_conf_t *conf,
+                            const char *const *defaults, const Settings *settings,
+                            const char *const *fixed, Error *err);
+/* At most one every few seconds. */
+void kafka_warn(Kafka *kafka, const char *problem);
+void kafka_close(Kafka *kafka);
+
+/* Appends a key up to its last number, for a parcel's lines if it has a name, or else its count. */
+void kafka_key_start(Buf *key, const LogSource *source, const Parcel *parcel);
+/* Whether this is such a key. If so, sets the source's name, and what the key says of the parcel.
+ */
+bool kafka_key_parse(Str start, Str *source, Parcel *parcel);
+#endif

@@ -1,0 +1,27 @@
+/* messages.h: turns Kafka's messages into parcels. */
+#ifndef DAYBOOK_MESSAGES_H
+#define DAYBOOK_MESSAGES_H
+#include "base/dict.h"
+#include "collect/kafka.h"
+#include "collect/line_days.h"
+
+/* Set `source`, and open `days`. */
+typedef struct {
+    const LogSource *source;
+    LineDays days;
+    Buf parcels;
+    uint64_t text_bytes; /* of all the lines that are held */
+
+    Dict keys; /* of the lines that are not yet in a parcel, by the start of their key */
+    Buf piles;
+    size_t piled_bytes;
+    Buf own_key;
+    bool has_warned;
+} Messages;
+
+MUST_USE bool messages_add(Messages *messages, const rd_kafka_message_t *message, Error *err);
+/* Puts every line into `parcels`. */
+void messages_pack(Messages *messages);
+void messages_clear(Messages *messages);
+void messages_free(Messages *messages);
+#endif

@@ -1,0 +1,27 @@
+/* protocol.h: what shippers and collectors agree on, beside parcels (store/parcel.h). */
+#ifndef DAYBOOK_PROTOCOL_H
+#define DAYBOOK_PROTOCOL_H
+#include "events/log_source.h"
+
+#define TOKEN_VARIABLE "DAYBOOK_TOKEN"
+#define PATH_OF_LINES "/api/lines"
+#define PATH_OF_COUNTS "/api/commit"
+#define PATH_OF_RULES "/api/rules"
+/* The whole reply to lines or a count that are on disk. */
+#define ACKNOWLEDGED "stored\n"
+/* A source's name and this make its `logType`. */
+#define LOG_TYPE_ENDING "log"
+
+/* Sets `*token` from the environment, or to NULL. */
+MUST_USE bool token_read(const char **token, Error *err);
+
+/* The rules by which a warehouse tells a line's day, so that log servers need no settings. */
+cJSON *rules_to_document(const Warehouse *warehouse);
+/* Fills the empty `settings`. */
+MUST_USE bool rules_from_text(Str text, Settings *settings, Zone *zone, Error *err);
+
+/* Sleeps, unless a signal comes. */
+void pause_for(double seconds);
+/* What every long-running command starts with: see stop_only_when_ready. */
+void service_start(void);
+#endif

@@ -1,0 +1,191 @@
+#include "collect/routes.h"
+
+#include "base/console.h"
+#include "base/number.h"
+#include "collect/protocol.h"
+#include "store/parcel.h"
+#include "store/reported.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#define LOG_TYPES "applog or malllog"
+/* Each could start a partition. */
+enum { MOST_PARCELS = 256 };
+
+bool exchange_refuse(Exchange *exchange, unsigned status, const char *format, ...) {
+    char reason[2 * KIB];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(reason, sizeof reason, format, args);
+    va_end(args);
+    exchange->status = status;
+    exchange->type = AS_TEXT;
+    exchange->reply.len = 0;
+    console_escape(&exchange->reply, str_of(reason));
+    buf_append_char(&exchange->reply, '\n');
+    return true;
+}
+
+bool exchange_day(Exchange *exchange, Day *day) {
+    const char *text = exchange_parameter(exchange, "date");
+    *day = DAY_NONE;
+    return !text || day_parse(str_of(text), day) ||
+           !exchange_refuse(exchange, 400, "date must be a day, as in 2022-11-08");
+}
+
+static bool answer_health(Exchange *exchange, Error *err) {
+    (void)err;
+    buf_append_str(&exchange->reply, STR("ok\n"));
+    return true;
+}
+
+static bool answer_rules(Exchange *exchange, Error *err) {
+    if (!warehouse_refresh(exchange->collector->warehouse, err)) return false;
+    cJSON *rules = rules_to_document(exchange->collector->warehouse);
+    document_format(rules, &exchange->reply);
+    buf_append_char(&exchange->reply, '\n');
+    exchange->type = "application/json";
+    cJSON_Delete(rules);
+    return true;
+}
+
+static bool is_raw_table(Str name) {
+    EACH_LOG_SOURCE (source)
+        if (str_equal(name, str_of(source->raw->name))) return true;
+    return false;
+}
+
+/* Whatever is acknowledged must be sure to roll, so all of it is decoded here. */
+static void check_batch(Exchange *exchange, Str batch, uint64_t *text_bytes) {
+    size_t count = 0;
+    Error fault = {0};
+    do {
+        Parcel parcel;
+        if (!parcel_take(&batch, &parcel, &fault))
+            exchange_refuse(exchange, 400, "%s", fault.message);
+        else if (!is_raw_table(parcel.table) || !parcel.spans.len || !parcel.server.len)
+            exchange_refuse(exchange, 400, "a parcel needs a raw table, a server and spans");
+        else if ((*text_bytes += parcel.text_bytes) > BATCH_LIMIT || ++count > MOST_PARCELS)
+            exchange_refuse(exchange, 413, "a batch may hold 64 MiB of lines, in %d parcels",
+                            MOST_PARCELS);
+        else if (!parcel_lines(&parcel, &exchange->collector->lines, &fault))
+            exchange_refuse(exchange, 400, "%s", fault.message);
+    } while (batch.len && exchange->status == 200);
+}
+
+static bool answer_lines(Exchange *exchange, Error *err) {
+    Collector *collector = exchange->collector;
+    uint64_t text_bytes = 0;
+    File file = {0};
+    bool ok = file_open(&file, exchange->draft.aside.text, err) &&
+              file_read_range(&file, 0, exchange->body_bytes, &collector->batch, err);
+    file_close(&file);
+    if (ok) check_batch(exchange, buf_str(&collector->batch), &text_bytes);
+    if (!ok || !memory_check(err)) return false;
+    if (exchange->status != 200) return true;
+    buf_append_str(&exchange->reply, STR(ACKNOWLEDGED));
+    return collector_accept(collector, &exchange->draft, text_bytes, err);
+}
+
+static const LogSource *source_of_type(Str type) {
+    const Str ending = STR(LOG_TYPE_ENDING);
+    return str_ends_with(type, ending) ? log_source_named((Str){type.ptr, type.len - ending.len})
+                                       : NULL;
+}
+
+/* A shell script may well put the output of `wc -l` in quotes. */
+static bool read_line_count(const cJSON *item, uint64_t *count) {
+    double number = cJSON_GetNumberValue(item);
+    if (cJSON_IsString(item) && !parse_double(str_trim(str_of(item->valuestring)), &number))
+        return false;
+    if (!(number >= 0 && number <= (double)LARGEST_COUNT)) return false;
+    *count = (uint64_t)number;
+    return (double)*count == number;
+}
+
+/* NULL if the report is sound. */
+static const char *read_report(const cJSON *report, Parcel *parcel) {
+    const LogSource *source = source_of_type(str_of(document_text(report, "logType")));
+    *parcel =
+        (Parcel){.server = str_of(document_text(report, "logServerName")), .time = time_now()};
+    if (!cJSON_IsObject(report))
+        return "the body must be a JSON object with logServerName, logType, logDate and lineCnt";
+    if (!server_name_is_sound(parcel->server)) return "logServerName must be " SERVER_NAME_RULE;
+    if (!source) return "logType must be " LOG_TYPES;
+    parcel->table = str_of(source->raw->name);
+    if (!day_parse(str_of(document_text(report, "logDate")), &parcel->day))
+        return "logDate must be a day, as in 2022-11-08";
+    return read_line_count(document_get(report, "lineCnt"), &parcel->count)
+               ? NULL
+               : "lineCnt must be a whole number, from 0";
+}
+
+static bool store_report(Exchange *exchange, const Parcel *parcel, bool at_once, Error *err) {
+    Collector *collector = exchange->collector;
+    collector->batch.len = 0;
+    parcel_append(&collector->batch, parcel, STR(""));
+    if (!inbox_start(collector->warehouse, collector->id, &exchange->draft, err) ||
+        !file_write(&exchange->draft.file, buf_str(&collector->batch), err) ||
+        !collector_accept(collector, &exchange->draft, 0, err))
+        return false;
+    if (at_once) collector_try_roll(collector, true);
+    buf_append_str(&exchange->reply, STR(ACKNOWLEDGED));
+    return true;
+}
+
+static bool answer_commit(Exchange *exchange, Error *err) {
+    const char *text = buf_text(&exchange->body);
+    /* cJSON would end a string at a NUL, and a server would get another's name. */
+    cJSON *report = strlen(text) == exchange->body.len && !strstr(text, "\\u0000")
+                        ? cJSON_ParseWithOpts(text, NULL, true)
+                        : NULL;
+    Parcel parcel;
+    const char *fault = read_report(report, &parcel);
+    const bool ok = fault ? exchange_refuse(exchange, 400, "%s", fault)
+                          : store_report(exchange, &parcel,
+                                         !cJSON_IsFalse(document_get(report, "publish")), err);
+    cJSON_Delete(report);
+    return ok;
+}
+
+static bool answer_sum(Exchange *exchange, Error *err) {
+    Warehouse *warehouse = exchange->collector->warehouse;
+    const LogSource *source = source_of_type(str_of(exchange->rest));
+    Day day;
+    if (!source) return exchange_refuse(exchange, 404, "the type of log must be " LOG_TYPES);
+    if (!exchange_day(exchange, &day)) return true;
+    if (day == DAY_NONE)
+        return exchange_refuse(exchange, 400, "add the day, as in ?date=2022-11-08");
+    Reports reports = {0};
+    const bool ok = warehouse_refresh(warehouse, err) &&
+                    reports_read(warehouse, source->raw->name, day, &reports, err);
+    uint64_t sum = 0;
+    for (size_t i = 0; i < reports_count(&reports); i++) sum += report_at(&reports, i)->lines;
+    buf_printf(&exchange->reply, "%" PRIu64, sum);
+    if (!reports_count(&reports))
+        exchange_refuse(exchange, 404, "no server has reported for %s", day_text(day).text);
+    reports_free(&reports);
+    return ok;
+}
+
+static const Route routes[] = {
+    {"GET", "/", .answer = answer_status_page},
+    {"GET", "/healthz", answer_health, .is_public = true},
+    {"GET", "/metrics", .answer = answer_metrics},
+    {"GET", "/api/get/", .answer = answer_sum},
+    {"GET", PATH_OF_RULES, .answer = answer_rules},
+    {"POST", PATH_OF_COUNTS, answer_commit, .body_limit = 8 * KIB},
+    {"POST", PATH_OF_LINES, answer_lines, BATCH_LIMIT, .spools = true},
+};
+
+const Route *route_for(const char *path) {
+    for (const Route *route = routes; route < routes + COUNT_OF(routes); route++) {
+        const Str own = str_of(route->path);
+        const bool has_rest = own.len > 1 && str_ends_with(own, STR("/"));
+        if (has_rest ? str_starts_with(str_of(path), own) : str_equal(str_of(path), own))
+            return route;
+    }
+    return NULL;
+}

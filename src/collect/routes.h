@@ -1,0 +1,44 @@
+/* routes.h: what `serve` answers. To add a path, add a Route to the table in routes.c. */
+#ifndef DAYBOOK_ROUTES_H
+#define DAYBOOK_ROUTES_H
+#include "collect/collector.h"
+
+#define AS_TEXT "text/plain; charset=utf-8"
+#define AS_HTML "text/html; charset=utf-8"
+
+/* One request that has been let in, and its reply. */
+typedef struct {
+    Collector *collector;
+    const char *rest; /* of the path, after a route that ends in a slash */
+    void *connection;
+    uint64_t body_bytes;
+    Buf body;    /* unless the route `spools` it, */
+    Draft draft; /* to a new batch in the inbox */
+
+    unsigned status;    /* 200 unless it is changed */
+    const char *type;   /* likewise AS_TEXT */
+    const char *policy; /* Content-Security-Policy; likewise one that allows only inline styles */
+    Buf reply;
+} Exchange;
+
+typedef struct {
+    const char *method, *path;
+    /* A failure is the collector's own, and is answered as such. */
+    bool (*answer)(Exchange *exchange, Error *err);
+    uint64_t body_limit;
+    bool spools;
+    bool is_public; /* it needs no token */
+} Route;
+
+/* The path's route, whatever its method, or NULL. */
+const Route *route_for(const char *path);
+/* The value of a name in the URL's query, or NULL. */
+const char *exchange_parameter(const Exchange *exchange, const char *name);
+/* Makes the reply a refusal, in one line, and is true. */
+PRINTF_LIKE(3) bool exchange_refuse(Exchange *exchange, unsigned status, const char *format, ...);
+/* Reads `?date=`, or gives DAY_NONE if there is none. If it is no date, refuses and is false. */
+bool exchange_day(Exchange *exchange, Day *day);
+
+MUST_USE bool answer_status_page(Exchange *exchange, Error *err);
+MUST_USE bool answer_metrics(Exchange *exchange, Error *err);
+#endif

@@ -1,0 +1,39 @@
+/* sender.h: where `ship` sends to. One delivery is under way at a time: a `send_*` starts it, and
+ * `wait` carries it on, with as many tries as it takes, until it is acknowledged. */
+#ifndef DAYBOOK_SENDER_H
+#define DAYBOOK_SENDER_H
+#include "collect/shipment.h"
+
+typedef struct Sender Sender;
+struct Sender {
+    const LogSource *source;
+    const char *server;
+    bool tells_starts; /* start lines go elsewhere than the others */
+
+    /* Asks how days are told: see protocol.h. NULL if there is nobody to ask. The answer lasts
+     * until the next delivery. */
+    void (*send_question)(Sender *sender);
+    Str (*answer)(Sender *sender);
+    /* What can be done for a shipment while the one before is under way. May be NULL. */
+    void (*pack)(Sender *sender, Shipment *shipment);
+    /* The shipment must stay as it is until it is acknowledged. */
+    void (*send_lines)(Sender *sender, const Shipment *shipment);
+    /* With `at_once`, all that was sent is to be published before this is acknowledged. */
+    void (*send_count)(Sender *sender, Day day, uint64_t lines, bool at_once);
+    /* Waits up to so many seconds. Fails only if trying again cannot help. */
+    bool (*wait)(Sender *sender, double seconds, bool *is_acknowledged, Error *err);
+    void (*close)(Sender *sender);
+};
+
+typedef struct {
+    const LogSource *source;
+    const char *server;
+    const char *urls;    /* separated by commas */
+    const char *ca_file; /* may be NULL */
+    const Settings *settings;
+} Destination;
+
+/* Each leaves `*out` NULL, or to be closed, even after a failure. */
+MUST_USE bool sender_open_http(Sender **out, const Destination *to, Error *err);
+MUST_USE bool sender_open_kafka(Sender **out, const Destination *to, Error *err);
+#endif

@@ -1,0 +1,190 @@
+/* librdkafka tries each message again for as long as it takes. If one still fails, so does its
+ * delivery, which is then made again whole. */
+#include "base/number.h"
+#include "collect/kafka.h"
+#include "collect/protocol.h"
+#include "collect/sender.h"
+
+#include <stdlib.h>
+
+#define PAUSE_SECONDS 1
+
+typedef struct {
+    Kafka kafka; /* first, since it is what librdkafka's callbacks are given */
+    Sender sender;
+    size_t start_topic, other_topic;
+    _Atomic uint32_t turn; /* chooses the partition; librdkafka's threads read it */
+    uint32_t next_turn;
+
+    /* The delivery under way. */
+    const Shipment *shipment; /* NULL for a count */
+    Parcel count;
+    size_t outstanding;
+    rd_kafka_resp_err_t failure;
+    double not_before;
+    Buf key;
+} Producer;
+
+static Producer *producer_of(Sender *sender) {
+    return (Producer *)(void *)((char *)sender - offsetof(Producer, sender));
+}
+
+/* A shipment stays together and in order, which also compresses best. */
+static int32_t choose_partition(const rd_kafka_topic_t *topic, const void *key, size_t key_len,
+                                int32_t count, void *topic_context, void *producer) {
+    (void)key, (void)key_len, (void)topic_context;
+    const uint32_t turn = ((Producer *)producer)->turn;
+    for (uint32_t step = 0; step < (uint32_t)count; step++) {
+        const int32_t partition = (int32_t)((turn + step) % (uint32_t)count);
+        if (rd_kafka_topic_partition_available(topic, partition)) return partition;
+    }
+    return (int32_t)(turn % (uint32_t)count);
+}
+
+static void on_delivery(rd_kafka_t *client, const rd_kafka_message_t *message, void *context) {
+    (void)client;
+    Producer *producer = context;
+    producer->outstanding--;
+    if (message->err) producer->failure = message->err;
+}
+
+/* The key ends in `number`. The line is not copied. */
+static void produce(Producer *producer, size_t topic, uint64_t number, Str line) {
+    Buf *key = &producer->key;
+    char *end = buf_reserve(key, sizeof(NumberText));
+    if (!end || producer->failure) return;
+    if (rd_kafka_produce(kafka_topic(&producer->kafka, topic)->handle, RD_KAFKA_PARTITION_UA, 0,
+                         (void *)line.ptr, line.len, key->data,
+                         (size_t)(format_integer(end, (int64_t)number) - key->data), producer) == 0)
+        producer->outstanding++;
+    else
+        producer->failure = rd_kafka_last_error();
+}
+
+static void start_key(Producer *producer, Parcel parcel) {
+    parcel.server = str_of(producer->sender.server);
+    producer->key.len = 0;
+    kafka_key_start(&producer->key, producer->sender.source, &parcel);
+}
+
+static void start_delivery(Producer *producer) {
+    const Shipment *shipment = producer->shipment;
+    producer->failure = RD_KAFKA_RESP_ERR_NO_ERROR;
+    producer->not_before = 0;
+    producer->turn = producer->next_turn++;
+    if (!shipment) {
+        start_key(producer, producer->count);
+        produce(producer, producer->other_topic, producer->count.count, STR(""));
+        return;
+    }
+    const Stretch *first = BUF_ITEMS(&shipment->stretches, Stretch);
+    for (const Stretch *at = first; at < first + BUF_COUNT(&shipment->stretches, Stretch); at++) {
+        if (at == first || at->day != at[-1].day)
+            start_key(producer, (Parcel){.day = at->day,
+                                         .name = str_of(shipment->log->name),
+                                         .file = shipment->log->id});
+        for (Str rest = at->text, line; rest.len && str_split(&rest, '\n', &line);)
+            produce(producer, at->is_start ? producer->start_topic : producer->other_topic,
+                    at->offset + (uint64_t)(line.ptr - at->text.ptr), line);
+    }
+}
+
+static void send_lines(Sender *sender, const Shipment *shipment) {
+    producer_of(sender)->shipment = shipment;
+    start_delivery(producer_of(sender));
+}
+
+static void send_count(Sender *sender, Day day, uint64_t lines, bool at_once) {
+    (void)at_once;
+    Producer *producer = producer_of(sender);
+    producer->shipment = NULL;
+    producer->count = (Parcel){.day = day, .count = lines};
+    start_delivery(producer);
+}
+
+/* NULL if the failure may pass. */
+static const char *remedy_for(rd_kafka_resp_err_t failure) {
+    switch (failure) {
+    case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
+    case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE:
+        return "A line is longer than the topic takes. Raise its max.message.bytes, and "
+               "kafka.message.max.bytes if you have set that.";
+    case RD_KAFKA_RESP_ERR__QUEUE_FULL: return "Leave kafka.queue.buffering.max.* unset.";
+    case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC: return "Create the topic, or check its name.";
+    case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED: return "Let this user write to the topic.";
+    case RD_KAFKA_RESP_ERR__FATAL: return "Run the same command again.";
+    default: return NULL;
+    }
+}
+
+static bool wait_for_brokers(Sender *sender, double seconds, bool *is_acknowledged, Error *err) {
+    Producer *producer = producer_of(sender);
+    if (producer->not_before && clock_seconds() >= producer->not_before) start_delivery(producer);
+    /* Flushing sends without lingering, and returns as soon as all is delivered. */
+    rd_kafka_flush(producer->kafka.client, (int)(seconds * 1000));
+    *is_acknowledged = !producer->outstanding && !producer->failure;
+    if (producer->outstanding || !producer->failure) return memory_check(err);
+    const char *reason = rd_kafka_err2str(producer->failure),
+               *remedy = remedy_for(producer->failure);
+    if (remedy)
+        return FAIL(err, remedy, "Kafka refuses %s%s: %s",
+                    producer->shipment ? "lines of " : "a count",
+                    producer->shipment ? producer->shipment->log->path : "", reason);
+    kafka_warn(&producer->kafka, reason);
+    if (!producer->not_before) producer->not_before = clock_seconds() + PAUSE_SECONDS;
+    pause_for(seconds);
+    return true;
+}
+
+static void close_producer(Sender *sender) {
+    Producer *producer = producer_of(sender);
+    if (producer->kafka.client)
+        rd_kafka_purge(producer->kafka.client, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
+    kafka_close(&producer->kafka);
+    buf_free(&producer->key);
+    free(producer);
+}
+
+/* Of two topics, start lines go to the one that is named for them, or else to the first. */
+static bool choose_topics(Producer *producer, Error *err) {
+    const Kafka *kafka = &producer->kafka;
+    const size_t count = kafka_topic_count(kafka);
+    if (count > (producer->sender.source->id == SOURCE_MALL ? 2 : 1))
+        return FAIL_USAGE(err, "App lines go to one topic, and mall lines to one or two.",
+                          "--to names %zu topics", count);
+    if (count < 2) return true;
+    producer->sender.tells_starts = true;
+    producer->start_topic = strcasestr(kafka_topic(kafka, 1)->name, "start") &&
+                            !strcasestr(kafka_topic(kafka, 0)->name, "start");
+    producer->other_topic = !producer->start_topic;
+    return true;
+}
+
+bool sender_open_kafka(Sender **out, const Destination *to, Error *err) {
+    static const char *const defaults[] = {
+        "compression.codec", "lz4", "message.timeout.ms", "0", "message.max.bytes",
+        "17000000",          NULL};
+    static const char *const fixed[] = {
+        "acks", "all", "delivery.report.only.error", "false", "sticky.partitioning.linger.ms",
+        "0",    NULL};
+    Producer *producer = memory_new(1, sizeof *producer);
+    if (!producer) return FAIL_MEMORY(err);
+    *out = &producer->sender;
+    producer->sender = (Sender){to->source,
+                                to->server,
+                                .send_lines = send_lines,
+                                .send_count = send_count,
+                                .wait = wait_for_brokers,
+                                .close = close_producer};
+    producer->next_turn = (uint32_t)hash64(str_of(unique_name().text));
+    if (!kafka_add_urls(&producer->kafka, to->source, to->urls, err) ||
+        !choose_topics(producer, err))
+        return false;
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    rd_kafka_topic_conf_t *topics = rd_kafka_topic_conf_new();
+    rd_kafka_topic_conf_set_partitioner_cb(topics, choose_partition);
+    rd_kafka_conf_set_default_topic_conf(conf, topics);
+    rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
+    return kafka_connect(&producer->kafka, RD_KAFKA_PRODUCER, conf, defaults, to->settings, fixed,
+                         err);
+}

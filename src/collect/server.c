@@ -1,0 +1,305 @@
+/* One thread does everything, so a reply is queued only after its batch is synced.
+ *
+ * What a client can cost is bounded: batches go to disk as they come, other bodies are small, every
+ * connection has a deadline, and when there are too many the oldest stranger makes way. */
+#include "collect/server.h"
+
+#include "base/console.h"
+#include "base/stop.h"
+#include "collect/protocol.h"
+#include "collect/routes.h"
+
+#include <errno.h>
+#include <microhttpd.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/queue.h>
+
+/* Each so many bytes of a body or a reply earn one more second. */
+#define SLOWEST_RATE (16.0 * KIB)
+#define POLICY "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'"
+enum { MOST_CONNECTIONS = 1000, SPARE_CONNECTIONS = 50, WAIT_MS = 100 };
+
+typedef struct Client {
+    TAILQ_ENTRY(Client) link;
+    int socket;
+    double deadline;  /* by the server's own clock */
+    bool is_admitted; /* it is in the midst of a request that was let in */
+    bool is_dropped;
+} Client;
+
+typedef struct {
+    Listener listener;
+    Collector collector;
+    double timeout;
+    double busy; /* the seconds spent on work, which are not held against any client */
+    TAILQ_HEAD(, Client) clients; /* the oldest first */
+    size_t client_count;          /* of those that are not dropped */
+    Error last_failure;
+} Server;
+
+typedef struct {
+    Exchange exchange;
+    const Route *route;
+} Request;
+
+static double own_clock(const Server *server) { return clock_seconds() - server->busy; }
+
+/* libmicrohttpd then finds the connection closed. */
+static void drop(Server *server, Client *client) {
+    if (client->is_dropped) return;
+    shutdown(client->socket, SHUT_RDWR);
+    client->is_dropped = true;
+    server->client_count--;
+}
+
+static void make_way(Server *server) {
+    Client *client;
+    TAILQ_FOREACH (client, &server->clients, link) {
+        if (server->client_count <= MOST_CONNECTIONS) return;
+        if (!client->is_admitted) drop(server, client);
+    }
+}
+
+static void on_connection(void *context, struct MHD_Connection *connection, void **own,
+                          enum MHD_ConnectionNotificationCode event) {
+    Server *server = context;
+    Client *client = *own;
+    if (event == MHD_CONNECTION_NOTIFY_STARTED && (client = *own = memory_new(1, sizeof *client))) {
+        client->socket =
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+        client->deadline = own_clock(server) + server->timeout;
+        TAILQ_INSERT_TAIL(&server->clients, client, link);
+        server->client_count++;
+        make_way(server);
+    } else if (client) {
+        TAILQ_REMOVE(&server->clients, client, link);
+        server->client_count -= !client->is_dropped;
+        free(client);
+        *own = NULL;
+    }
+}
+
+static Client *client_of(struct MHD_Connection *connection) {
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
+
+static void on_completion(void *context, struct MHD_Connection *connection, void **own,
+                          enum MHD_RequestTerminationCode how) {
+    (void)how;
+    const Server *server = context;
+    Client *client = client_of(connection);
+    Request *request = *own;
+    if (client) client->deadline = own_clock(server) + server->timeout, client->is_admitted = false;
+    if (!request) return;
+    draft_close(&request->exchange.draft);
+    buf_free(&request->exchange.body);
+    buf_free(&request->exchange.reply);
+    free(request);
+    *own = NULL;
+}
+
+const char *exchange_parameter(const Exchange *exchange, const char *name) {
+    return MHD_lookup_connection_value(exchange->connection, MHD_GET_ARGUMENT_KIND, name);
+}
+
+static const char *header(const Exchange *exchange, const char *name) {
+    return MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
+}
+
+/* A browser cannot send a bearer token, so the token is also the password of any user. */
+static bool has_token(const Server *server, const Exchange *exchange) {
+    const char *given = header(exchange, "Authorization");
+    if (given && strncasecmp(given, "Bearer ", strlen("Bearer ")) == 0)
+        return listener_takes_token(&server->listener, given + strlen("Bearer "));
+    char *password = NULL,
+         *user = MHD_basic_auth_get_username_password(exchange->connection, &password);
+    const bool has = listener_takes_token(&server->listener, password);
+    MHD_free(user);
+    MHD_free(password);
+    return has;
+}
+
+static void fail_request(Server *server, Exchange *exchange, const Error *failure) {
+    const bool is_full = failure->system_code == ENOSPC || failure->system_code == EDQUOT;
+    if (failure->system_code ? failure->system_code != server->last_failure.system_code
+                             : strcmp(failure->message, server->last_failure.message) != 0)
+        console_warn("a request failed: %s", failure->message);
+    server->last_failure = *failure;
+    exchange_refuse(exchange, is_full ? 507 : 503, "%s", failure->message);
+}
+
+static void refuse_size(Request *request) {
+    exchange_refuse(&request->exchange, 413, "the body may have up to %llu bytes",
+                    (unsigned long long)request->route->body_limit);
+}
+
+/* Decides from the headers alone. */
+static void admit(Server *server, Request *request, const char *method, const char *path) {
+    Exchange *exchange = &request->exchange;
+    const Route *route = request->route = route_for(path);
+    const char *length = header(exchange, "Content-Length");
+    const char *encoding = header(exchange, "Content-Encoding");
+    Error failure = {0};
+    if (listener_finds_foreign(&server->listener, header(exchange, "Host"),
+                               header(exchange, "Origin")))
+        exchange_refuse(exchange, 403, "the request's Host or Origin is another site's");
+    else if (!(route && route->is_public) && !has_token(server, exchange))
+        exchange_refuse(exchange, 401, "send the token, as Authorization: Bearer TOKEN");
+    else if (!route)
+        exchange_refuse(exchange, 404, "there is no such path");
+    else if (strcmp(strcmp(method, "HEAD") == 0 ? "GET" : method, route->method) != 0)
+        exchange_refuse(exchange, 405, "this path takes %s", route->method);
+    else if (length && strtoull(length, NULL, 10) > route->body_limit)
+        refuse_size(request);
+    else if (encoding && strcasecmp(encoding, "identity") != 0)
+        exchange_refuse(exchange, 415, "the body cannot have a Content-Encoding");
+    else if (route->spools && !inbox_start(server->collector.warehouse, server->collector.id,
+                                           &exchange->draft, &failure))
+        fail_request(server, exchange, &failure);
+}
+
+/* No reply can be sent in mid-body, so after a refusal the rest is read and thrown away. */
+static void take_body(Server *server, Request *request, Client *client, Str part) {
+    Exchange *exchange = &request->exchange;
+    Error failure = {0};
+    exchange->body_bytes += part.len;
+    if (exchange->body_bytes <= request->route->body_limit)
+        client->deadline += (double)part.len / SLOWEST_RATE;
+    if (client->deadline > own_clock(server) + server->timeout)
+        client->deadline = own_clock(server) + server->timeout;
+    if (exchange->status != 200) return;
+    if (exchange->body_bytes > request->route->body_limit)
+        refuse_size(request);
+    else if (!request->route->spools)
+        buf_append_str(&exchange->body, part);
+    else if (!file_write(&exchange->draft.file, part, &failure))
+        fail_request(server, exchange, &failure);
+    if (exchange->status != 200) draft_close(&exchange->draft);
+}
+
+static enum MHD_Result reply(Server *server, Request *request, Client *client) {
+    Exchange *exchange = &request->exchange;
+    struct MHD_Response *response = MHD_create_response_from_buffer(
+        exchange->reply.len, exchange->reply.data, MHD_RESPMEM_MUST_COPY);
+    if (!response) return MHD_NO;
+    client->deadline =
+        own_clock(server) + server->timeout + (double)exchange->reply.len / SLOWEST_RATE;
+    server->collector.refusals += exchange->status >= 400;
+    MHD_add_response_header(response, "Content-Type", exchange->type);
+    MHD_add_response_header(response, "Content-Security-Policy", exchange->policy);
+    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    MHD_add_response_header(response, "Cache-Control", "no-store");
+    if (exchange->status == 405) MHD_add_response_header(response, "Allow", request->route->method);
+    if (exchange->status == 401)
+        MHD_add_response_header(response, "WWW-Authenticate", "Basic realm=\"daybook\", Bearer");
+    const enum MHD_Result result =
+        MHD_queue_response(exchange->connection, exchange->status, response);
+    MHD_destroy_response(response);
+    draft_close(&exchange->draft);
+    return result;
+}
+
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
+                                  const char *path, const char *method, const char *version,
+                                  const char *part, size_t *part_len, void **own) {
+    (void)version;
+    Server *server = context;
+    Client *client = client_of(connection);
+    Request *request = *own;
+    if (!client || (!request && !(request = *own = memory_new(1, sizeof *request)))) return MHD_NO;
+    Exchange *exchange = &request->exchange;
+    if (!exchange->status) {
+        *exchange = (Exchange){&server->collector, .connection = connection, .status = 200,
+                               .type = AS_TEXT, .policy = POLICY};
+        admit(server, request, method, path);
+        if (exchange->status != 200) return reply(server, request, client);
+        client->is_admitted = !request->route->is_public;
+        client->deadline = own_clock(server) + server->timeout;
+        return MHD_YES;
+    }
+    const double started = clock_seconds();
+    const bool is_whole = !*part_len;
+    Error failure = {0};
+    if (!is_whole) take_body(server, request, client, (Str){part, *part_len});
+    *part_len = 0;
+    if (!is_whole) return MHD_YES;
+    exchange->rest = path + strlen(request->route->path);
+    if (exchange->status == 200 &&
+        !(request->route->answer(exchange, &failure) && memory_check(&failure)))
+        fail_request(server, exchange, &failure);
+    server->busy += clock_seconds() - started;
+    return reply(server, request, client);
+}
+
+static struct MHD_Daemon *start_daemon(Server *server) {
+    Listener *listener = &server->listener;
+    const bool has_tls = str_starts_with(str_of(listener->url.text), STR("https"));
+    const struct MHD_OptionItem tls[] = {
+        {has_tls ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0,
+         (void *)buf_text(&listener->certificate)},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)buf_text(&listener->key)},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
+        {MHD_OPTION_END, 0, NULL}};
+    const int socket = listener->socket;
+    listener->socket = -1;
+    return MHD_start_daemon(MHD_USE_EPOLL | (has_tls ? MHD_USE_TLS : 0), 0, NULL, NULL, on_request,
+                            server, MHD_OPTION_LISTEN_SOCKET, socket, MHD_OPTION_CONNECTION_LIMIT,
+                            (unsigned)(MOST_CONNECTIONS + SPARE_CONNECTIONS),
+                            MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
+                            MHD_OPTION_NOTIFY_COMPLETED, on_completion, server, MHD_OPTION_ARRAY,
+                            tls, MHD_OPTION_END);
+}
+
+static bool answer_until_stopped(Server *server, struct MHD_Daemon *daemon, Error *err) {
+    for (double next_check = 0; !stop_request();) {
+        MHD_run_wait(daemon, WAIT_MS);
+        const double started = clock_seconds();
+        collector_tick(&server->collector);
+        server->busy += clock_seconds() - started;
+        if (!memory_check(err)) return false;
+        if (started < next_check) continue;
+        next_check = started + WAIT_MS / 1000.0;
+        Client *client;
+        TAILQ_FOREACH (client, &server->clients, link)
+            if (client->deadline < own_clock(server)) drop(server, client);
+    }
+    return true;
+}
+
+static void announce(const Server *server, bool json) {
+    console_note("Collecting into %s at %s", server->collector.warehouse->path,
+                 server->listener.url.text);
+    cJSON *result = cJSON_CreateObject();
+    cJSON_AddStringToObject(result, "url", server->listener.url.text);
+    if (json) document_print(result);
+    cJSON_Delete(result);
+}
+
+bool serve(Warehouse *warehouse, const ListenRequest *request, bool json, Error *err) {
+    bool ok = false;
+    Server server = {.timeout =
+                         (double)settings_duration(warehouse->settings, "collect.timeout") / 1000};
+    struct MHD_Daemon *daemon = NULL;
+    TAILQ_INIT(&server.clients);
+    service_start();
+    TRY(listener_open(&server.listener, request, err) &&
+        collector_open(&server.collector, warehouse, err));
+    TRY((daemon = start_daemon(&server)) ||
+        FAIL(err,
+             request->key_file ? "The certificate and its key must be in PEM, with no password."
+                               : NULL,
+             "could not start the server at %s", server.listener.url.text));
+    announce(&server, json);
+    ok = answer_until_stopped(&server, daemon, err);
+    MHD_stop_daemon(daemon);
+    ok = ok && collector_roll(&server.collector, true, err);
+    if (ok) closing_merge(&server.collector.closing, true);
+    if (!ok)
+        error_hint(err,
+                   "No line is lost: the next `serve` or `run` publishes what was acknowledged.");
+done:
+    collector_close(&server.collector);
+    listener_close(&server.listener);
+    return ok;
+}

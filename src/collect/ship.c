@@ -1,0 +1,249 @@
+/* One shipment is read and compressed while the one before it is on its way. */
+#include "collect/ship.h"
+
+#include "base/console.h"
+#include "base/number.h"
+#include "base/stop.h"
+#include "collect/protocol.h"
+
+#include <math.h>
+
+#define REPORT_SECONDS 60
+#define SAVE_SECONDS 1
+/* After a signal to stop, for the shipment under way and then the counts. */
+#define PARTING_SECONDS 5
+/* Scanning and saving take at most one part in so many of the time, however many files there are.
+ */
+#define SCAN_SHARE 200
+#define SAVE_SHARE 20
+
+typedef struct {
+    const ShipRequest *request;
+    Sender *sender;
+    ShipState state;
+    Follower follower;
+    Settings rules;
+    LineDays days;
+    Shipment shipments[2];
+    size_t next_log;
+    double next_scan, next_save, next_report;
+    double parting; /* when to give up, once asked to stop */
+    bool save_is_failing;
+    Day last_day; /* of the lines acknowledged */
+    uint64_t lines;
+} Shipper;
+
+static bool scan(Shipper *shipper, Error *err) {
+    const double started = clock_seconds();
+    const double poll =
+        (double)settings_duration(shipper->request->to.settings, "collect.poll") / 1000;
+    const uint64_t known = shipper->state.logs.len + shipper->state.losses;
+    if (!follower_scan(&shipper->follower, err)) return false;
+    /* One that had files to tell apart says nothing of what the next will cost. */
+    const bool was_plain =
+        shipper->next_scan && known == shipper->state.logs.len + shipper->state.losses;
+    const double cost = was_plain ? fmin(SCAN_SHARE * (clock_seconds() - started), 20 * poll) : 0;
+    shipper->next_scan = clock_seconds() + fmax(fmax(poll, 0.001), cost);
+    return true;
+}
+
+/* Files are looked for even while nothing can be sent, so that they are open when they are rotated.
+ */
+static bool scan_if_due(Shipper *shipper, Error *err) {
+    const bool is_due = !shipper->request->once && clock_seconds() >= shipper->next_scan;
+    return !(is_due || shipper->follower.is_unsettled) || scan(shipper, err);
+}
+
+static bool is_out_of_time(Shipper *shipper) {
+    if (!stop_request()) return false;
+    if (!shipper->parting) shipper->parting = clock_seconds() + PARTING_SECONDS;
+    return clock_seconds() > shipper->parting;
+}
+
+static bool fail_stopped(Error *err) {
+    error_set(err, ERROR_STOPPED, "The same command goes on from there.",
+              "stopped by a signal before all was acknowledged");
+    return false;
+}
+
+static bool await(Shipper *shipper, Error *err) {
+    for (bool is_acknowledged = false;;) {
+        if (!memory_check(err) ||
+            !shipper->sender->wait(shipper->sender, 0.1, &is_acknowledged, err))
+            return false;
+        if (is_acknowledged) return true;
+        if (is_out_of_time(shipper)) return fail_stopped(err);
+        if (!scan_if_due(shipper, err)) return false;
+    }
+}
+
+/* A full disk is waited out, if what is to be sent cannot go without it. */
+static bool save_if_due(Shipper *shipper, Error *err) {
+    ShipState *state = &shipper->state;
+    while (state->must_save || (state->has_changed && clock_seconds() >= shipper->next_save)) {
+        Error problem = {0};
+        const double started = clock_seconds();
+        const bool saved = ship_state_save(state, &problem);
+        shipper->next_save =
+            clock_seconds() + fmax(SAVE_SECONDS, SAVE_SHARE * (clock_seconds() - started));
+        if (!saved && !shipper->save_is_failing)
+            console_warn("%s; trying again until it works", problem.message);
+        shipper->save_is_failing = !saved;
+        if (!memory_check(err)) return false;
+        if (!state->must_save) break;
+        if (stop_request()) return fail_stopped(err);
+        pause_for(SAVE_SECONDS);
+    }
+    return true;
+}
+
+static bool learn_rules(Shipper *shipper, Error *err) {
+    Sender *sender = shipper->sender;
+    const Settings *rules = shipper->request->to.settings;
+    Zone zone = *shipper->request->zone;
+    if (sender->send_question) {
+        sender->send_question(sender);
+        rules = &shipper->rules;
+        if (!await(shipper, err) ||
+            !rules_from_text(sender->answer(sender), &shipper->rules, &zone, err))
+            return false;
+    }
+    shipper->follower.needs_dates =
+        sender->source->id == SOURCE_APP && settings_lists(rules, "app.format", "csv");
+    return line_days_open(&shipper->days, sender->source, rules, &zone, err);
+}
+
+/* The logs take turns. */
+static bool read_shipment(Shipper *shipper, Shipment *shipment, Error *err) {
+    const Buf *logs = &shipper->state.logs;
+    shipment->log = NULL;
+    for (size_t left = BUF_COUNT(logs, Followed *); left && !shipment->log; left--) {
+        Followed *log =
+            BUF_ITEMS(logs, Followed *)[shipper->next_log++ % BUF_COUNT(logs, Followed *)];
+        if (!shipment_read(shipment, &shipper->follower, log, &shipper->days,
+                           shipper->sender->tells_starts, err))
+            return false;
+    }
+    if (shipment->log && shipper->sender->pack) shipper->sender->pack(shipper->sender, shipment);
+    return memory_check(err);
+}
+
+static bool send_shipment(Shipper *shipper, const Shipment *shipment, Error *err) {
+    Followed *log = shipment->log;
+    if (shipment->untimed_day != DAY_NONE) {
+        log->untimed_day = shipment->untimed_day;
+        log->untimed_until = max_size(log->seen.size, shipment->end.offset);
+        shipper->state.must_save = true;
+    }
+    if (!save_if_due(shipper, err)) return false;
+    shipper->sender->send_lines(shipper->sender, shipment);
+    return true;
+}
+
+static bool settle_shipment(Shipper *shipper, Shipment *shipment, Error *err) {
+    if (!shipment->log) return true;
+    if (!await(shipper, err)) return false;
+    shipment->log->acknowledged = shipment->end;
+    shipment->log = NULL;
+    for (size_t i = 0; i < BUF_COUNT(&shipment->days, ShipmentDay); i++) {
+        const ShipmentDay *day = &BUF_ITEMS(&shipment->days, ShipmentDay)[i];
+        ship_state_count(&shipper->state, day->day, day->lines);
+        shipper->last_day = day->day;
+        shipper->lines += day->lines;
+    }
+    return true;
+}
+
+/* A server that is running reports today even if it has no lines, and so is not taken for silent.
+ * The last report of a run has all of its lines published. */
+static bool report_counts(Shipper *shipper, bool is_last, Error *err) {
+    ShipState *state = &shipper->state;
+    if (!shipper->request->once) ship_state_count(state, line_days_today(&shipper->days), 0);
+    if (is_last && shipper->last_day != DAY_NONE) ship_state_count(state, shipper->last_day, 0);
+    DayCount *counts = BUF_ITEMS(&state->counts, DayCount);
+    size_t due = 0;
+    for (size_t i = 0; i < BUF_COUNT(&state->counts, DayCount); i++) due += !counts[i].is_reported;
+    for (DayCount *count = counts; due; count++) {
+        if (count->is_reported) continue;
+        shipper->sender->send_count(shipper->sender, count->day, count->lines, !--due && is_last);
+        if (!await(shipper, err)) return false;
+        count->is_reported = state->has_changed = true;
+    }
+    shipper->next_report = clock_seconds() + REPORT_SECONDS;
+    return true;
+}
+
+static bool send_until_stopped(Shipper *shipper, Error *err) {
+    Shipment *sent = &shipper->shipments[0], *next = &shipper->shipments[1], *spare;
+    for (; !stop_request(); spare = sent, sent = next, next = spare) {
+        if (!scan_if_due(shipper, err) || !read_shipment(shipper, next, err) ||
+            !settle_shipment(shipper, sent, err))
+            return false;
+        if (clock_seconds() >= shipper->next_report && !report_counts(shipper, false, err))
+            return false;
+        if (!(next->log ? send_shipment(shipper, next, err) : save_if_due(shipper, err)))
+            return false;
+        if (next->log || shipper->follower.is_unsettled) continue;
+        if (shipper->request->once) return true;
+        pause_for(shipper->next_scan - clock_seconds());
+    }
+    return settle_shipment(shipper, sent, err);
+}
+
+static bool check_all_was_read(const Shipper *shipper, Error *err) {
+    const Followed *log;
+    EACH_LOG (log, &shipper->state)
+        if (log->is_wanted && !log->lost && log->stalled_at == log->seen.size)
+            console_warn("\"%s\" ends in half a line, which waits for its line end", log->path);
+    const size_t refused = shipper->follower.refused;
+    return !refused || FAIL(err, "The others were. Mend that, and run the same command again.",
+                            "%zu file%s could not be shipped", refused, plural(refused));
+}
+
+static bool find_files(Shipper *shipper, Error *err) {
+    const ShipRequest *request = shipper->request;
+    if (!scan(shipper, err)) return false;
+    if (shipper->follower.matches.len || shipper->follower.refused) return true;
+    const char *others = request->pattern_count > 1 ? " or the other patterns" : "";
+    const Followed *log;
+    EACH_LOG (log, &shipper->state)
+        if (log->is_wanted) return true;
+    if (request->once)
+        return FAIL(err, NULL, "no file matches \"%s\"%s", *request->patterns, others);
+    console_warn("no file matches \"%s\"%s yet", *request->patterns, others);
+    return true;
+}
+
+static bool run(Shipper *shipper, Error *err) {
+    if (!learn_rules(shipper, err) || !find_files(shipper, err)) return false;
+    return send_until_stopped(shipper, err) && report_counts(shipper, true, err) &&
+           (!shipper->request->once ||
+            (stop_request() ? fail_stopped(err) : check_all_was_read(shipper, err)));
+}
+
+bool ship(const ShipRequest *request, uint64_t *lines, Error *err) {
+    Shipper shipper = {.request = request,
+                       .follower = {&shipper.state, request->patterns, request->pattern_count,
+                                    .once = request->once},
+                       .next_report = clock_seconds() + REPORT_SECONDS,
+                       .last_day = DAY_NONE};
+    const bool to_kafka = str_starts_with(str_of(request->to.urls), STR("kafka://"));
+    service_start();
+    bool ok =
+        (to_kafka ? sender_open_kafka : sender_open_http)(&shipper.sender, &request->to, err) &&
+        ship_state_open(&shipper.state, request->state_path, err) && run(&shipper, err);
+    if (!ok && err->kind == ERROR_STOPPED && !request->once) {
+        console_warn("%s; the next start sends the rest", err->message);
+        ok = true;
+    }
+    if (shipper.state.has_changed)
+        ok = ship_state_save(&shipper.state, ok ? err : &(Error){0}) && ok;
+    *lines += shipper.lines;
+    if (shipper.sender) shipper.sender->close(shipper.sender);
+    for (size_t i = 0; i < COUNT_OF(shipper.shipments); i++) shipment_free(&shipper.shipments[i]);
+    line_days_close(&shipper.days);
+    settings_free(&shipper.rules);
+    follower_close(&shipper.follower);
+    ship_state_close(&shipper.state);
+    return ok;
+}

@@ -1,0 +1,17 @@
+/* ship.h: follows log files, and sends their lines and counts until it is stopped. */
+#ifndef DAYBOOK_SHIP_H
+#define DAYBOOK_SHIP_H
+#include "collect/sender.h"
+
+typedef struct {
+    Destination to;
+    const char *const *patterns;
+    size_t pattern_count;
+    const char *state_path;
+    const Zone *zone; /* with `to.settings`, tells days where no collector can be asked */
+    bool once;        /* stop at the end of the files */
+} ShipRequest;
+
+/* Adds the lines that were acknowledged to `*lines`. */
+MUST_USE bool ship(const ShipRequest *request, uint64_t *lines, Error *err);
+#endif

@@ -1,0 +1,39 @@
+/* ship_state.h: what `ship` remembers between runs: its logs, how far each has been acknowledged,
+ * and each day's count of those lines. It holds no line's text.
+ *
+ * A state that is behind only makes for a resend. But a log's identity, head and day for untimed
+ * lines must be saved before lines are sent under them. */
+#ifndef DAYBOOK_SHIP_STATE_H
+#define DAYBOOK_SHIP_STATE_H
+#include "collect/followed.h"
+
+typedef struct {
+    Day day;
+    uint64_t lines;
+    bool is_reported;
+} DayCount;
+
+typedef struct {
+    Path path;
+    File lock;
+    Buf logs;        /* Followed *, owned */
+    Buf counts;      /* DayCount */
+    uint64_t losses; /* how many logs have lost their file; part of each new identity */
+    bool has_changed, must_save;
+} ShipState;
+
+#define EACH_LOG(log, state)                                                                       \
+    for (size_t log##_at = 0; log##_at < BUF_COUNT(&(state)->logs, Followed *) &&                  \
+                              ((log) = BUF_ITEMS(&(state)->logs, Followed *)[log##_at]);           \
+         log##_at++)
+
+/* Reads the file if it exists, and fails if another shipper has it. Close it even then. */
+MUST_USE bool ship_state_open(ShipState *state, const char *path, Error *err);
+MUST_USE bool ship_state_save(ShipState *state, Error *err);
+void ship_state_close(ShipState *state);
+
+/* Adds an empty log; NULL if memory has run out. */
+Followed *ship_state_add_log(ShipState *state);
+/* Adds to the day's count, which is then due to be reported. */
+void ship_state_count(ShipState *state, Day day, uint64_t lines);
+#endif

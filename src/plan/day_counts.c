@@ -1,0 +1,107 @@
+#include "plan/day_counts.h"
+
+#include "base/console.h"
+#include "comm/comm.h"
+#include "store/completeness.h"
+#include "store/inbox.h"
+
+#include <stdio.h>
+
+typedef struct {
+    bool is_incomplete;
+    char text[KIB]; /* empty if there is nothing to say */
+} Verdict;
+
+/* Whether the day is compared. Free `out` either way. */
+static bool compare(const Warehouse *warehouse, const LogSource *source, Day day,
+                    Completeness *out) {
+    const Entry raw = warehouse_find(warehouse, source->raw->name, day);
+    const Entry built = warehouse_find(warehouse, log_source_marker(source)->name, day);
+    *out = (Completeness){0};
+    return !(built.marks & MARK_FROZEN) && (entry_exists(&raw) || !entry_exists(&built)) &&
+           completeness_has_reports(warehouse, source->raw->name, day) &&
+           completeness_of(warehouse, source->raw->name, day, out, &(Error){0}) && out->is_checked;
+}
+
+static Verdict judge(const Warehouse *warehouse, const LogSource *source, Day day) {
+    Verdict verdict = {0};
+    Completeness completeness;
+    Buf text = {0};
+    if (compare(warehouse, source, day, &completeness)) {
+        completeness_describe(&completeness, &text);
+        verdict.is_incomplete = !completeness.is_complete;
+        snprintf(verdict.text, sizeof verdict.text, "%s", buf_text(&text));
+    }
+    completeness_free(&completeness);
+    buf_free(&text);
+    return verdict;
+}
+
+bool day_counts_require(const Warehouse *warehouse, const DayPlan *plan, Error *err) {
+    if (!settings_flag(warehouse->settings, "collect.require_complete") ||
+        document_get(plan->recipe, "input"))
+        return true;
+    const Verdict verdict = judge(warehouse, plan->source, plan->day);
+    return !verdict.is_incomplete || FAIL(err,
+                                          "Run it again once the lines have arrived, or add --set "
+                                          "collect.require_complete=false to build it as it is.",
+                                          "it is incomplete: %s", verdict.text);
+}
+
+void day_counts_tell(const Warehouse *warehouse, const LogSource *source, Day day) {
+    const Verdict verdict = judge(warehouse, source, day);
+    if (verdict.is_incomplete)
+        console_warn("%s is incomplete: %s", log_day_name(source, day).text, verdict.text);
+    else if (*verdict.text)
+        console_note("%s: ODS has %s; %s", log_day_name(source, day).text, verdict.text,
+                     settings_flag(warehouse->settings, "wash.dedup")
+                         ? "dedup drops any that are repeats"
+                         : "with wash.dedup off, repeats are kept");
+}
+
+void day_counts_remark(const Warehouse *warehouse, DayPlan *plan) {
+    const Verdict verdict = judge(warehouse, plan->source, plan->day);
+    const size_t used = strlen(plan->remark);
+    if (*verdict.text)
+        snprintf(plan->remark + used, sizeof plan->remark - used, "%s%s%.400s", used ? "; " : "",
+                 verdict.is_incomplete ? "incomplete: " : "", verdict.text);
+}
+
+void day_counts_describe(const Warehouse *warehouse, const LogSource *source, Day day,
+                         cJSON *result) {
+    Completeness completeness;
+    if (compare(warehouse, source, day, &completeness)) {
+        if (!document_get(result, "completeness")) cJSON_AddObjectToObject(result, "completeness");
+        document_put(document_get(result, "completeness"), source->name,
+                     completeness_to_document(&completeness));
+    }
+    completeness_free(&completeness);
+}
+
+Day counted_day_after(const Warehouse *warehouse, const LogSource *source, Day day) {
+    Day first = log_day_after(warehouse, source, day);
+    EACH_LOG_SOURCE (each) {
+        if (source && each != source) continue;
+        const Day counted =
+            warehouse_after(warehouse, reported_table(each->raw->name).text, day).day;
+        if (counted != DAY_NONE && (first == DAY_NONE || counted < first)) first = counted;
+    }
+    return first;
+}
+
+bool take_in_acknowledged(Warehouse *warehouse, Error *err) {
+    Roll roll = {.up_to = INT64_MAX};
+    Error problem = {0};
+    uint64_t has_moved = warehouse->commit_count;
+    if (comm_is_root()) {
+        const bool was_alone = comm_work_alone(true);
+        if (!inbox_roll(warehouse, &roll, &problem))
+            console_warn("could not take in the lines that wait in %s/" INBOX_FOLDER ": %s",
+                         warehouse->path, problem.message);
+        comm_work_alone(was_alone);
+    }
+    buf_free(&roll.days);
+    has_moved = has_moved != warehouse->commit_count;
+    comm_broadcast(&has_moved, sizeof has_moved);
+    return !has_moved || warehouse_refresh(warehouse, err);
+}

@@ -1,0 +1,25 @@
+/* day_counts.h: what `run` and `status` make of the servers' counts. Not collective.
+ *
+ * A day is not compared if no server reports, if its tables come from lines that are not in ODS, or
+ * if a manifest is damaged, which is for others to report. */
+#ifndef DAYBOOK_DAY_COUNTS_H
+#define DAYBOOK_DAY_COUNTS_H
+#include "plan/log_day.h"
+
+/* Fails if the day is incomplete and collect.require_complete is on. */
+MUST_USE bool day_counts_require(const Warehouse *warehouse, const DayPlan *plan, Error *err);
+/* Warns if it is incomplete, and mentions a surplus. */
+void day_counts_tell(const Warehouse *warehouse, const LogSource *source, Day day);
+/* Adds the same to the plan's remark. */
+void day_counts_remark(const Warehouse *warehouse, DayPlan *plan);
+/* Adds "completeness": {SOURCE: …} to a day's result. */
+void day_counts_describe(const Warehouse *warehouse, const LogSource *source, Day day,
+                         cJSON *result);
+
+/* The first day after `day` that has logs, tables or counts; as log_day_after otherwise. */
+Day counted_day_after(const Warehouse *warehouse, const LogSource *source, Day day);
+
+/* Collective. Publishes what collectors have acknowledged and not yet rolled, so that a run does
+ * not depend on their being alive. If that fails, it only warns. */
+MUST_USE bool take_in_acknowledged(Warehouse *warehouse, Error *err);
+#endif

@@ -1,0 +1,278 @@
+"""`ship` to a collector: which lines go, to which day, and what happens as their files change."""
+
+import gzip
+import os
+import shutil
+import socket
+import subprocess
+from collections import Counter
+from datetime import datetime, timedelta, timezone
+
+import pytest
+from backfill import wait_until
+from collect_tools import (
+    RAW,
+    TOKEN,
+    append,
+    assert_stored,
+    await_stored,
+    completeness,
+    manifests,
+    numbered,
+    request,
+    stored,
+    stored_by_day,
+)
+from harness import Daybook
+from maintenance_tools import partitions
+from reference_check import DAY, DETAIL, day, event, generate, noon
+
+
+@pytest.fixture
+def url(rig):
+    return rig.serve().url
+
+
+@pytest.fixture
+def log(tmp_path):
+    (tmp_path / "logs").mkdir()
+    return tmp_path / "logs" / "app.log"
+
+
+def today(hours=8):
+    return str(datetime.now(timezone(timedelta(hours=hours))).date())
+
+
+def unused_url():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return f"http://127.0.0.1:{probe.getsockname()[1]}"
+
+
+def test_a_shipped_day_is_the_same_as_a_loaded_one(rig, daybook, url, tmp_path):
+    logs, _ = generate(daybook, tmp_path / "made", DAY, "--events", 25000)
+    loaded = Daybook(tmp_path / "loaded")
+    loaded.run("load", "app", *logs)
+    rig.ship_once(url, tmp_path / "made" / "app")
+    assert partitions(daybook)[RAW, DAY]["content"] == partitions(loaded)[RAW, DAY]["content"]
+    counts = [each.json("run", "--dt", DAY, ranks=ranks)[0]["app"]
+              for each, ranks in ((daybook, 2), (loaded, 1))]
+    assert counts[0] == counts[1] and completeness(daybook)["reported"] == counts[0]["lines"]
+    assert partitions(daybook)[DETAIL, DAY]["content"] == partitions(loaded)[DETAIL, DAY]["content"]
+
+
+def test_a_day_is_in_the_name_else_in_the_line_else_today(rig, daybook, url, log):
+    first, second, untimed = numbered(0, 3), numbered(3, 3, number=1), [b"oops\r\n", b"\n"]
+    append(log, first[0], second[0], untimed[0], *first[1:], untimed[1], *second[1:])
+    named = append(log.with_name(f"app-{day(5)}.log"), *numbered(10, 2), b"{\n")
+    in_folder = append(log.parent / day(6) / "app.log", *numbered(20, 2))
+    rig.ship_once(url, log.parent)
+    expected = {DAY: first, day(1): second, today(): untimed, day(5): named, day(6): in_folder}
+    assert stored_by_day(daybook) == {dt: Counter(lines) for dt, lines in expected.items()}
+    for dt, lines in expected.items():
+        assert request(f"{url}/api/get/applog?date={dt}") == (200, str(len(lines)))
+
+
+def test_the_collector_says_how_days_are_told(rig, daybook, log):
+    settings = {"warehouse.timezone": "-11:00", "app.field.timestamp": "at",
+                "app.encoding": "gb18030"}
+    line = event(at=noon(3), carrier="中国移动").encode("gb18030") + b"\n"
+    append(log, line)
+    rig.ship_once(rig.serve(settings=settings).url, log)
+    assert stored_by_day(daybook) == {day(2): Counter([line])}
+
+
+def test_an_untimed_line_keeps_its_day_when_it_is_resent_on_another(rig, daybook, log):
+    append(log, b"first\n")
+    refusing = rig.serve(warehouse=rig.folder / "other", settings={"warehouse.timezone": "-11:00"})
+    (rig.folder / "other" / "inbox").rmdir()
+    (rig.folder / "other" / "inbox").write_text("")
+    shipper = rig.ship(refusing.url, log)
+    wait_until(lambda: "answers 503" in shipper.said())
+    shipper.kill()
+    append(log, b"second\n")
+    rig.ship_once(rig.serve(settings={"warehouse.timezone": "+14:00"}).url, log)
+    assert stored_by_day(daybook) == {today(-11): {b"first\n": 1}, today(14): {b"second\n": 1}}
+
+
+def test_lines_of_very_many_days(rig, daybook, url, log):
+    lines = append(log, *(numbered(n, 1, number=n % 70)[0] for n in range(140)))
+    rig.ship_once(url, log)
+    assert stored_by_day(daybook) == {day(n): Counter(lines[n::70]) for n in range(70)}
+
+
+def test_shipping_again_adds_only_what_is_new_even_without_the_state(rig, daybook, url, log):
+    lines = append(log, *numbered(0, 100))
+    assert "Shipped 100 lines" in rig.ship_once(url, log)
+    assert "Shipped 0 lines" in rig.ship_once(url, log)
+    lines += append(log, *numbered(100, 50))
+    assert "Shipped 150 lines" in rig.ship_once(url, log, state="another")
+    assert_stored(daybook, lines)
+    assert completeness(daybook)["reported"] == 150
+    assert not any(b"d1" in path.read_bytes().split(b'"') for path in rig.folder.glob("state/*"))
+
+
+def test_half_a_line_waits_but_a_whole_one_needs_no_line_end(rig, daybook, url, log):
+    lines = numbered(0, 4)
+    append(log, lines[0], lines[1][:30])
+    assert "ends in half a line" in rig.ship_once(url, log)
+    assert_stored(daybook, lines[:1])
+    append(log, lines[1][30:], lines[2][:-1])
+    assert "half" not in rig.ship_once(url, log)
+    assert_stored(daybook, lines[:3])
+    append(log, b"\r\n", lines[3])
+    rig.ship_once(url, log)
+    assert_stored(daybook, lines)
+
+
+def rename(log):
+    log.rename(log.with_name("old"))
+
+
+def copy_and_truncate(log):
+    shutil.copyfile(log, log.with_name("old"))
+    os.truncate(log, 0)
+
+
+@pytest.mark.parametrize("rotate", [rename, copy_and_truncate])
+@pytest.mark.parametrize("pattern", ["app.log", "*"])
+def test_a_rotation_while_the_shipper_is_down(rig, daybook, url, log, rotate, pattern):
+    lines = append(log, *numbered(0, 50))
+    rig.ship_once(url, log.with_name(pattern))
+    lines += append(log, *numbered(50, 50))
+    rotate(log)
+    lines += append(log, *numbered(100, 200))
+    rig.ship_once(url, log.with_name(pattern))
+    assert_stored(daybook, lines)
+
+
+@pytest.mark.parametrize("replace", [lambda log: os.truncate(log, 0), os.unlink])
+def test_a_new_file_that_starts_like_the_old_one_is_new(rig, daybook, url, log, replace):
+    lines = append(log, *numbered(0, 100))
+    rig.ship_once(url, log)
+    replace(log)
+    lines += append(log, *numbered(0, 60), *numbered(500, 100))
+    rig.ship_once(url, log)
+    assert_stored(daybook, lines)
+
+
+def test_a_copy_that_lacks_the_last_lines_is_not_sent_again(rig, daybook, url, log):
+    lines = append(log, *numbered(0, 100))
+    shutil.copyfile(log, log.with_name("app.log.1"))
+    lines += append(log, *numbered(100, 5))
+    rig.ship_once(url, f"{log}*")
+    os.truncate(log, 0)
+    lines += append(log, *numbered(200, 5))
+    rig.ship_once(url, f"{log}*")
+    assert_stored(daybook, lines)
+
+
+def test_files_that_only_happen_to_be_equal_are_both_sent(rig, daybook, url, log):
+    lines = append(log, *numbered(0, 5)) + append(log.with_name("web.log"), *numbered(0, 5))
+    rig.ship_once(url, log.with_name("*"))
+    assert_stored(daybook, lines)
+
+
+def test_the_hole_that_a_writer_leaves_after_a_truncation_is_passed_over(rig, daybook, url, log):
+    lines = numbered(0, 1000)
+    with log.open("wb", buffering=0) as writer:
+        writer.writelines(lines[:900])
+        rig.ship_once(url, log)
+        os.truncate(log, 0)
+        writer.writelines(lines[900:])
+    rig.ship_once(url, log)
+    assert_stored(daybook, lines)
+
+
+def test_a_file_that_is_no_longer_named_is_no_longer_sent(rig, daybook, url, log):
+    lines = append(log, *numbered(0, 5))
+    rig.ship_once(url, log)
+    append(log, b"private\n")
+    lines += append(log.with_name("web.log"), *numbered(5, 5))
+    rig.ship_once(url, log.with_name("web.log"))
+    assert_stored(daybook, lines)
+
+
+def test_it_waits_for_a_collector_and_holds_on_to_deleted_files(rig, daybook, log):
+    collector = rig.serve(listen=unused_url().removeprefix("http://"))
+    shipper = rig.ship(f"{unused_url()},{collector.url}", log)
+    lines = append(log, *numbered(0, 10))
+    await_stored(daybook, lines)
+    collector.kill()
+    lines += append(log, *numbered(10, 10))
+    wait_until(lambda: f"{collector.url}: " in shipper.said())
+    lines += append(log, *numbered(20, 10))
+    log.unlink()
+    collector.start()
+    await_stored(daybook, lines)
+    shipper.stop()
+    assert_stored(daybook, lines)
+    assert completeness(daybook)["reported"] == 30
+    assert request(f"{collector.url}/api/get/applog?date={today()}") == (200, "0")
+
+
+def test_long_lines_go_whole_up_to_the_limit(rig, daybook, url, log):
+    long, too_long = (event(account="a" * size).encode() + b"\n" for size in (5 << 20, 70 << 20))
+    log = log.with_name(f"{DAY}.log")
+    short = numbered(0, 3)
+    append(log, short[0], long, short[1], too_long, short[2])
+    assert "is too long" in rig.ship_once(url, log)
+    assert not Counter([long, *short]) - stored(daybook)
+    counts = daybook.json("run", "--dt", DAY)[0]["app"]
+    assert (counts["lines"], counts["kept"], counts["rejected"]) == (5, 4, {"too_long": 1})
+
+
+def test_compressed_files_are_left_out(rig, daybook, url, log):
+    lines = append(log, *numbered(0, 5))
+    log.with_name("app.log.2.gz").write_bytes(gzip.compress(b"".join(numbered(5, 500))))
+    assert "app.log.2.gz\" is compressed" in rig.ship_once(url, f"{log}*")
+    assert_stored(daybook, lines)
+
+
+def test_a_csv_log_keeps_its_header_and_needs_a_date(rig, daybook, log):
+    settings = {"app.format": "csv", "wash.require": "deviceid"}
+    url, dated = rig.serve(settings=settings).url, log.with_name(f"{DAY}.csv")
+    append(dated, b"timestamp,deviceid\n", b"%d,a\n" % noon(0))
+    rig.ship_once(url, dated)
+    append(dated, b"%d,b\n" % noon(0))
+    append(log, b"deviceid,timestamp\n")
+    assert "must be of one day" in rig.ship_once(url, dated, log, status=1)
+    assert daybook.json("run", "--dt", DAY, settings=settings)[0]["app"]["kept"] == 2
+
+
+def test_mall_lines(rig, daybook, url, log):
+    lines = append(log, b'%d|{"cm":{"mid":"7"},"et":[]}\n' % noon(1),
+                   b'{"en":"start","mid":"7","t":"%d"}\n' % noon(0))
+    rig.ship_once(url, log, source="mall")
+    assert stored_by_day(daybook, "ods.mall_log") == {day(1): {lines[0]: 1}, DAY: {lines[1]: 1}}
+    assert request(f"{url}/api/get/malllog?date={DAY}") == (200, "1")
+
+
+def test_over_tls_with_a_token(rig, daybook, log):
+    key, certificate = rig.folder / "key.pem", rig.folder / "certificate.pem"
+    subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
+                    "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=collector", "-addext",
+                    "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate],
+                   check=True, capture_output=True)
+    env, lines = {"DAYBOOK_TOKEN": TOKEN}, append(log, *numbered(0, 5000))
+    url = rig.serve("--tls-cert", certificate, "--tls-key", key, env=env).url
+    trusting = (url, log, "--ca-file", certificate)
+    assert url.startswith("https://") and "--ca-file" in rig.ship_once(url, log, env=env, status=1)
+    said = rig.ship_once(*trusting, env={"DAYBOOK_TOKEN": "mistaken"}, status=1)
+    assert "401" in said and "mistaken" not in said and not manifests(daybook)
+    rig.ship_once(*trusting, env=env)
+    assert_stored(daybook, lines)
+
+
+def test_mistakes_are_named(rig, daybook, url, log):
+    assert "no file matches" in rig.ship_once(url, log, status=1)
+    append(log, *numbered(0, 1))
+    assert "answers 404" in rig.ship_once(url + "/elsewhere", log, status=1)
+    assert "--to cannot have" in rig.ship_once("127.0.0.1:1", log, status=2)
+    assert "hunter2" not in rig.ship_once("http://me:hunter2@127.0.0.1:1", log, status=2)
+    assert "app or mall" in rig.ship_once(url, log, source="web", status=2)
+    assert "cannot be named" in rig.ship_once(url, log, name="../x", status=2)
+    assert "needs --to" in daybook.error("ship", "app", log, status=2)
+    rig.ship(url, log)
+    await_stored(daybook, numbered(0, 1))
+    assert "another `daybook ship`" in rig.ship_once(url, log, status=1)
