@@ -132,7 +132,25 @@ static bool take_local_time(Str *text, int64_t *time) {
     return true;
 }
 
+/* Exactly YYYY-MM-DD HH:MM:SS, or its date, as databases write them. */
+static bool parse_usual_reading(Str text, int64_t *reading) {
+    const char *at = text.ptr, *clock = text.len == 19 ? at + 11 : "00:00:00";
+    if ((text.len != 10 && (text.len != 19 || at[10] != ' ')) || at[4] != '-' || at[7] != '-' ||
+        clock[2] != ':' || clock[5] != ':')
+        return false;
+    uint64_t date, time;
+    if (!eight_digits((char[]){at[0], at[1], at[2], at[3], at[5], at[6], at[8], at[9]}, &date) ||
+        !eight_digits(
+            (char[]){'0', '0', clock[0], clock[1], clock[3], clock[4], clock[6], clock[7]}, &time))
+        return false;
+    const Day day = day_from_date((int)date / 10000, (int)date / 100 % 100, (int)date % 100);
+    const int hour = (int)time / 10000, minute = (int)time / 100 % 100, second = (int)time % 100;
+    *reading = (int64_t)day * DAY_SECONDS + ((hour * 60 + minute) * 60 + second);
+    return day != DAY_NONE && hour < 24 && minute < 60 && second < 60;
+}
+
 bool reading_parse(Str text, int64_t *reading) {
+    if (LIKELY(parse_usual_reading(text, reading))) return true;
     const bool read = take_local_time(&text, reading) && !text.len;
     *reading = floor_divide(*reading, 1000);
     return read;

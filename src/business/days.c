@@ -27,6 +27,26 @@ bool business_report_of(const Warehouse *warehouse, Day day, cJSON **report, Err
     return ok && memory_check(err);
 }
 
+bool business_needs_keys(const Warehouse *warehouse, const Entry *entry, bool *needs, Error *err) {
+    *needs = false;
+    if (!str_starts_with(str_of(entry->table), STR("ods."))) return true;
+    const Entry summed = warehouse_find(warehouse, business_keys_table.name, DAY_NONE);
+    cJSON *report;
+    Partition sum = {0};
+    const bool ok = business_report_of(warehouse, entry->day, &report, err) &&
+                    partition_open(&sum, warehouse, &summed, err);
+    const cJSON *table =
+        document_get(document_get(report, "tables"), entry->table + strlen("ods."));
+    const cJSON *about = document_get(document_get(sum.manifest, "tables"), entry->table);
+    Day through;
+    *needs =
+        name_is_among(str_of(document_text(table, "sync")), "new,changed") &&
+        !(day_parse(str_of(document_text(about, "through")), &through) && entry->day <= through);
+    cJSON_Delete(report);
+    partition_close(&sum);
+    return ok;
+}
+
 typedef struct {
     Warehouse *warehouse;
     Day first, last;
@@ -79,7 +99,8 @@ static bool attempt_unload(void *context, Error *err) {
     commit_depend_on_last(&commit, ORDERS_TABLE);
     unload->rows = 0;
     for (Day day = unload->first; day <= unload->last; day++) withdraw_day(unload, &commit, day);
-    commit_drop(&commit, business_keys_table.name, DAY_NONE);
+    if (unload->first == business_first_day(unload->warehouse))
+        commit_drop(&commit, business_keys_table.name, DAY_NONE);
     const bool ok = commit_publish(&commit, err);
     commit_end(&commit);
     return ok;

@@ -11,6 +11,10 @@ Day business_last_day(const Warehouse *warehouse);
  */
 MUST_USE bool business_report_of(const Warehouse *warehouse, Day day, cJSON **report, Error *err);
 
+/* Whether the next load will read this partition's keys, so that it must not expire yet. */
+MUST_USE bool business_needs_keys(const Warehouse *warehouse, const Entry *entry, bool *needs,
+                                  Error *err);
+
 /* Collective. Withdraws `day`, which must be the last unless `with_later_days` is set. */
 MUST_USE bool business_unload(Warehouse *warehouse, Day day, bool with_later_days, bool json,
                               Error *err);

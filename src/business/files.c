@@ -1,6 +1,7 @@
 /* Reads dumps and CSV files. Only reading a file from its start tells where its rows begin. So
  * every rank passes through a large one, and takes the rows of its own stretches. */
 #include "base/console.h"
+#include "base/utf8.h"
 #include "business/arrival.h"
 #include "comm/comm.h"
 #include "input/csv_file.h"
@@ -38,6 +39,12 @@ static inline bool take_row(Reading *reading, Arrival *arrival, const Str *cells
         return false;
     return !reading->is_own || arrival_add(arrival, cells, line, err) ||
            text_file_blame(&reading->text, line, err);
+}
+
+/* What is left of another rank's stretch. */
+static size_t others_bytes(const Reading *reading) {
+    const uint64_t end = (reading->stretch + 1) << STRETCH_BITS;
+    return (size_t)(end - 1 - text_file_offset(&reading->text));
 }
 
 static bool wants_table(const void *sync, Str table) {
@@ -84,10 +91,16 @@ static bool read_dump(Reading *reading, Error *err) {
     Arrival arrival = {0};
     bool ok = true;
     sql_dump_open(&dump, &reading->text, wants_table, reading->sync);
-    while (ok && (ok = sql_dump_next(&dump, err)) && dump.values)
+    while (ok && (ok = sql_dump_next(&dump, err)) && dump.values) {
         ok = (!dump.starts_statement || start_statement(reading, &dump, &arrival, err) ||
               text_file_blame(&reading->text, dump.line, err)) &&
              take_row(reading, &arrival, dump.values, dump.line, err);
+        if (ok && !reading->is_own) sql_dump_pass(&dump, others_bytes(reading));
+    }
+    /* In GBK, a character may end in a backslash, which then seems to escape a quote. */
+    const Str near = buf_str(&reading->text.window);
+    if (!ok && dump.lexer.failed && utf8_valid_length(near) + 4 < near.len)
+        error_hint(err, "%s If it is not in UTF-8, set business.encoding.", err->hint);
     ok = ok && note_tables(reading, &dump, err);
     sql_dump_close(&dump);
     return ok;
@@ -103,8 +116,10 @@ static bool read_csv(Reading *reading, size_t table, Error *err) {
                              err) ||
                text_file_blame(&reading->text, csv.line, err));
     csv.reads_nulls = true;
-    while (ok && (ok = csv_file_next(&csv, err)) && csv.row)
+    while (ok && (ok = csv_file_next(&csv, err)) && csv.row) {
         ok = take_row(reading, &arrival, csv.cells, csv.line, err);
+        if (ok && !reading->is_own) csv_file_pass(&csv, others_bytes(reading));
+    }
     if (!ok && strstr(err->message, "not UTF-8"))
         error_hint(err, "Set business.encoding to the file's encoding, such as gb18030 or utf-16.");
     csv_file_close(&csv);

@@ -6,7 +6,8 @@
 #include "business/values.h"
 
 typedef struct {
-    size_t start, len; /* in `bytes` */
+    Str values; /* with a NULL pointer, they are at `start` in `bytes` */
+    size_t start;
     Origin origin;
     Dating dating;
     bool is_selected;
@@ -21,18 +22,22 @@ typedef struct {
 
 static const TableRule *rule_of(const KeyRows *key) { return &key->sync->rules.tables[key->table]; }
 static Str values_of(const KeyRows *key, const Candidate *row) {
-    return (Str){key->bytes.data + row->start, row->len};
+    return row->values.ptr ? row->values : (Str){key->bytes.data + row->start, row->values.len};
 }
-static Str key_of(const KeyRows *key) { return unpack(&(const char *){key->bytes.data}); }
+static Str key_of(const KeyRows *key) {
+    return unpack(&(const char *){values_of(key, BUF_ITEMS(&key->rows, Candidate)).ptr});
+}
 
 bool key_rows_add(KeyRows *key, const Row *row, const Dating *dating, Error *err) {
     const Str values = row->fields[FIELD_VALUES];
-    char *bytes = buf_reserve(&key->bytes, values.len);
     Candidate *added = (Candidate *)(void *)buf_reserve(&key->rows, sizeof *added);
-    if (UNLIKELY(!bytes || !added)) return FAIL_MEMORY(err);
-    *added = (Candidate){key->bytes.len, values.len, {row->tag}, *dating, false};
-    copy_padded(bytes, values.ptr, values.len);
-    key->bytes.len += values.len;
+    if (UNLIKELY(!added)) return FAIL_MEMORY(err);
+    *added = (Candidate){values, key->bytes.len, {row->tag}, *dating, false};
+    if (!shuffle_keeps(key->round, values)) {
+        added->values.ptr = NULL;
+        buf_append_str(&key->bytes, values);
+        if (!memory_check(err)) return false;
+    }
     key->rows.len += sizeof *added;
     key->table = added->origin.table;
     key->place = row->place;
@@ -104,7 +109,9 @@ static bool keep(KeyRows *key, const Candidate *row, Day day, Error *err) {
                          child.tag, err))
             return false;
     }
-    return spool_add(&sync->selected, slot, values_of(key, row), STR_NULL, err);
+    const RowPointer pointer = {PACKED_NULL, row->values.ptr};
+    return spool_add(&sync->selected, slot,
+                     row->values.ptr ? BYTES_OF(pointer) : values_of(key, row), STR_NULL, err);
 }
 
 /* Rejects the selected rows but `winner`, on the days from `first` to `last`. */

@@ -7,6 +7,7 @@
 
 typedef struct {
     BusinessSync *sync;
+    const Shuffle *round;
     size_t table;
     uint64_t place;
     Buf rows, bytes;

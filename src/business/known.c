@@ -12,56 +12,61 @@ static bool is_remembered(const BusinessSync *sync, size_t table) {
     return rule_is_timed(&sync->rules.tables[table]) && sync->tables[table].present;
 }
 
-/* Of all that the versions up to a day depend on. */
-static Hash128 fingerprint(const BusinessSync *sync, Day through) {
-    Hash128 hash = HASH_THEN_VALUE(((Hash128){0, 0}), through);
-    const Day first = business_first_day(sync->warehouse);
-    for (size_t table = 0; table < sync->rules.count; table++) {
-        const TableRule *rule = &sync->rules.tables[table];
-        if (!is_remembered(sync, table)) continue;
-        hash = hash_then(HASH_THEN_VALUE(hash, table), str_of(rule->name));
-        hash = HASH_THEN_VALUE(hash, rule->sync);
-        for (size_t i = 0; i < rule->time_count; i++)
-            hash = hash_then(hash, str_of(rule->columns[rule->times[i]].name));
-        for (size_t i = 0; sync_compares(sync, table) && i < rule->schema.column_count; i++)
-            hash = hash_then(HASH_THEN_VALUE(hash, rule->columns[i].type),
-                             str_of(rule->columns[i].name));
-        for (Day day = first; day <= through; day++) {
-            const Entry entry = warehouse_find(sync->warehouse, rule->schema.name, day);
-            hash = HASH_THEN_VALUE(hash, entry.content);
-        }
+/* Of all that a table's versions up to a day depend on. */
+static Hash128 fingerprint(const BusinessSync *sync, size_t table, Day through) {
+    const TableRule *rule = &sync->rules.tables[table];
+    Hash128 hash = HASH_THEN_VALUE(((Hash128){0, 0}), rule->sync);
+    for (size_t i = 0; i < rule->time_count; i++)
+        hash = hash_then(hash, str_of(rule->columns[rule->times[i]].name));
+    for (size_t i = 0; sync_compares(sync, table) && i < rule->schema.column_count; i++)
+        hash =
+            hash_then(HASH_THEN_VALUE(hash, rule->columns[i].type), str_of(rule->columns[i].name));
+    for (Day day = business_first_day(sync->warehouse); day <= through; day++) {
+        const Entry entry = warehouse_find(sync->warehouse, rule->schema.name, day);
+        hash = HASH_THEN_VALUE(hash, entry.content);
     }
     return hash;
 }
 
+/* Sets each table's `summed_through`. */
 static bool find_sum(BusinessSync *sync, const Entry *entry, Error *err) {
-    Partition partition = {0};
-    Day through;
-    const bool ok = entry->marks || partition_open(&partition, sync->warehouse, entry, err);
-    if (ok && day_parse(str_of(document_text(partition.manifest, "through")), &through) &&
-        through < sync->first &&
-        hash_equal(document_hash(partition.manifest, "made_from"), fingerprint(sync, through)))
-        sync->keys_through = through;
-    partition_close(&partition);
+    Partition sum = {0};
+    const bool ok = entry->marks || partition_open(&sum, sync->warehouse, entry, err);
+    for (size_t table = 0; table < sync->rules.count; table++) {
+        const cJSON *about = document_get(document_get(sum.manifest, "tables"),
+                                          sync->rules.tables[table].schema.name);
+        Day through;
+        const bool holds =
+            ok && is_remembered(sync, table) &&
+            day_parse(str_of(document_text(about, "through")), &through) && through < sync->first &&
+            hash_equal(document_hash(about, "made_from"), fingerprint(sync, table, through));
+        sync->tables[table].summed_through = holds ? through : DAY_NONE;
+    }
+    partition_close(&sum);
     return ok;
 }
 
 static bool read_sum(BusinessSync *sync, const Entry *entry, Error *err) {
     SortedTable keys = {0};
+    Dict names = {0};
+    for (size_t table = 0; table < sync->rules.count; table++)
+        dict_add(&names, str_of(sync->rules.tables[table].schema.name));
     bool ok = sorted_table_open(&keys, sync->warehouse, &business_keys_table, *entry,
                                 &sync->build.owners, err);
-    while (ok && keys.row) {
-        const uint64_t table = (uint64_t)keys.row[KEYS_TABLE].integer;
-        const Version version = {
-            keys.position.place,
-            keys.row[KEYS_LATEST].present ? keys.row[KEYS_LATEST].integer : INT64_MIN,
-            keys.row[KEYS_HASH].present ? (uint64_t)keys.row[KEYS_HASH].integer : 0,
-            sync->keys_through, .table = (uint8_t)table};
-        ok = (table >= sync->rules.count || spool_add(&sync->known, sync->tables[table].first_list,
-                                                      BYTES_OF(version), keys.position.key, err)) &&
-             sorted_table_next(&keys, err);
+    for (; ok && keys.row; ok = ok && sorted_table_next(&keys, err)) {
+        const Value *row = keys.row;
+        const uint32_t table =
+            row[KEYS_TABLE].present ? dict_find(&names, row[KEYS_TABLE].text) : DICT_NONE;
+        if (table == DICT_NONE || sync->tables[table].summed_through == DAY_NONE) continue;
+        const Version version = {keys.position.place,
+                                 row[KEYS_LATEST].present ? row[KEYS_LATEST].integer : INT64_MIN,
+                                 row[KEYS_HASH].present ? (uint64_t)row[KEYS_HASH].integer : 0,
+                                 sync->tables[table].summed_through, .table = (uint8_t)table};
+        ok = spool_add(&sync->known, sync->tables[table].first_list, BYTES_OF(version),
+                       keys.position.key, err);
     }
     sorted_table_close(&keys);
+    dict_free(&names);
     return ok;
 }
 
@@ -115,7 +120,7 @@ static bool read_partition(BusinessSync *sync, size_t table, Day day, size_t lis
     const Entry entry = warehouse_find(sync->warehouse, sync->rules.tables[table].schema.name, day);
     if (entry.marks & MARK_EXPIRED && !hash_equal(entry.content, (Hash128){0, 0}))
         return FAIL(err,
-                    "Raise the table's retain setting, and load the days again from that one on.",
+                    "Load a later day; or withdraw every day, and load them again from the first.",
                     "%s has expired, and its keys are needed to tell which rows are new",
                     entry_name(&entry).text);
     if (!entry.rows) return true;
@@ -128,22 +133,27 @@ static bool read_partition(BusinessSync *sync, size_t table, Day day, size_t lis
     return ok;
 }
 
+static Day first_day_to_read(const BusinessSync *sync, size_t table) {
+    const Day summed = sync->tables[table].summed_through;
+    return summed == DAY_NONE ? business_first_day(sync->warehouse) : summed + 1;
+}
+
 bool known_read(BusinessSync *sync, Error *err) {
     const Entry sum = warehouse_find(sync->warehouse, business_keys_table.name, DAY_NONE);
-    Day first = business_first_day(sync->warehouse);
-    if (first == DAY_NONE) return true;
+    if (business_first_day(sync->warehouse) == DAY_NONE) return true;
     if (!find_sum(sync, &sum, err)) return false;
-    if (sync->keys_through != DAY_NONE) first = sync->keys_through + 1;
     const Day last = sync->end > sync->last ? sync->end : sync->first - 1;
-    const size_t lists = 1 + (size_t)(last + 1 - first);
+    bool needs_sum = false;
     for (size_t table = 0, next = 0; table < sync->rules.count; table++) {
+        TableState *state = &sync->tables[table];
         if (!is_remembered(sync, table)) continue;
-        sync->tables[table].first_list = next++;
-        sync->tables[table].list_count = lists;
-        for (Day day = first; day <= last; day++)
+        needs_sum |= state->summed_through != DAY_NONE;
+        state->first_list = next++;
+        for (Day day = first_day_to_read(sync, table); day <= last; day++)
             if (!read_partition(sync, table, day, next++, err)) return false;
+        state->list_count = next - state->first_list;
     }
-    return sync->keys_through == DAY_NONE || read_sum(sync, &sum, err);
+    return !needs_sum || read_sum(sync, &sum, err);
 }
 
 /* A new table's rows never change, so their keys are enough. */
@@ -152,7 +162,7 @@ static bool write_version(BusinessSync *sync, TableWriter *writer, const Version
     const bool changes = sync->rules.tables[version->table].sync == SYNC_CHANGED;
     const Value row[KEYS_COLUMN_COUNT] = {
         [KEYS_KEY] = text_value(key),
-        [KEYS_TABLE] = integer_value(version->table),
+        [KEYS_TABLE] = text_value(str_of(sync->rules.tables[version->table].schema.name)),
         [KEYS_LATEST] = {changes && version->latest != INT64_MIN, .integer = version->latest},
         [KEYS_HASH] = {sync_compares(sync, version->table), .integer = (int64_t)version->hash},
     };
@@ -180,14 +190,19 @@ static bool write_sum(void *context, TableWriter *writer, Error *err) {
 }
 
 bool known_save(BusinessSync *sync, Error *err) {
-    const Day first = business_first_day(sync->warehouse), through = sync->first - 1;
-    if (first == DAY_NONE || sync->end > sync->last ||
-        through - (sync->keys_through == DAY_NONE ? first : sync->keys_through) < DAYS_BETWEEN_SUMS)
-        return true;
-    cJSON *details = cJSON_CreateObject();
-    cJSON_AddStringToObject(details, "through", day_text(through).text);
-    document_set_hash(details, "made_from", fingerprint(sync, through));
-    const bool ok = build_table(&sync->build, &business_keys_table, write_sum, sync, details, err);
+    if (business_first_day(sync->warehouse) == DAY_NONE || sync->end > sync->last) return true;
+    const Day through = sync->first - 1;
+    bool is_due = false;
+    cJSON *details = cJSON_CreateObject(), *tables = cJSON_AddObjectToObject(details, "tables");
+    for (size_t table = 0; table < sync->rules.count; table++) {
+        if (!is_remembered(sync, table)) continue;
+        is_due |= sync->first - first_day_to_read(sync, table) >= DAYS_BETWEEN_SUMS;
+        cJSON *about = cJSON_AddObjectToObject(tables, sync->rules.tables[table].schema.name);
+        cJSON_AddStringToObject(about, "through", day_text(through).text);
+        document_set_hash(about, "made_from", fingerprint(sync, table, through));
+    }
+    const bool ok =
+        !is_due || build_table(&sync->build, &business_keys_table, write_sum, sync, details, err);
     cJSON_Delete(details);
     return ok;
 }

@@ -119,7 +119,7 @@ static bool begin(BusinessSync *sync, Error *err) {
          day = warehouse_after(warehouse, ORDERS_TABLE, day.day))
         commit_depend(&sync->build.commit, &day);
     ShufflePlan plan = build_plan(&sync->build, PLAIN_LAYOUT(1, FIELD_COUNT), SHUFFLE_MAIN);
-    plan.memory = plan.memory / 4 * 3;
+    plan.memory = plan.memory / 4 * 3; /* The two rounds are held side by side. */
     if (!shuffle_create(&sync->rounds[0], &plan, err)) return false;
     plan.memory /= 2;
     plan.expected_bytes /= 4;
@@ -198,8 +198,7 @@ typedef struct {
 static bool attempt_load(void *context, Error *err) {
     bool ok = false;
     const Attempt *attempt = context;
-    BusinessSync sync = {attempt->warehouse, attempt->request, .notes.width = 1,
-                         .keys_through = DAY_NONE};
+    BusinessSync sync = {attempt->warehouse, attempt->request, .notes.width = 1};
     Input listed = {0};
     cJSON *reports = NULL;
     TRY(comm_agree(prepare(&sync, err), err));

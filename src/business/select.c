@@ -150,7 +150,7 @@ static bool open_known(Round *round, bool is_second, Error *err) {
 
 static bool run_round(BusinessSync *sync, bool is_second, uint64_t *old_rejects, Error *err) {
     bool ok = false;
-    Round round = {sync, .key.sync = sync};
+    Round round = {sync, .key = {sync, .round = &sync->rounds[is_second]}};
     Ordered rows = {0};
     TRY(open_known(&round, is_second, err) &&
         ordered_open(&rows, &sync->rounds[is_second], READ_ROWS, err));
@@ -175,7 +175,6 @@ done:
     for (size_t table = 0; table < sync->rules.count; table++) known_close(&round.known[table]);
     key_rows_free(&round.key);
     buf_free(&round.text);
-    shuffle_free(&sync->rounds[is_second]);
     return ok;
 }
 
@@ -187,7 +186,7 @@ bool sync_select(BusinessSync *sync, Error *err) {
         return false;
     profile_phase_done("exchange", 0);
     if (!comm_agree(known_read(sync, err), err)) return false;
-    profile_phase_done("read known keys", 0);
+    profile_phase_done("known keys", 0);
     if (!comm_agree(run_round(sync, false, &old_rejects, err), err)) return false;
     profile_phase_done("select", 0);
     comm_sum(&old_rejects, 1);
@@ -199,6 +198,6 @@ bool sync_select(BusinessSync *sync, Error *err) {
              sync_slot(sync, sync->end + 1, 0) * (sizeof(DayCounts) / sizeof(uint64_t)));
     for (size_t table = 0; table < sync->rules.count; table++)
         comm_sum(&sync->tables[table].undated, 1);
-    profile_phase_done("select order lines", 0);
+    profile_phase_done("order lines", 0);
     return tally_merge(&sync->notes, err);
 }

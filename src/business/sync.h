@@ -42,6 +42,13 @@ enum { KIND_OLD_REJECT = MOST_TABLES, KIND_REJECT, KIND_REFERENCE /* plus the pa
 /* Its fields. FIELD_VALUES holds the value_bytes of each column, packed. */
 enum { FIELD_KEY, FIELD_VALUES, FIELD_REJECT, FIELD_ORDER_TIME, FIELD_COUNT };
 
+/* A record in `selected` is a packed row or, to spare memory, this, if the row is still in its
+ * shuffle. No row starts with a NULL. */
+typedef struct __attribute__((packed)) {
+    uint8_t mark; /* PACKED_NULL */
+    const char *row;
+} RowPointer;
+
 /* Of one table on one day. After the load's last day: by how much `kept` and `late` fall. */
 typedef struct {
     uint64_t kept, rejected[FAULT_COUNT], late, orphan, bad_value, unknown_code;
@@ -53,6 +60,7 @@ typedef struct {
     uint64_t read, undated, bad, present, lacks_later_time;
     uint64_t columns_with_example; /* bits */
     bool is_first;                 /* no earlier day has the table */
+    Day summed_through;            /* the last day that ods.business_keys spares reading */
     size_t first_list, list_count; /* in `known` */
 } TableState;
 
@@ -82,7 +90,6 @@ typedef struct {
     Spool known, parents; /* see known.h */
     Spool selected;       /* a list for each of `counts` */
     Spool given_up;       /* likewise, after the last day: the keys that a partition loses */
-    Day keys_through;     /* the last day that ods.business_keys has spared reading */
     Buf scratch;
     Arena arena;
 } BusinessSync;

@@ -44,11 +44,10 @@ bool source_value(Str text, ColumnType type, const Zone *from, const Zone *zone,
     return value->present = day_in_calendar(reading_day(reading));
 }
 
-PER_ROW bool row_write(TableWriter *writer, Str row, Error *err) {
+PER_ROW bool row_write(TableWriter *writer, const char *row, Error *err) {
     const Schema *schema = writer->file.schema;
-    const char *at = row.ptr;
     for (size_t i = 0; i < schema->column_count; i++) {
-        const Str bytes = unpack(&at);
+        const Str bytes = unpack(&row);
         if (!i && schema->key != NO_KEY &&
             !table_writer_enter_bucket(writer, bucket_at(place_of(bytes)), err))
             return false;

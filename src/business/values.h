@@ -26,5 +26,5 @@ static inline void row_pack(const Schema *schema, const Value *values, Buf *row)
 }
 /* Adds a padded one to a partition whose key, if any, is its first column. The partition's
  * `content` is the caller's to set. */
-MUST_USE bool row_write(TableWriter *writer, Str row, Error *err);
+MUST_USE bool row_write(TableWriter *writer, const char *row, Error *err);
 #endif

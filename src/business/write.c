@@ -18,14 +18,30 @@ static const Schema *schema_of(const BusinessSync *sync, size_t table) {
     return table < sync->rules.count ? &sync->rules.tables[table].schema : &business_rejected_table;
 }
 
+/* Rows in a shuffle lie far apart, so a batch of them is fetched before any is written. */
+static bool write_batch(SpoolReader *rows, TableWriter *writer, Error *err) {
+    const char *batch[32];
+    size_t count = 0;
+    for (RowPointer pointer; count < COUNT_OF(batch) && rows->record.ptr &&
+                             (uint8_t)*rows->record.ptr == PACKED_NULL;) {
+        memcpy(&pointer, rows->record.ptr, sizeof pointer);
+        batch[count++] = pointer.row;
+        __builtin_prefetch(pointer.row);
+        __builtin_prefetch(pointer.row + 64);
+        if (!spool_next(rows, err)) return false;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (!row_write(writer, batch[i], err)) return false;
+    return count || (row_write(writer, rows->record.ptr, err) && spool_next(rows, err));
+}
+
 static bool fill_selected(void *context, TableWriter *writer, Error *err) {
     const Writing *writing = context;
     BusinessSync *sync = writing->sync;
     const size_t slot = sync_slot_of_rows(sync, writing->day, writing->table);
     SpoolReader rows;
     bool ok = spool_read(&rows, &sync->selected, slot, err);
-    while (ok && rows.record.ptr)
-        ok = row_write(writer, rows.record, err) && spool_next(&rows, err);
+    while (ok && rows.record.ptr) ok = write_batch(&rows, writer, err);
     spool_reader_close(&rows);
     writer->content = comm_is_root() ? sync->counts[slot].content : (Hash128){0, 0};
     return ok;

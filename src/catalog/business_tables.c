@@ -236,13 +236,15 @@ static const Column calendar[] = {
 
 static const Column keys[KEYS_COLUMN_COUNT] = {
     [KEYS_KEY] = {"key", TYPE_TEXT, "a key that has been loaded"},
-    [KEYS_TABLE] = {"table_number", TYPE_INTEGER, "its table, as the load numbers them"},
+    [KEYS_TABLE] = {"table_name", TYPE_TEXT, "its table"},
     [KEYS_LATEST] = {"latest_time", TYPE_TIME, "in a changed table, the latest time of its row"},
     [KEYS_HASH] = {"hash", TYPE_INTEGER, "of its row, in a table that is compared in full"},
 };
 
 const Schema business_keys_table = {"ods.business_keys",
     "A shortcut for loads: the keys of the new and changed tables, up to a recent day", COLUMNS(keys), .key = KEYS_KEY};
+
+const Schema calendar_table = {"dim.calendar", "Workdays and holidays, from `load table`", COLUMNS(calendar), .key = NO_KEY};
 
 #define ODS(name, description) &(const Schema){"ods." #name, description, COLUMNS(name), .dated = true}
 
@@ -271,7 +273,7 @@ const Schema *const business_tables[] = {
     ODS(base_province, "The provinces, copied on the first day only"),
     ODS(base_region, "The regions, copied on the first day only"),
     &business_keys_table,
-    &(const Schema){"dim.calendar", "Workdays and holidays, from `load table`", COLUMNS(calendar), .key = NO_KEY},
+    &calendar_table,
     NULL,
 };
 // clang-format on

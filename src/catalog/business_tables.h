@@ -8,5 +8,6 @@
 enum { KEYS_KEY, KEYS_TABLE, KEYS_LATEST, KEYS_HASH, KEYS_COLUMN_COUNT };
 extern const Schema business_keys_table; /* see business/known.h */
 
+extern const Schema calendar_table;
 extern const Schema *const business_tables[]; /* ends in NULL */
 #endif

@@ -6,6 +6,7 @@ extern const Command demo_command, generate_app_command, load_app_command, load_
     unload_command, run_command, export_command, tables_command, status_command, verify_command,
     gc_command, config_command, doctor_command;
 extern const Command generate_mall_command, generate_business_command, load_business_command;
+extern const Command load_table_command;
 extern const Command ship_command, serve_command, consume_command;
 
 const Command *const commands[] = {
@@ -19,6 +20,7 @@ const Command *const commands[] = {
     &load_areas_command,
     &load_boundaries_command,
     &load_ip_command,
+    &load_table_command,
     &load_users_command,
     &unload_command,
     &ship_command,

@@ -1,6 +1,7 @@
 /* daybook load business: the shop's database into ODS. */
 #include "business/load.h"
 #include "cli/command.h"
+#include "comm/comm.h"
 #include "store/shared_folder.h"
 
 static BusinessRequest request_of(const Invocation *call) {
@@ -19,6 +20,9 @@ static bool run(Invocation *call, Error *err) {
         !warehouse_check_shared(&call->warehouse, err))
         return false;
     option_days(call, &call->warehouse.zone, &request.first, &request.last);
+    /* Ranks that start either side of midnight must agree on yesterday. */
+    comm_broadcast(&request.first, sizeof request.first);
+    comm_broadcast(&request.last, sizeof request.last);
     return business_load(&call->warehouse, &request, err);
 }
 

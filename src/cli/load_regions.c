@@ -6,6 +6,9 @@
 #include "geo/area_file.h"
 #include "geo/geojson.h"
 #include "geo/ip_file.h"
+#include "input/mysql_url.h"
+
+extern const Command load_areas_command;
 
 /* Puts in the commit whatever of `data` the warehouse does not hold yet. */
 typedef bool Putter(void *data, Commit *commit, bool *changed, Error *err);
@@ -29,9 +32,10 @@ static bool attempt(void *context, Error *err) {
 }
 
 static bool start(Invocation *call, Error *err) {
-    if (strstr(call->arguments[0], "://"))
-        return FAIL_USAGE(err, "Save the data as a file first; a MySQL table, with mysqldump.",
-                          "%s reads a file, not a URL", call->command->name);
+    const bool reads_mysql = call->command == &load_areas_command;
+    if (strstr(call->arguments[0], "://") && !(reads_mysql && is_mysql_url(call->arguments[0])))
+        return FAIL_USAGE(err, "Save the data as a file first.", "%s reads a file, not a URL%s",
+                          call->command->name, reads_mysql ? " other than mysql://" : "");
     return warehouse_open(&call->warehouse, WAREHOUSE_MAY_BE_NEW, err);
 }
 
@@ -151,10 +155,10 @@ static bool load_ip(Invocation *call, Error *err) {
 
 const Command load_areas_command = {
     .name = "load areas",
-    .arguments = "PATH",
+    .arguments = "PATH|URL",
     .fewest_arguments = 1,
     .most_arguments = 1,
-    .summary = "Load area points, from a CSV file or from t_md_areas",
+    .summary = "Load area points, from a CSV file or from t_md_areas in a dump or MySQL",
     .example = "daybook load areas areas.csv --set geo.areas_datum=gcj02",
     .run = load_areas,
 };

@@ -1,7 +1,9 @@
 /* daybook status: each day's state and counts; with --dt, its tables and files too. */
 #include "base/console.h"
 #include "base/number.h"
+#include "business/days.h"
 #include "cli/command.h"
+#include "cli/status_business.h"
 #include "plan/day_counts.h"
 
 #define HEADINGS "dt\tstate\tlines\tkept\tduplicates\trejected\tdevices\tsessions\t\n"
@@ -124,11 +126,17 @@ static bool is_mall_gap(const Warehouse *warehouse, Day day) {
            log_day_after(warehouse, mall, DAY_NONE) < day;
 }
 
+static Day next_day_with_input(const Warehouse *warehouse, Day day) {
+    const Day logs =
+        is_mall_gap(warehouse, day + 1) ? day + 1 : counted_day_after(warehouse, NULL, day);
+    const Day first = business_first_day(warehouse), business = day < first ? first : day + 1;
+    return business <= business_last_day(warehouse) && (logs == DAY_NONE || business < logs)
+               ? business
+               : logs;
+}
+
 static Day next_day(const Invocation *call, Day day) {
-    if (call->dt == DAY_NONE)
-        return is_mall_gap(&call->warehouse, day + 1)
-                   ? day + 1
-                   : counted_day_after(&call->warehouse, NULL, day);
+    if (call->dt == DAY_NONE) return next_day_with_input(&call->warehouse, day);
     if (day == DAY_NONE) return call->dt;
     return call->to != DAY_NONE && day < call->to ? day + 1 : DAY_NONE;
 }
@@ -139,7 +147,8 @@ static bool is_shown(const Invocation *call, const LogSource *source, Day day) {
         return counted_day_after(warehouse, source, day - 1) == day ||
                (source->id == SOURCE_MALL && is_mall_gap(warehouse, day));
     return counted_day_after(warehouse, source, DAY_NONE) != DAY_NONE ||
-           (source->id == SOURCE_APP && log_day_after(warehouse, NULL, DAY_NONE) == DAY_NONE);
+           (source->id == SOURCE_APP && log_day_after(warehouse, NULL, DAY_NONE) == DAY_NONE &&
+            (day < business_first_day(warehouse) || day > business_last_day(warehouse)));
 }
 
 /* Adds a row for each of the day's sources, and describes it in `details` unless that is NULL. */
@@ -165,18 +174,22 @@ static bool run(Invocation *call, Error *err) {
     if (!warehouse_open(&call->warehouse, WAREHOUSE_MUST_EXIST, err)) return false;
     const bool one_day = call->dt != DAY_NONE && (call->to == DAY_NONE || call->to == call->dt);
     Planner planner = {.warehouse = &call->warehouse};
-    Buf rows = {0};
+    Buf rows = {0}, business_rows = {0};
     cJSON *details = NULL;
     bool ok = true, any_day = false, any_work = false;
     buf_printf(&rows, HEADINGS);
     for (Day day = DAY_NONE; ok && (day = next_day(call, day)) != DAY_NONE; any_day = true) {
         cJSON_Delete(details);
         details = call->json || one_day ? cJSON_CreateObject() : NULL;
-        ok = look_at_day(call, &planner, day, &rows, details, &any_work, err);
+        ok = look_at_day(call, &planner, day, &rows, details, &any_work, err) &&
+             status_of_business_day(&call->warehouse, day, &business_rows, details, err);
         if (ok && call->json) document_print(details);
     }
     if (ok && !call->json) {
-        if (any_day) console_table(buf_str(&rows), COUNT_COLUMNS);
+        const bool any_logs = rows.len > strlen(HEADINGS);
+        if (any_logs) console_table(buf_str(&rows), COUNT_COLUMNS);
+        if (any_logs && business_rows.len) console_result("%s", "");
+        if (business_rows.len) status_print_business(&business_rows);
         if (one_day) print_details(details);
         if (!any_day)
             console_note("No logs yet. Load some with `daybook load app PATH` or `load mall`.");
@@ -185,6 +198,7 @@ static bool run(Invocation *call, Error *err) {
     }
     cJSON_Delete(details);
     buf_free(&rows);
+    buf_free(&business_rows);
     planner_close(&planner);
     return ok;
 }

@@ -1,14 +1,34 @@
 /* daybook unload: withdraws a mistaken load. */
-#include "cli/command.h"
+#include "business/days.h"
+#include "cli/load_table.h"
 #include "plan/load.h"
 
 #define EXAMPLE "daybook unload app --dt 2022-11-08 logs/wrong.log"
 
+static bool unload_business(Invocation *call, Error *err) {
+    if (call->dt == DAY_NONE || call->argument_count > 1)
+        return FAIL_USAGE(err, "For example: daybook unload business --dt 2021-02-15",
+                          "business data is withdrawn by the day, with --dt and no files");
+    return warehouse_open(&call->warehouse, WAREHOUSE_MUST_EXIST, err) &&
+           business_unload(&call->warehouse, call->dt, option_value(call, "force"), call->json,
+                           err);
+}
+
+static bool unload_table(Invocation *call, Error *err) {
+    if (call->argument_count != 2)
+        return FAIL_USAGE(err, "For example: daybook unload table dim.target", "name one table");
+    return warehouse_open(&call->warehouse, WAREHOUSE_MUST_EXIST, err) &&
+           unload_own_table(call, call->arguments[1], err);
+}
+
 static bool run(Invocation *call, Error *err) {
+    if (strcmp(call->arguments[0], "business") == 0) return unload_business(call, err);
+    if (strcmp(call->arguments[0], "table") == 0) return unload_table(call, err);
     const LogSource *source = log_source_named(str_of(call->arguments[0]));
     if (!source)
         return FAIL_USAGE(err, "For example: " EXAMPLE,
-                          "the source must be app or mall, not \"%s\"", call->arguments[0]);
+                          "the source must be app, mall, business or table, not \"%s\"",
+                          call->arguments[0]);
     if (call->dt == DAY_NONE)
         return FAIL_USAGE(err, "For example: " EXAMPLE, "unload needs the day, as --dt");
     const bool force = option_value(call, "force");
@@ -29,10 +49,10 @@ const Command unload_command = {
     .arguments = "SOURCE [FILE...]",
     .fewest_arguments = 1,
     .most_arguments = SIZE_MAX,
-    .summary = "Withdraw a day's loaded logs, or some of them",
+    .summary = "Withdraw a day's logs or business data, some logs, or a table of your own",
     .example = EXAMPLE,
     .options = OPTIONS(
         OPTION_DT("the day that they were loaded for (required)"),
-        {"force", NULL, "withdraw the day's tables even if they were built from --input", 0}),
+        {"force", NULL, "also withdraw tables built from --input; or later business days", 0}),
     .run = run,
 };

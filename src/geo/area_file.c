@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "input/csv_file.h"
+#include "input/mysql.h"
 #include "input/sql_dump.h"
 
 #include <inttypes.h>
@@ -184,6 +185,56 @@ static bool read_dump(AreaFile *file, TextFile *text, Buf *nodes, Error *err) {
                                      "the dump \"%s\" has no rows of " TREE_TABLE, text->path));
 }
 
+typedef struct {
+    AreaFile *file;
+    Buf *nodes;
+    Buf table; /* as the server spells it */
+    ColumnChoice choice;
+    uint64_t rows;
+} Query;
+
+static bool note_table(void *context, const DatabaseRow *row, Error *err) {
+    Query *query = context;
+    if (!query->table.len && is_table_named(TREE_TABLE, row->values[0]))
+        buf_append_str(&query->table, row->values[0]);
+    return memory_check(err);
+}
+
+static bool add_database_row(void *context, const DatabaseRow *row, Error *err) {
+    Query *query = context;
+    if (!query->rows++) {
+        Str *names = ARENA_NEW(&query->file->arena, Str, row->count);
+        if (!names) return FAIL_MEMORY(err);
+        for (size_t i = 0; i < row->count; i++) names[i] = str_of(row->fields[i].name);
+        if (!columns_choose(layouts[LAYOUT_TREE], names, row->count, &query->choice, err))
+            return false;
+    }
+    Str cells[COUNT_OF(tree_columns)];
+    columns_pick(&query->choice, row->values, cells);
+    return add_node(query->file, query->nodes, cells, query->rows, err);
+}
+
+static bool read_database(AreaFile *file, const MysqlUrl *url, Buf *nodes, Error *err) {
+    bool ok = false;
+    Database db = {0};
+    Query query = {file, .nodes = nodes};
+    Buf sql = {0};
+    TRY(database_open(&db, url, err) &&
+        database_select(&db, STR("SHOW TABLES"), note_table, &query, err));
+    TRY(query.table.len || FAIL(err, "Name the database that has it.",
+                                "%s has no table " TREE_TABLE, url->shown.text));
+    buf_append_str(&sql, STR("SELECT * FROM "));
+    database_quote_name(&sql, buf_str(&query.table));
+    ok = database_select(&db, buf_str(&sql), add_database_row, &query, err) &&
+         (nodes->len || FAIL(err, "Fill it first.", "it has no rows"));
+    if (!ok) error_context(err, "could not read " TREE_TABLE);
+done:
+    database_close(&db);
+    buf_free(&query.table);
+    buf_free(&sql);
+    return ok;
+}
+
 static bool fail_without_points(const AreaFile *file, bool is_tree, const char *path, Error *err) {
     if (file->without_position + file->at_zero)
         return FAIL(err,
@@ -199,11 +250,17 @@ static bool fail_without_points(const AreaFile *file, bool is_tree, const char *
 
 bool area_file_read(AreaFile *file, const char *path, Datum datum, Error *err) {
     bool ok = false;
-    TextFile text;
+    TextFile text = {0};
     Buf nodes = {0};
-    TRY(text_file_open(&text, path, err));
-    TRY(is_sql_dump(text_file_ahead(&text)) ? read_dump(file, &text, &nodes, err)
-                                            : read_csv(file, &text, datum, &nodes, err));
+    MysqlUrl url;
+    if (is_mysql_url(path)) {
+        TRY(mysql_url_parse(path, &url, err) && read_database(file, &url, &nodes, err));
+        path = text.path = url.shown.text;
+    } else {
+        TRY(text_file_open(&text, path, err));
+        TRY(is_sql_dump(text_file_ahead(&text)) ? read_dump(file, &text, &nodes, err)
+                                                : read_csv(file, &text, datum, &nodes, err));
+    }
     TRY(join_levels(file, &nodes, &text, err) && memory_check(err));
     ok = file->areas.len || fail_without_points(file, nodes.len, path, err);
 done:

@@ -1,5 +1,5 @@
 /* area_file.h: reads users' area points: a CSV file of them, or the four-level table t_md_areas as
- * a CSV file or in a dump. */
+ * a CSV file, in a dump or in MySQL. */
 #ifndef DAYBOOK_AREA_FILE_H
 #define DAYBOOK_AREA_FILE_H
 #include "geo/area_table.h"

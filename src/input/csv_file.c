@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "base/padded.h"
+#include "input/pass_rows.h"
 
 #define LONGEST_ROW (16 * MIB)
 #define QUOTE_HINT "Put quotes around the whole cell, and double each quote inside it."
@@ -280,6 +281,11 @@ bool csv_file_next(CsvFile *csv, Error *err) {
     columns_pick(&csv->choice, csv->cells, csv->picked);
     csv->row = csv->picked;
     return true;
+}
+
+void csv_file_pass(CsvFile *csv, size_t len) {
+    const Str ahead = text_file_ahead(csv->text);
+    csv->text->at += pass_csv_rows((Str){ahead.ptr, min_size(ahead.len, len)}, &csv->lines_read);
 }
 
 void csv_file_close(CsvFile *csv) {

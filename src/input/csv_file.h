@@ -47,6 +47,8 @@ typedef struct {
 MUST_USE bool csv_file_open(CsvFile *csv, TextFile *text, const Layout *layouts,
                             size_t layout_count, Error *err);
 MUST_USE bool csv_file_next(CsvFile *csv, Error *err);
+/* Passes over some of the rows that end within the next `len` bytes, unchecked. */
+void csv_file_pass(CsvFile *csv, size_t len);
 /* Safe on `CsvFile csv = {0}`. */
 void csv_file_close(CsvFile *csv);
 #endif

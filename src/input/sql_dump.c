@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "input/columns.h"
+#include "input/pass_rows.h"
 #include "input/sql_dump_plain.h"
 
 #include <ctype.h>
@@ -263,12 +264,32 @@ static bool start_rows(SqlDump *dump) {
     }
 }
 
+static void pass_rows(SqlLexer *lexer, size_t len) {
+    const Str ahead = text_file_ahead(lexer->file);
+    lexer->file->at += pass_sql_rows((Str){ahead.ptr, min_size(ahead.len, len)}, &lexer->line);
+}
+
+void sql_dump_pass(SqlDump *dump, size_t len) {
+    if (dump->in_rows) pass_rows(&dump->lexer, len);
+}
+
+/* Nothing in them is an error: whatever the quick ways cannot take is passed token by token. */
+static void pass_unwanted_rows(SqlDump *dump) {
+    SqlLexer *lexer = &dump->lexer;
+    while (!at_statement_end(lexer)) {
+        if (sql_plain_row(lexer, &dump->row.items, &dump->line)) {
+            if (lexer->token != SQL_DELIMITER) pass_rows(lexer, SIZE_MAX);
+            continue;
+        }
+        sql_lexer_next(lexer);
+        pass_definition(lexer);
+    }
+}
+
 static bool find_wanted_rows(SqlDump *dump) {
     while (start_rows(dump)) {
         if (dump->is_wanted) return true;
-        while (sql_plain_row(&dump->lexer, &dump->row.items, &dump->line) &&
-               dump->lexer.token != SQL_DELIMITER)
-            continue;
+        pass_unwanted_rows(dump);
     }
     return false;
 }

@@ -50,6 +50,8 @@ void sql_dump_open(SqlDump *dump, TextFile *text, TableTest *wants, const void *
 /* A test for one table, whose name is the context. */
 bool is_table_named(const void *name, Str table);
 MUST_USE bool sql_dump_next(SqlDump *dump, Error *err);
+/* Passes over some of the rows that end within the next `len` bytes, unchecked. */
+void sql_dump_pass(SqlDump *dump, size_t len);
 /* The columns with which a table was created, or NULL. */
 const Str *sql_dump_columns(SqlDump *dump, Str table, size_t *count);
 /* Whether a column of the row's table was created as a TIMESTAMP. */

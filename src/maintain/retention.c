@@ -1,5 +1,6 @@
 #include "maintain/retention.h"
 
+#include "business/days.h"
 #include "maintain/check.h"
 #include "plan/log_day.h"
 #include "store/table_reader.h"
@@ -133,6 +134,9 @@ static bool judge(Retention *retention, const Entry *entry, Error *err) {
         return judge_raw_logs(retention, log_source_of_table(entry->table), entry->day, err);
     if (strcmp(entry->table, bind_table.name) == 0)
         return judge_weights(retention, entry->day, err);
+    bool is_needed;
+    if (!business_needs_keys(retention->warehouse, entry, &is_needed, err)) return false;
+    if (is_needed) KEEP(retention, "the next business load needs its keys");
     return !may_carry_lines(entry) || check_partition(retention->warehouse, entry, err);
 }
 

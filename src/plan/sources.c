@@ -2,7 +2,10 @@
 
 #include "base/console.h"
 #include "base/stop.h"
+#include "business/days.h"
+#include "business/load.h"
 #include "comm/comm.h"
+#include "input/mysql_url.h"
 #include "plan/load.h"
 #include "plan/log_day.h"
 
@@ -55,16 +58,34 @@ static void add_if_it_has_logs(const Warehouse *warehouse, Day day, const char *
     input_free(&input);
 }
 
+/* Below, a NULL source is the business data. */
+static const char *setting_of(const LogSource *source) {
+    return source ? source->path_setting : "business.url";
+}
+
+static bool is_new(const Warehouse *warehouse, const LogSource *source, Day day) {
+    return source ? !log_day_exists(warehouse, source, day) : day > business_last_day(warehouse);
+}
+
 static bool find_new_logs(const Warehouse *warehouse, const LogSource *source, Day last, Buf *found,
                           bool *any_match, Error *err) {
-    const char *pattern = settings_text(warehouse->settings, source->path_setting);
+    const char *pattern = settings_text(warehouse->settings, setting_of(source));
     *any_match = !pattern || !*pattern;
     if (*any_match) return true;
+    if (!source && (is_mysql_url(pattern) || !strstr(pattern, DAY_MARK))) {
+        *any_match = true;
+        if (!is_new(warehouse, source, last)) return true;
+        if (is_mysql_url(pattern))
+            BUF_PUSH(found, Found, last, path_format("%s", pattern), 0);
+        else
+            add_if_it_has_logs(warehouse, last, pattern, found);
+        return memory_check(err);
+    }
     if (!strstr(pattern, DAY_MARK))
         return FAIL_USAGE(err,
                           "For example: /var/log/app/{dt}, or /var/log/app/events-{dt}*.log.gz",
                           "%s must have {dt} where the day stands, and \"%s\" has not",
-                          source->path_setting, pattern);
+                          setting_of(source), pattern);
     Buf scratch = {0};
     glob_t matches = {0};
     int status = glob(with_day(pattern, ANY_DAY, &scratch), GLOB_NOSORT, NULL, &matches);
@@ -74,7 +95,7 @@ static bool find_new_logs(const Warehouse *warehouse, const LogSource *source, D
         const char *path = matches.gl_pathv[i];
         if (any_name && input_skips_name(str_of(path_name(path)))) continue;
         Day day = day_in_path(pattern, path, &scratch);
-        if (day != DAY_NONE && day <= last && !log_day_exists(warehouse, source, day))
+        if (day != DAY_NONE && day <= last && is_new(warehouse, source, day))
             add_if_it_has_logs(warehouse, day, path, found);
     }
     if (found->len) qsort(found->data, BUF_COUNT(found, Found), sizeof(Found), by_day);
@@ -89,9 +110,13 @@ static bool load_day(Warehouse *warehouse, const LogSource *source, const Found 
     for (size_t i = 0; paths && i < count; i++) paths[i] = found[i].path.text;
     bool ok =
         comm_agree(stop_check_between_days(err), err) &&
-        load_logs(warehouse,
-                  &(LoadRequest){source, .paths = paths, .path_count = count, .day = found->day},
-                  err);
+        (source
+             ? load_logs(
+                   warehouse,
+                   &(LoadRequest){source, .paths = paths, .path_count = count, .day = found->day},
+                   err)
+             : business_load(warehouse,
+                             &(BusinessRequest){paths, count, found->day, found->day, false}, err));
     free((void *)paths);
     return ok;
 }
@@ -104,8 +129,8 @@ static bool load_source(Warehouse *warehouse, const LogSource *source, Day last,
         COMM_ON_ROOT(find_new_logs(warehouse, source, last, &list, &any_match, err), err) &&
         comm_broadcast_buf(&list, err);
     if (listed && !any_match)
-        console_warn("no file matches %s = %s", source->path_setting,
-                     settings_text(warehouse->settings, source->path_setting));
+        console_warn("no file matches %s = %s", setting_of(source),
+                     settings_text(warehouse->settings, setting_of(source)));
     const Found *found = BUF_ITEMS(&list, Found);
     bool ok = listed;
     for (size_t i = 0, next; listed && i < BUF_COUNT(&list, Found); i = next) {
@@ -114,13 +139,16 @@ static bool load_source(Warehouse *warehouse, const LogSource *source, Day last,
         Error failure = {0};
         if (dry_run) {
             console_note("%s: would load \"%s\"%s, and build it",
-                         log_day_name(source, found[i].day).text, found[i].path.text,
+                         source ? log_day_name(source, found[i].day).text
+                                : day_text(found[i].day).text,
+                         is_mysql_url(found[i].path.text) ? setting_of(source) : found[i].path.text,
                          next > i + 1 ? " and others" : "");
         } else if (!load_day(warehouse, source, found + i, next - i, &failure)) {
             if (!ok) console_error(err); /* The last failure is the caller's to report. */
             *err = failure;
             ok = false;
-            if (failure.kind == ERROR_STOPPED) break;
+            /* A later business day would load this one from its own source. */
+            if (failure.kind == ERROR_STOPPED || !source) break;
         }
     }
     buf_free(&list);
@@ -129,7 +157,8 @@ static bool load_source(Warehouse *warehouse, const LogSource *source, Day last,
 
 bool sources_load(Warehouse *warehouse, Day last, bool dry_run, Error *err) {
     bool ok = true;
-    EACH_LOG_SOURCE (source) {
+    for (size_t i = 0; i <= LOG_SOURCE_COUNT; i++) {
+        const LogSource *source = i < LOG_SOURCE_COUNT ? &log_sources[i] : NULL;
         Error failure = {0};
         if (load_source(warehouse, source, last, dry_run, &failure)) continue;
         if (!ok) console_error(err);
@@ -143,7 +172,9 @@ bool sources_load(Warehouse *warehouse, Day last, bool dry_run, Error *err) {
 uint64_t sources_text_bytes(const Warehouse *warehouse, Day last) {
     Buf list = {0};
     uint64_t bytes = 0;
-    bool any_match, ok = true;
+    bool any_match, ok = find_new_logs(warehouse, NULL, last, &list, &any_match, &(Error){0});
+    /* Business rows take about twice as long as log lines of their size. */
+    for (size_t i = 0; i < BUF_COUNT(&list, Found); i++) BUF_ITEMS(&list, Found)[i].text_bytes *= 2;
     EACH_LOG_SOURCE (source)
         ok = ok && find_new_logs(warehouse, source, last, &list, &any_match, &(Error){0});
     for (size_t i = 0; ok && i < BUF_COUNT(&list, Found); i++)

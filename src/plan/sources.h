@@ -1,4 +1,4 @@
-/* sources.h: the logs that the settings app.path and mall.path name, which a bare `run` loads
+/* sources.h: the input that app.path, mall.path and business.url name, which a bare `run` loads
  * first. */
 #ifndef DAYBOOK_SOURCES_H
 #define DAYBOOK_SOURCES_H

@@ -2,14 +2,20 @@
 
 #include <ctype.h>
 
-#define FORM_HINT                                                                                  \
-    "Write NAME or NAME:TYPE, where TYPE is text, int, money, decimal, double, date or time."
+#define FORM_HINT "Write NAME:TYPE, where TYPE is text, int, money, decimal, double, date or time."
 
 bool is_plain_name(Str name) {
     for (size_t i = 0; i < name.len; i++)
         if (!islower((unsigned char)name.ptr[i]) && !is_digit(name.ptr[i]) && name.ptr[i] != '_')
             return false;
     return name.len && name.len < 64 && !is_digit(*name.ptr);
+}
+
+bool column_type_parse(Str name, ColumnType *type, Error *err) {
+    name = str_trim(name);
+    return (type_parse(str_same_name(name, STR("money")) ? STR("decimal") : name, type) &&
+            *type != TYPE_MAP) ||
+           FAIL_USAGE(err, FORM_HINT, "\"%.*s\" is not a type", STR_ARG(name));
 }
 
 static const char *list_aliases(Str words, Arena *arena) {
@@ -49,8 +55,5 @@ bool column_parse(Str item, Arena *arena, ListedColumn *column, Error *err) {
                           "\"%.*s\" cannot name a column", STR_ARG(name));
     column->has_type = type.ptr;
     column->type = str_ends_with(name, STR("_time")) ? TYPE_TIME : TYPE_TEXT;
-    if (!type.ptr) return true;
-    type = str_same_name(str_trim(type), STR("money")) ? STR("decimal") : str_trim(type);
-    return (type_parse(type, &column->type) && column->type != TYPE_MAP) ||
-           FAIL_USAGE(err, FORM_HINT, "\"%.*s\" is not a type", STR_ARG(type));
+    return !type.ptr || column_type_parse(type, &column->type, err);
 }

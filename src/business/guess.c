@@ -1,0 +1,53 @@
+#include "business/guess.h"
+
+#include "base/date.h"
+#include "base/number.h"
+#include "input/columns.h"
+
+/* As many as a double keeps. Longer numbers are ids. */
+enum { MOST_DIGITS = 15 };
+#define BIT(type) (1u << (type))
+
+static size_t count_digits(Str text, size_t from) {
+    size_t at = from;
+    while (at < text.len && is_digit(text.ptr[at])) at++;
+    return at - from;
+}
+
+/* A plus or a leading zero would be lost. */
+static unsigned number_types(Str text, bool decimal_comma) {
+    const size_t sign = *text.ptr == '-', whole = count_digits(text, sign), point = sign + whole;
+    if (!whole || whole > MOST_DIGITS || (whole > 1 && text.ptr[sign] == '0')) return 0;
+    if (point == text.len) return BIT(TYPE_INTEGER) | BIT(TYPE_DOUBLE);
+    const size_t fraction = count_digits(text, point + 1);
+    const bool is_point =
+        text.ptr[point] == '.' || (text.ptr[point] == ',' && decimal_comma && fraction < 3);
+    return is_point && fraction && point + 1 + fraction == text.len ? BIT(TYPE_DOUBLE) : 0;
+}
+
+static unsigned time_types(Str text) {
+    int64_t reading;
+    if (count_digits(text, 0) != 4 || !reading_parse(text, &reading) ||
+        memchr(text.ptr, '.', text.len))
+        return 0;
+    return BIT(TYPE_TIME) |
+           (memchr(text.ptr, ':', text.len) || reading % DAY_SECONDS ? 0 : BIT(TYPE_DATE));
+}
+
+void guess_add(TypeGuess *guess, Str text, bool decimal_comma) {
+    text = str_trim(text);
+    if (!text.len) return;
+    guess->has_values = true;
+    guess->ruled_out |= ~(number_types(text, decimal_comma) | time_types(text));
+}
+
+ColumnType guess_type(const TypeGuess *guess, const char *column) {
+    static const ColumnType types[] = {TYPE_DATE, TYPE_TIME, TYPE_INTEGER, TYPE_DOUBLE};
+    /* Ids and codes are text in every other table, and must join with those. */
+    const char *last_word = strrchr(column, '_') ? strrchr(column, '_') + 1 : column;
+    const size_t count =
+        name_is_among(str_of(last_word), "id,code,no,phone,mobile,version") ? 2 : COUNT_OF(types);
+    for (size_t i = 0; guess->has_values && i < count; i++)
+        if (!(guess->ruled_out & BIT(types[i]))) return types[i];
+    return TYPE_TEXT;
+}

@@ -1,0 +1,16 @@
+/* guess.h: the types of a user's columns, from their names and values. A column is text unless
+ * another type loses nothing. */
+#ifndef DAYBOOK_GUESS_H
+#define DAYBOOK_GUESS_H
+#include "table/schema.h"
+
+/* `{0}` has seen no value. */
+typedef struct {
+    bool has_values;
+    unsigned ruled_out; /* bits, by ColumnType */
+} TypeGuess;
+
+/* With `decimal_comma`, as where cells are not separated by commas, 1,5 is a number. */
+void guess_add(TypeGuess *guess, Str text, bool decimal_comma);
+ColumnType guess_type(const TypeGuess *guess, const char *column);
+#endif

@@ -1,0 +1,82 @@
+#include "input/pass_rows.h"
+
+#include "base/padded.h"
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+enum { BLOCK = 64 };
+
+/* A bit for each byte of the block that is `byte`. */
+static ALWAYS_INLINE uint64_t bits_of(const char *block, char byte) {
+    uint64_t bits = 0;
+#ifdef __SSE2__
+    for (int at = 0; at < BLOCK; at += 16)
+        bits |= (uint64_t)_mm_movemask_epi8(_mm_cmpeq_epi8(
+                    _mm_loadu_si128((const void *)(block + at)), _mm_set1_epi8(byte)))
+                << at;
+#else
+    for (int at = 0; at < BLOCK; at += 8) {
+        const uint64_t low = 0x7F7F7F7F7F7F7F7F,
+                       word = word_at(block + at) ^ 0x0101010101010101 * (uint8_t)byte;
+        bits |= ((~(((word & low) + low) | word | low) >> 7) * 0x0102040810204080) >> 56 << at;
+    }
+#endif
+    return bits;
+}
+
+/* The bytes in quotes, given those of the block before. */
+static ALWAYS_INLINE uint64_t quoted_bits(uint64_t quotes, uint64_t before) {
+    for (int shift = 1; shift < BLOCK; shift *= 2) quotes ^= quotes << shift;
+    return quotes ^ (0 - (before >> 63));
+}
+
+typedef struct {
+    size_t len;
+    uint64_t lines;     /* up to `len` */
+    uint64_t all_lines; /* up to the block */
+} Passed;
+
+static ALWAYS_INLINE void note_ends(Passed *passed, size_t at, uint64_t ends, uint64_t line_feeds) {
+    if (ends) {
+        const int after = __builtin_clzll(ends);
+        passed->len = at + BLOCK - (size_t)after;
+        passed->lines = passed->all_lines + (uint64_t)__builtin_popcountll(line_feeds << after);
+    }
+    passed->all_lines += (uint64_t)__builtin_popcountll(line_feeds);
+}
+
+PER_ROW size_t pass_csv_rows(Str text, uint64_t *lines) {
+    Passed passed = {0};
+    uint64_t quoted = 0;
+    for (size_t at = 0; at + BLOCK < text.len; at += BLOCK) {
+        const char *block = text.ptr + at;
+        const uint64_t line_feeds = bits_of(block, '\n');
+        if (bits_of(block, '\r') & ~(line_feeds >> 1 | (uint64_t)(block[BLOCK] == '\n') << 63))
+            break;
+        quoted = quoted_bits(bits_of(block, '"'), quoted);
+        note_ends(&passed, at, line_feeds & ~quoted, line_feeds);
+    }
+    *lines += passed.lines;
+    return passed.len;
+}
+
+PER_ROW size_t pass_sql_rows(Str text, uint64_t *lines) {
+    Passed passed = {0};
+    uint64_t quoted = 0;
+    for (size_t at = 0; at + BLOCK < text.len; at += BLOCK) {
+        const char *block = text.ptr + at;
+        quoted = quoted_bits(bits_of(block, '\''), quoted);
+        const uint64_t minus = bits_of(block, '-'), closes = bits_of(block, ')') & ~quoted;
+        const uint64_t commas = bits_of(block, ',') >> 1 | (uint64_t)(block[BLOCK] == ',') << 63;
+        /* What may start a comment, a name or another kind of string; or the last row's end. */
+        const uint64_t doubts = bits_of(block, '"') | bits_of(block, '`') | bits_of(block, '/') |
+                                bits_of(block, '#') | (minus & (minus >> 1 | UINT64_C(1) << 63)) |
+                                (closes & ~commas);
+        if (doubts & ~quoted || bits_of(block, '\\')) break;
+        note_ends(&passed, at, closes, bits_of(block, '\n'));
+    }
+    *lines += passed.lines;
+    return passed.len + (passed.len > 0);
+}
