@@ -44,6 +44,18 @@ list(FILTER sources EXCLUDE REGEX "src/cli/|src/json/scan_line\\.c$")
 add_library(core STATIC ${sources})
 target_link_libraries(core PUBLIC libraries)
 
+# embed(NAME ROOT PATTERN...) compiles files into the program, as the list NAME.
+function(embed name root)
+  list(TRANSFORM ARGN PREPEND ${root}/)
+  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${root} ${ARGN})
+  list(TRANSFORM files PREPEND ${root}/ OUTPUT_VARIABLE paths)
+  add_custom_command(OUTPUT ${name}.c DEPENDS ${paths} cmake/embed.cmake VERBATIM
+    COMMAND ${CMAKE_COMMAND} -DOUT=${name}.c -DNAME=${name} -DROOT=${root} "-DFILES=${files}"
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/cmake/embed.cmake)
+  target_sources(core PRIVATE ${name}.c)
+endfunction()
+embed(built_in_jobs ${CMAKE_CURRENT_SOURCE_DIR} jobs/*/*.sql)
+
 # The scanner is compiled once for each set of vector primitives, and picked at run time.
 function(add_scanner name)
   string(TOUPPER ${name} upper)

@@ -26,9 +26,9 @@ static bool check_member(const SettingRule *rule, const char *key, Error *err) {
                           "Put it in the environment: kafka.sasl.password, for one, is "
                           "DAYBOOK_KAFKA_SASL_PASSWORD.",
                           "%s is a secret, and cannot be a setting", key);
-    const char *letters = "abcdefghijklmnopqrstuvwxyz0123456789_";
-    const size_t layer = strspn(name.ptr, letters);
-    const bool is_dotted = rule->ends_in_table && name.ptr[layer] == '.';
+    const size_t layer = strcspn(name.ptr, ".");
+    const bool is_dotted =
+        rule->ends_in_table && name.ptr[layer] && is_plain_name((Str){name.ptr, layer});
     if (is_dotted) name = str_of(name.ptr + layer + 1);
     if (rule->choices) {
         if (str_equal(find_choice(rule->choices, name), name) &&
@@ -40,11 +40,9 @@ static bool check_member(const SettingRule *rule, const char *key, Error *err) {
                    rule->choices);
         return false;
     }
-    if (name.len && name.len < 64 && !is_digit(*name.ptr) && strspn(name.ptr, letters) == name.len)
-        return true;
-    return FAIL_USAGE(err, "Use up to 63 lower-case letters, digits and _, and no digit first.",
-                      "the setting \"%s\" does not end in a name for a %s", key,
-                      rule->ends_in_table ? "table" : "column");
+    return is_plain_name(name) ||
+           FAIL_USAGE(err, PLAIN_NAME_HINT, "the setting \"%s\" does not end in a name for a %s",
+                      key, rule->ends_in_table ? "table" : "column");
 }
 
 const SettingRule *setting_rule(const char *key, Error *err) {
@@ -100,6 +98,14 @@ static bool normalise(const SettingRule *rule, const char *value, Buf *out, Buf 
         for (Str rest = str_of(rule->choices); str_split(&rest, ',', &item);)
             if (find_choice(value, item).ptr)
                 buf_printf(out, "%s%.*s", out->len ? "," : "", STR_ARG(item));
+        return true;
+    case SETTING_INTEGERS:
+        buf_printf(wanted, "whole numbers from 1 to %.0f, separated by commas", rule->most);
+        for (Str rest = text; str_split(&rest, ',', &item);) {
+            if (!parse_integer(str_trim(item), &whole) || whole < 1 || (double)whole > rule->most)
+                return false;
+            buf_printf(out, "%s%d", out->len ? "," : "", (int)whole);
+        }
         return true;
     case SETTING_FLAG:
         buf_printf(wanted, "true or false");

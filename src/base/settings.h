@@ -10,8 +10,9 @@ typedef enum {
     SETTING_CHOICE,  /* one of `choices` */
     SETTING_CHOICES, /* any of `choices`, separated by commas */
     SETTING_FLAG,
-    SETTING_INTEGER, /* from 0 to `most` */
-    SETTING_NUMBER,  /* likewise */
+    SETTING_INTEGER,  /* from 0 to `most` */
+    SETTING_NUMBER,   /* likewise */
+    SETTING_INTEGERS, /* from 1 to `most`, separated by commas */
     SETTING_DURATION,
     SETTING_ZONE,
     SETTING_ENCODING,

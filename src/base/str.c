@@ -64,3 +64,11 @@ void nearest_offer(Nearest *nearest, const char *name) {
     nearest->best = name;
     nearest->distance = distance;
 }
+
+bool is_plain_name(Str name) {
+    for (size_t i = 0; i < name.len; i++)
+        if ((name.ptr[i] < 'a' || name.ptr[i] > 'z') && name.ptr[i] != '_' &&
+            !(i && is_digit(name.ptr[i])))
+            return false;
+    return name.len && name.len < 64;
+}

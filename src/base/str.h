@@ -43,6 +43,10 @@ bool str_split(Str *rest, char separator, Str *piece);
 /* Equal without regard to ASCII case, `_` or `-`, as keys and headers are matched. */
 bool str_same_name(Str a, Str b);
 
+/* Whether it can name a table or a column. */
+bool is_plain_name(Str name);
+#define PLAIN_NAME_HINT "Use up to 63 lower-case letters, digits and _, and no digit first."
+
 /* Finds the known name closest to a mistyped one: offer each in turn, then read `best`. */
 typedef struct {
     const char *typed;

@@ -2,7 +2,7 @@
  * help, so parsing and --help cannot disagree. */
 #ifndef DAYBOOK_COMMAND_H
 #define DAYBOOK_COMMAND_H
-#include "store/warehouse.h"
+#include "job/job_list.h"
 
 typedef struct {
     const char *name;  /* without its dashes; NULL ends a list */
@@ -50,9 +50,16 @@ struct Invocation {
     Settings settings;
     const char *settings_path;
     Warehouse warehouse; /* ready for warehouse_open; closed for you */
+    JobList jobs;        /* after open_with_tables */
     Arena arena;         /* lives as long as the command */
     Buf options;
 };
+
+/* Collective. Opens the warehouse, and completes the catalog with its jobs' and its own tables. */
+MUST_USE static inline bool open_with_tables(Invocation *call, WarehouseNeed need, Error *err) {
+    return warehouse_open(&call->warehouse, need, err) &&
+           job_list_open(&call->jobs, &call->warehouse, err);
+}
 
 /* The option's last value, "" for a flag, or NULL if it was not given. */
 const char *option_value(const Invocation *call, const char *name);

@@ -9,6 +9,8 @@ extern const Command generate_mall_command, generate_business_command, load_busi
 extern const Command load_table_command;
 extern const Command ship_command, serve_command, consume_command;
 
+extern const Command query_command;
+
 const Command *const commands[] = {
     &demo_command,
     &generate_app_command,
@@ -27,6 +29,7 @@ const Command *const commands[] = {
     &serve_command,
     &consume_command,
     &run_command,
+    &query_command,
     &export_command,
     &tables_command,
     &status_command,

@@ -82,10 +82,10 @@ static bool run(Invocation *call, Error *err) {
         warehouse->path = arena_printf(&call->arena, "%s/warehouse", folder);
         warehouse->settings = &defaults;
     }
-    if (!comm_agree(true, err) || !warehouse_open(warehouse, WAREHOUSE_MAY_BE_NEW, err))
-        return false;
+    if (!comm_agree(true, err) || !open_with_tables(call, WAREHOUSE_MAY_BE_NEW, err)) return false;
     RunRequest request = {.first = DAY_NONE,
                           .sources = ALL_LOG_SOURCES,
+                          .jobs = &call->jobs,
                           .last = zone_day_of(&warehouse->zone, time_now()) - 1,
                           .json = call->json};
     comm_broadcast(&request.last, sizeof request.last);

@@ -104,6 +104,8 @@ static bool read_options(const Invocation *call, const Schema *table, Export *ex
 
 static bool plan(Invocation *call, Export *export, Error *err) {
     *export = (Export){.warehouse = &call->warehouse};
+    /* A slip in the command is told before the lack of a warehouse. */
+    if (!open_with_tables(call, WAREHOUSE_MAY_BE_NEW, err)) return false;
     const Schema *table = catalog_find(call->arguments[0], err);
     if (!table || !read_options(call, table, export, err) ||
         !warehouse_open(&call->warehouse, WAREHOUSE_MUST_EXIST, err))

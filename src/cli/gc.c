@@ -43,7 +43,7 @@ static bool run(Invocation *call, Error *err) {
     const bool dry_run = option_value(call, "dry-run");
     cJSON *result = cJSON_CreateObject();
     cJSON_AddBoolToObject(result, "dry_run", dry_run);
-    bool ok = warehouse_open(&call->warehouse, WAREHOUSE_MUST_EXIST, err) &&
+    bool ok = open_with_tables(call, WAREHOUSE_MUST_EXIST, err) &&
               retention_apply(&call->warehouse, dry_run, result, err) &&
               sweep_files(&call->warehouse, dry_run, result, err);
     if (ok) report(call, result, dry_run);

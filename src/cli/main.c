@@ -3,7 +3,7 @@
 #include "base/number.h"
 #include "base/settings_file.h"
 #include "base/stop.h"
-#include "catalog/catalog.h"
+
 #include "cli/alike.h"
 #include "cli/arguments.h"
 #include "comm/alike.h"
@@ -102,6 +102,7 @@ static bool run(Invocation *call, char **argv, Error *err) {
     if (option_value(call, "help")) return arguments_print_help(call->command), true;
     if (!comm_agree(prepare(call, err) && start_ranks(call, argv, err), err)) return false;
     if (!invocation_check_alike(call, err)) return false;
+    if (option_value(call, "profile")) profile_want();
     profile_phase_done("start", 0);
 
     if (!call->command->estimate_seconds) return COMM_ON_ROOT(run_alone(call, err), err);
@@ -138,7 +139,7 @@ int main(int argc, char **argv) {
     if (!ok) console_error(&err);
 
     warehouse_close(&call.warehouse);
-    catalog_close();
+    job_list_close(&call.jobs);
     settings_free(&call.settings);
     arena_free(&call.arena);
     buf_free(&call.options);

@@ -10,28 +10,75 @@
 #include "rows/selection.h"
 #include "store/shared_folder.h"
 
-#include <strings.h>
+/* On one core. */
+#define BYTES_A_SECOND 8e8
+#define JOB_ROWS_A_SECOND 1e6
 
-#define BYTES_A_SECOND 8e8 /* on one core */
+typedef struct {
+    const JobList *jobs;
+    unsigned sources;
+    bool *wanted;
+} Targets;
 
-/* A source's tables are built together, so a target only says which sources to build. */
-static bool choose_sources(const Invocation *call, unsigned *sources, Error *err) {
-    *sources = call->argument_count ? 0 : ALL_LOG_SOURCES;
+/* A source's tables are built together, so one of them stands for all. False if the table is only
+ * ever loaded. */
+static bool want_table(Targets *targets, const char *table) {
+    const Job *job = job_of_table(targets->jobs, table);
+    if (!job) {
+        const Schema *stored = catalog_get(str_of(table));
+        const unsigned sources =
+            stored && !table_is_raw(stored) ? origin_of_table(stored) & ALL_LOG_SOURCES : 0;
+        return targets->sources |= sources, sources;
+    }
+    bool *wanted = &targets->wanted[job - job_at(targets->jobs, 0)];
+    if (*wanted) return true;
+    *wanted = true;
+    for (const char *const *input = job->inputs; *input; input++) want_table(targets, *input);
+    return true;
+}
+
+static bool want_parts(Targets *targets, const Schema *table) {
+    const Schema *parts[MOST_PARTS];
+    bool is_built = false;
+    for (size_t i = 0, count = catalog_parts(table, parts); i < count; i++)
+        is_built |= want_table(targets, parts[i]->name);
+    return is_built;
+}
+
+static bool want_layer(Targets *targets, int layer) {
+    bool is_built = false;
+    for (size_t i = 0; i < catalog_count(); i++)
+        if (catalog_layer(str_of(catalog_at(i)->name)) == layer)
+            is_built |= want_parts(targets, catalog_at(i));
+    for (size_t i = 0; i < job_count(targets->jobs); i++)
+        if (catalog_layer(str_of(job_name(job_at(targets->jobs, i)))) == layer)
+            is_built |= want_table(targets, job_name(job_at(targets->jobs, i)));
+    return is_built;
+}
+
+/* `*any` says whether there is anything to build. */
+static bool choose_targets(Invocation *call, RunRequest *request, bool quietly, bool *any,
+                           Error *err) {
+    *any = !call->argument_count;
+    if (*any) return true;
+    Targets targets = {&call->jobs, 0, ARENA_NEW(&call->arena, bool, job_count(&call->jobs) + 1)};
+    if (!targets.wanted) return FAIL_MEMORY(err);
     for (size_t i = 0; i < call->argument_count; i++) {
         const char *name = call->arguments[i];
-        const bool is_layer = !strchr(name, '.') && catalog_layer(str_of(name)) != NO_LAYER;
-        const Schema *table = is_layer ? NULL : catalog_find(name, err);
-        if (!is_layer && !table) return false;
-        if (table ? table == &area_table || table_is_raw(table) : strcasecmp(name, "dim") == 0) {
+        const int layer = strchr(name, '.') ? NO_LAYER : catalog_layer(str_of(name));
+        const bool is_job = job_of_table(&call->jobs, name);
+        const Schema *table = layer != NO_LAYER || is_job ? NULL : catalog_find(name, err);
+        if (layer == NO_LAYER && !is_job && !table) return false;
+        const bool is_built = is_job  ? want_table(&targets, name)
+                              : table ? want_parts(&targets, table)
+                                      : want_layer(&targets, layer);
+        if (!is_built && !quietly)
             console_note("%s comes from `daybook load`, so there is nothing to build for it.",
                          name);
-            continue;
-        }
-        const LogSource *source = table && table != &rejected_view
-                                      ? log_source_of_table(catalog_stored(table)->name)
-                                      : NULL;
-        *sources |= source ? 1u << source->id : ALL_LOG_SOURCES;
+        *any |= is_built;
     }
+    request->sources = targets.sources;
+    request->wanted_jobs = targets.wanted;
     return true;
 }
 
@@ -58,6 +105,7 @@ static bool read_request(Invocation *call, RunRequest *request, Error *err) {
     *request = (RunRequest){
         .each = {.named = call->dt != DAY_NONE || has_input, .force = option_value(call, "force")},
         .sources = ALL_LOG_SOURCES,
+        .jobs = &call->jobs,
         .dry_run = option_value(call, "dry-run"),
         .json = call->json};
     EACH_LOG_SOURCE (source)
@@ -72,19 +120,25 @@ static bool read_request(Invocation *call, RunRequest *request, Error *err) {
 static double estimate_seconds(Invocation *call) {
     RunRequest request;
     Error ignored;
-    if (!warehouse_open(&call->warehouse, WAREHOUSE_MAY_BE_NEW, &ignored) ||
-        !read_request(call, &request, &ignored) || request.dry_run)
+    bool any;
+    uint64_t job_rows;
+    if (!open_with_tables(call, WAREHOUSE_MAY_BE_NEW, &ignored) ||
+        !read_request(call, &request, &ignored) ||
+        !choose_targets(call, &request, true, &any, &ignored) || request.dry_run)
         return 0;
     uint64_t to_load = request.each.named ? 0 : sources_text_bytes(&call->warehouse, request.last);
-    return (double)(run_text_bytes(&call->warehouse, &request) + 2 * to_load) / BYTES_A_SECOND;
+    const uint64_t bytes = run_text_bytes(&call->warehouse, &request, &job_rows) + 2 * to_load;
+    return (double)bytes / BYTES_A_SECOND + (double)job_rows / JOB_ROWS_A_SECOND;
 }
 
 static bool run(Invocation *call, Error *err) {
     Warehouse *warehouse = &call->warehouse;
     RunRequest request = {0};
-    if (!warehouse_open(warehouse, WAREHOUSE_MAY_BE_NEW, err) ||
-        !comm_agree(
-            read_request(call, &request, err) && choose_sources(call, &request.sources, err), err))
+    bool any_target = false;
+    if (!open_with_tables(call, WAREHOUSE_MAY_BE_NEW, err) ||
+        !comm_agree(read_request(call, &request, err) &&
+                        choose_targets(call, &request, false, &any_target, err),
+                    err))
         return false;
     if (!request.dry_run &&
         !(warehouse_check_shared(warehouse, err) && take_in_acknowledged(warehouse, err)))
@@ -98,8 +152,8 @@ static bool run(Invocation *call, Error *err) {
         request.each.named || sources_load(warehouse, request.last, request.dry_run, &load_failure);
     if (!loaded && load_failure.kind == ERROR_STOPPED) return *err = load_failure, false;
     bool can_build =
-        request.sources && (loaded || (load_failure.kind != ERROR_USAGE &&
-                                       log_day_after(warehouse, NULL, DAY_NONE) != DAY_NONE));
+        any_target && (loaded || (load_failure.kind != ERROR_USAGE &&
+                                  log_day_after(warehouse, NULL, DAY_NONE) != DAY_NONE));
     bool built = !can_build || run_days(warehouse, &request, err);
     if (!loaded && !built) console_error(&load_failure);
     if (!loaded && built) *err = load_failure;

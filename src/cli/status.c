@@ -171,7 +171,7 @@ static bool look_at_day(const Invocation *call, Planner *planner, Day day, Buf *
 }
 
 static bool run(Invocation *call, Error *err) {
-    if (!warehouse_open(&call->warehouse, WAREHOUSE_MUST_EXIST, err)) return false;
+    if (!open_with_tables(call, WAREHOUSE_MUST_EXIST, err)) return false;
     const bool one_day = call->dt != DAY_NONE && (call->to == DAY_NONE || call->to == call->dt);
     Planner planner = {.warehouse = &call->warehouse};
     Buf rows = {0}, business_rows = {0};

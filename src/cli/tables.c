@@ -4,6 +4,7 @@
 #include "catalog/catalog.h"
 #include "cli/command.h"
 #include "export/hive.h"
+#include "job/job_file.h"
 #include "rows/selection.h"
 
 #include <strings.h>
@@ -87,21 +88,14 @@ static void print_list(const Selection *selections) {
     buf_free(&rows);
 }
 
-/* A view comes after its table in the catalog, which spares reading the manifests again. */
-static bool select_nth(Invocation *call, Selection *selections, size_t index, Error *err) {
-    for (size_t i = 0; i < index; i++)
-        if (catalog_at(index)->view_of &&
-            strcmp(catalog_at(i)->name, catalog_at(index)->view_of) == 0)
-            return selection_of_view(&selections[index], &selections[i], catalog_at(index), err);
-    return selection_make(&selections[index], &call->warehouse, catalog_at(index), DAY_NONE,
-                          INT32_MAX, err);
-}
-
 static bool show_all(Invocation *call, Error *err) {
     Selection *selections = ARENA_NEW(&call->arena, Selection, catalog_count());
     if (!selections) return FAIL_MEMORY(err);
     bool ok = true;
-    for (size_t i = 0; ok && i < catalog_count(); i++) ok = select_nth(call, selections, i, err);
+    for (size_t i = 0; ok && i < catalog_count(); i++)
+        ok = call->json ? selection_make(&selections[i], &call->warehouse, catalog_at(i), DAY_NONE,
+                                         LAST_DAY, err)
+                        : selection_outline(&selections[i], &call->warehouse, catalog_at(i), err);
     if (ok && !call->json) print_list(selections);
     for (size_t i = 0; ok && call->json && i < catalog_count(); i++) print_json(&selections[i]);
     for (size_t i = 0; i < catalog_count(); i++) selection_free(&selections[i]);
@@ -139,14 +133,34 @@ static bool show_ddl(Invocation *call, Error *err) {
     return ok;
 }
 
+static bool show_sql(Invocation *call, Error *err) {
+    if (!call->argument_count)
+        return FAIL_USAGE(err, "For example: daybook tables ads.uv_count --sql",
+                          "--sql needs a table");
+    const Schema *table = catalog_find(call->arguments[0], err);
+    if (!table) return false;
+    const Job *job = job_of_table(&call->jobs, table->name);
+    if (!job || !job->sql)
+        return FAIL(err, "`daybook tables TABLE` describes it.", "%s is not built by SQL",
+                    table->name);
+    for (Str rest = job->sql->text, line; rest.len && str_split(&rest, '\n', &line);) {
+        Buf shown = {0};
+        for (size_t i = 0; i < line.len; i++)
+            buf_append_char(&shown, (char)(is_space(line.ptr[i]) ? ' ' : line.ptr[i]));
+        console_result("%s", buf_text(&shown));
+        buf_free(&shown);
+    }
+    return true;
+}
+
 static bool show(Invocation *call, Error *err) {
+    if (option_value(call, "sql")) return show_sql(call, err);
     if (option_value(call, "ddl") || option_value(call, "location")) return show_ddl(call, err);
     return call->argument_count ? show_one(call, err) : show_all(call, err);
 }
 
 static bool run(Invocation *call, Error *err) {
-    if (!warehouse_open(&call->warehouse, WAREHOUSE_MAY_BE_NEW, err) || !show(call, err))
-        return false;
+    if (!open_with_tables(call, WAREHOUSE_MAY_BE_NEW, err) || !show(call, err)) return false;
     if (!call->warehouse.commit_count)
         console_note("There is no data at \"%s\" yet. `daybook demo` makes a warehouse to try.",
                      call->warehouse.path);
@@ -159,7 +173,8 @@ const Command tables_command = {
     .most_arguments = 1,
     .summary = "List the tables, or show one table's days and columns",
     .example = "daybook tables dwd.event_log_detail",
-    .options = OPTIONS({"ddl", "hive", "print CREATE EXTERNAL TABLE, for Parquet exports", 0},
+    .options = OPTIONS({"sql", NULL, "print the job that builds the table", 0},
+                       {"ddl", "hive", "print CREATE EXTERNAL TABLE, for Parquet exports", 0},
                        {"location", "DIR",
                         "with --ddl: the export's folder; with no TABLE, that of LAYER/TABLE", 0}),
     .run = run,

@@ -15,9 +15,10 @@ static struct {
     double seconds;
     uint64_t bytes;
     uint64_t peak_kib; /* of the process, by the end of the phase */
-} phases[32];
+} phases[256];
 static size_t phase_count;
 static double charged_until;
+static bool is_wanted;
 
 static double working_clock(void) { return clock_seconds() - comm_seconds_waited(); }
 
@@ -35,6 +36,8 @@ static uint64_t peak_kib_so_far(void) {
 
 void profile_start(void) { charged_until = working_clock(); }
 
+void profile_want(void) { is_wanted = true; }
+
 void profile_phase_done(const char *name, uint64_t bytes) {
     size_t at = 0;
     while (at < phase_count && strcmp(phases[at].name, name) != 0) at++;
@@ -43,7 +46,7 @@ void profile_phase_done(const char *name, uint64_t bytes) {
     double now = working_clock();
     phases[at].seconds += now - charged_until;
     phases[at].bytes += bytes;
-    phases[at].peak_kib = peak_kib_so_far();
+    if (is_wanted) phases[at].peak_kib = peak_kib_so_far();
     charged_until = now;
 }
 
@@ -56,7 +59,10 @@ static uint64_t largest(uint64_t value, int *rank) {
 }
 
 void profile_report(void) {
-    console_aside("%-10s %9s %9s %10s %13s %12s", "phase", "seconds", "mean", "bytes",
+    int width = 10;
+    for (size_t i = 0; i < phase_count; i++)
+        width = (int)max_size((size_t)width, strlen(phases[i].name));
+    console_aside("%-*s %9s %9s %10s %13s %12s", width, "phase", "seconds", "mean", "bytes",
                   "slowest rank", "peak memory");
     for (size_t i = 0; i < phase_count; i++) {
         int rank;
@@ -65,8 +71,8 @@ void profile_report(void) {
         uint64_t slowest = largest(sums[0], &rank);
         comm_sum(sums, COUNT_OF(sums));
         comm_max(&peak_kib, 1);
-        console_aside("%-10s %9.3f %9.3f %10s %13d %12s", phases[i].name, (double)slowest / 1e6,
-                      (double)sums[0] / 1e6 / comm_size(), size_text(sums[1]).text, rank,
-                      size_text(peak_kib * KIB).text);
+        console_aside("%-*s %9.3f %9.3f %10s %13d %12s", width, phases[i].name,
+                      (double)slowest / 1e6, (double)sums[0] / 1e6 / comm_size(),
+                      size_text(sums[1]).text, rank, size_text(peak_kib * KIB).text);
     }
 }

@@ -9,13 +9,19 @@ static size_t memory_for(const Budget *budget, ShuffleRole role) {
     return (budget->memory - FIXED_MEMORY) / 100 * (role == SHUFFLE_MAIN ? 42 : 4);
 }
 
-void build_begin(Build *build, Warehouse *warehouse, Day day, uint64_t expected_bytes) {
+void build_expect(Build *build, uint64_t expected_bytes) {
     /* Hosts may differ in their memory, but every rank needs the same bins. */
     uint64_t agreed[] = {
         expected_bytes,
-        shuffle_bin_bits(expected_bytes, memory_for(&warehouse->budget, SHUFFLE_SIDE))};
+        shuffle_bin_bits(expected_bytes, memory_for(&build->warehouse->budget, SHUFFLE_SIDE))};
     comm_broadcast(agreed, sizeof agreed);
-    *build = (Build){warehouse, day, .expected_bytes = agreed[0], .bin_bits = (unsigned)agreed[1]};
+    build->expected_bytes = agreed[0];
+    build->bin_bits = (unsigned)agreed[1];
+}
+
+void build_begin(Build *build, Warehouse *warehouse, Day day, uint64_t expected_bytes) {
+    *build = (Build){warehouse, .day = day};
+    build_expect(build, expected_bytes);
     commit_begin(&build->commit, warehouse);
 }
 

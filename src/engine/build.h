@@ -16,6 +16,9 @@ typedef struct {
 /* Collective. `expected_bytes` is rank 0's guess at the size of the main rows. */
 void build_begin(Build *build, Warehouse *warehouse, Day day, uint64_t expected_bytes);
 
+/* Collective. Sizes it anew, for its next table. */
+void build_expect(Build *build, uint64_t expected_bytes);
+
 typedef enum {
     SHUFFLE_MAIN, /* one in a build; it gets most of the memory */
     SHUFFLE_SIDE, /* a few at a time */

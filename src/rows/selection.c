@@ -14,72 +14,70 @@ static bool shows_further_columns(const Schema *table) {
 }
 
 static void add_further_columns(Selection *selection, const Schema *stored) {
-    for (size_t i = schema_shown(selection->table); i < schema_shown(stored); i++) {
+    for (size_t i = 0; i < schema_shown(stored); i++) {
         const Column *column = &stored->columns[i];
         const Schema known = {.columns = BUF_ITEMS(&selection->columns, Column),
                               .column_count = BUF_COUNT(&selection->columns, Column)};
         if (schema_find(&known, column->name) != NO_COLUMN) continue;
         const char *name = arena_copy(&selection->arena, str_of(column->name)).ptr;
-        if (name) BUF_PUSH(&selection->columns, Column, name, column->type, "from app.extra");
+        if (name)
+            BUF_PUSH(&selection->columns, Column, name, column->type, "only some days may have it");
     }
 }
 
+void selection_list(const Warehouse *warehouse, const Schema *table, Day first, Day last,
+                    Buf *entries) {
+    const Schema *parts[MOST_PARTS];
+    const size_t part_count = catalog_parts(table, parts);
+    if (!table->dated)
+        first = last = DAY_NONE;
+    else if (first == DAY_NONE)
+        first++;
+    const Entry *all = BUF_ITEMS(&warehouse->entries, Entry),
+                *end = all + BUF_COUNT(&warehouse->entries, Entry);
+    for (const Entry *entry = all + warehouse_position(warehouse, first);
+         entry < end && entry->day <= last; entry++)
+        for (size_t part = 0; part < part_count; part++)
+            if (strcmp(entry->table, parts[part]->name) == 0)
+                buf_append(entries, entry, sizeof *entry);
+}
+
 static bool add_partition(Selection *selection, const Warehouse *warehouse, const Entry *entry,
-                          Error *err) {
+                          bool with_columns, Error *err) {
+    buf_append(entry->marks & MARK_EXPIRED ? &selection->expired : &selection->entries, entry,
+               sizeof *entry);
+    if (entry->marks & MARK_EXPIRED) return true;
+    selection->rows += entry->rows;
+    if (!with_columns || !shows_further_columns(selection->table)) return true;
     Partition partition;
-    const Schema *table = selection->table;
-    bool ok = partition_open(&partition, warehouse, entry, err);
-    buf_append(&selection->entries, entry, sizeof *entry);
-    selection->rows += document_count(partition.manifest, table_is_raw(table) ? "lines" : "rows");
-    if (ok && shows_further_columns(table)) add_further_columns(selection, &partition.schema);
+    const bool ok = partition_open(&partition, warehouse, entry, err);
+    if (ok) add_further_columns(selection, &partition.schema);
     partition_close(&partition);
     return ok;
 }
 
-static int by_day(const void *left, const void *right) {
-    const Entry *a = left, *b = right;
-    return a->day != b->day ? (a->day > b->day) - (a->day < b->day) : strcmp(a->table, b->table);
-}
-
-static void sort_by_day(Buf *entries) {
-    if (entries->len) qsort(entries->data, BUF_COUNT(entries, Entry), sizeof(Entry), by_day);
+static bool select_days(Selection *selection, const Warehouse *warehouse, const Schema *table,
+                        Day first, Day last, bool with_columns, Error *err) {
+    *selection = (Selection){.table = table};
+    buf_append(&selection->columns, table->columns, schema_shown(table) * sizeof(Column));
+    Buf all = {0};
+    bool ok = true;
+    selection_list(warehouse, table, first, last, &all);
+    for (size_t i = 0; ok && i < BUF_COUNT(&all, Entry); i++)
+        ok = add_partition(selection, warehouse, &BUF_ITEMS(&all, Entry)[i], with_columns, err);
+    buf_free(&all);
+    if (table->dated) buf_append(&selection->columns, &dt_column, sizeof dt_column);
+    return ok && memory_check(err);
 }
 
 bool selection_make(Selection *selection, const Warehouse *warehouse, const Schema *table,
                     Day first, Day last, Error *err) {
-    *selection = (Selection){.table = table};
-    buf_append(&selection->columns, table->columns, schema_shown(table) * sizeof(Column));
-    const Schema *parts[MOST_PARTS];
-    const size_t part_count = catalog_parts(table, parts);
-    for (size_t i = 0; i < BUF_COUNT(&warehouse->entries, Entry); i++) {
-        const Entry *entry = &BUF_ITEMS(&warehouse->entries, Entry)[i];
-        size_t part = 0;
-        while (part < part_count && strcmp(entry->table, parts[part]->name) != 0) part++;
-        if (part == part_count) continue;
-        if (table->dated && (entry->day < first || entry->day > last)) continue;
-        if (entry->marks & MARK_EXPIRED)
-            buf_append(&selection->expired, entry, sizeof *entry);
-        else if (!add_partition(selection, warehouse, entry, err))
-            return false;
-    }
-    sort_by_day(&selection->entries);
-    sort_by_day(&selection->expired);
-    if (table->dated) buf_append(&selection->columns, &dt_column, sizeof dt_column);
-    return memory_check(err);
+    return select_days(selection, warehouse, table, first, last, true, err);
 }
 
-bool selection_of_view(Selection *selection, const Selection *stored, const Schema *view,
+bool selection_outline(Selection *selection, const Warehouse *warehouse, const Schema *table,
                        Error *err) {
-    *selection = (Selection){.table = view, .rows = stored->rows};
-    buf_append_str(&selection->entries, buf_str(&stored->entries));
-    buf_append_str(&selection->expired, buf_str(&stored->expired));
-    if (shows_further_columns(view)) {
-        buf_append_str(&selection->columns, buf_str(&stored->columns));
-    } else {
-        buf_append(&selection->columns, view->columns, schema_shown(view) * sizeof(Column));
-        if (view->dated) buf_append(&selection->columns, &dt_column, sizeof dt_column);
-    }
-    return memory_check(err);
+    return select_days(selection, warehouse, table, DAY_NONE, LAST_DAY, false, err);
 }
 
 void selection_free(Selection *selection) {

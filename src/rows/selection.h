@@ -16,9 +16,12 @@ typedef struct {
  * has no dt. Not collective. Free it even after a failure. */
 MUST_USE bool selection_make(Selection *selection, const Warehouse *warehouse, const Schema *table,
                              Day first, Day last, Error *err);
-/* The same partitions as `stored`, which must outlive `selection`, through one of its views. */
-MUST_USE bool selection_of_view(Selection *selection, const Selection *stored, const Schema *view,
-                                Error *err);
+/* Of all days, with only the declared columns, so that no manifest is read. */
+MUST_USE bool selection_outline(Selection *selection, const Warehouse *warehouse,
+                                const Schema *table, Error *err);
+/* Appends just the partitions, expired ones too, to a list of Entry. */
+void selection_list(const Warehouse *warehouse, const Schema *table, Day first, Day last,
+                    Buf *entries);
 void selection_free(Selection *selection);
 
 /* The days that exist: as a JSON array, and as text that lives as long as the selection. */

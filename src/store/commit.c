@@ -161,6 +161,45 @@ void commit_drop(Commit *commit, const char *table, Day day) {
     add_change(commit, &entry);
 }
 
+CommitPoint commit_point(const Commit *commit) {
+    return (CommitPoint){commit->changes.len, commit->replaced.len, commit->made.len};
+}
+
+static void discard_files(Commit *commit, size_t from) {
+    const Str made = buf_str(&commit->made);
+    for (const char *at = made.ptr + from; at < made.ptr + made.len;) io_discard(unpack(&at).ptr);
+    commit->made.len = from;
+}
+
+void commit_roll_back(Commit *commit, CommitPoint point) {
+    discard_files(commit, point.made);
+    commit->changes.len = point.changes;
+    commit->replaced.len = point.replaced;
+}
+
+bool commit_show(Commit *commit, size_t known, Warehouse *view, Error *err) {
+    uint64_t start = known * sizeof(Entry);
+    comm_broadcast(&start, sizeof start);
+    if (!start) {
+        Buf entries = {view->entries.data, 0, view->entries.capacity};
+        buf_append_str(&entries, buf_str(&commit->warehouse->entries));
+        *view = *commit->warehouse;
+        view->entries = entries;
+    }
+    LogRecord record = {.zone = view->zone};
+    if (comm_is_root())
+        buf_append(&record.changes, buf_str(&commit->changes).ptr + start,
+                   commit->changes.len - start);
+    /* Another host may not see a file until it has been closed. */
+    uint64_t spans_hosts = comm_ranks_on_host() < comm_size();
+    comm_max(&spans_hosts, 1);
+    const bool ok = (!spans_hosts || commit_sync_files(commit, err)) &&
+                    comm_broadcast_buf(&record.changes, err) &&
+                    comm_agree(log_apply(view, &record, err), err);
+    buf_free(&record.changes);
+    return ok;
+}
+
 static bool check_unchanged(const Entry *expected, Entry now, Error *err) {
     if (strcmp(now.id.text, expected->id.text) == 0 && now.marks == expected->marks) return true;
     error_set(err, ERROR_CONFLICT, "Nothing was published. Run the same command again.",
@@ -221,9 +260,7 @@ bool commit_publish(Commit *commit, Error *err) {
 
 void commit_end(Commit *commit) {
     for (size_t i = 0; i < COUNT_OF(commit->unsynced); i++) file_close(&commit->unsynced[i]);
-    const Str made = buf_str(&commit->made);
-    for (const char *at = made.ptr; !commit->visible && at < made.ptr + made.len;)
-        io_discard(unpack(&at).ptr);
+    if (!commit->visible) discard_files(commit, 0);
     buf_free(&commit->changes);
     buf_free(&commit->replaced);
     buf_free(&commit->made);

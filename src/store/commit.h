@@ -59,6 +59,16 @@ void commit_expire(Commit *commit, const Entry *old);
 /* Withdraws a partition. If there is none, it is a conflict when another writer makes it first. */
 void commit_drop(Commit *commit, const char *table, Day day);
 
+/* A commit that several steps fill can take back one that fails. */
+typedef struct {
+    size_t changes, replaced, made;
+} CommitPoint;
+CommitPoint commit_point(const Commit *commit);
+void commit_roll_back(Commit *commit, CommitPoint point);
+/* Collective. Lets later steps read what the commit has put: `view` has the snapshot and rank 0's
+ * first `known` changes, and gains the rest. With none known, it may be empty. */
+MUST_USE bool commit_show(Commit *commit, size_t known, Warehouse *view, Error *err);
+
 /* Collective. Moves the snapshot to the new state. Fails with ERROR_CONFLICT if another writer has
  * changed one of the same partitions, or gc has put the commit behind its fence; the snapshot then
  * has that change, and the work can be redone. */

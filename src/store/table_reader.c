@@ -92,11 +92,7 @@ static bool has_columns(const Schema *stored, const Schema *wanted) {
 bool table_cursor_open(TableCursor *cursor, const Warehouse *warehouse, const Schema *schema,
                        const Entry *entry, const Owners *owners, Error *err) {
     *cursor = (TableCursor){0};
-    if (entry->marks & MARK_EXPIRED)
-        return FAIL(err,
-                    "If the raw logs are still there, `daybook run --dt A --to B --force` brings "
-                    "it back, where A is the first of the expired days that lead up to it.",
-                    "%s has expired", entry_name(entry).text);
+    if (entry->marks & MARK_EXPIRED) return entry_refuse_expired(entry, err);
     if (!table_reader_open(&cursor->reader, warehouse, entry, err)) return false;
     const Schema *stored = &cursor->reader.partition.schema;
     if (entry_exists(entry) && !has_columns(stored, schema))

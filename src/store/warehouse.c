@@ -97,6 +97,10 @@ Entry warehouse_after(const Warehouse *warehouse, const char *table, Day day) {
     return no_entry(table, DAY_NONE);
 }
 
+size_t warehouse_position(const Warehouse *warehouse, Day day) {
+    return log_position(warehouse, "", day);
+}
+
 Path partition_folder(const char *table, Day day) {
     Path folder = day == DAY_NONE ? path_format("%s", table)
                                   : path_format("%s/dt=%s", table, day_text(day).text);
@@ -114,6 +118,13 @@ Path entry_name(const Entry *entry) {
     return entry->day == DAY_NONE
                ? path_format("%s", entry->table)
                : path_format("%s for %s", entry->table, day_text(entry->day).text);
+}
+
+bool entry_refuse_expired(const Entry *entry, Error *err) {
+    return FAIL(err,
+                "If the raw logs are still there, `daybook run --dt A --to B --force` brings "
+                "it back, where A is the first of the expired days that lead up to it.",
+                "%s has expired", entry_name(entry).text);
 }
 
 cJSON *entry_to_document(const Entry *entry) {

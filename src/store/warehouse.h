@@ -73,11 +73,16 @@ Entry warehouse_before(const Warehouse *warehouse, const char *table, Day day);
 /* Its earliest after `day`; after DAY_NONE, its first. */
 Entry warehouse_after(const Warehouse *warehouse, const char *table, Day day);
 
+/* How many of `entries` are before the day. */
+size_t warehouse_position(const Warehouse *warehouse, Day day);
+
 /* Relative to the warehouse. */
 Path partition_folder(const char *table, Day day);
 Path manifest_path(const Entry *entry);
 /* "TABLE for DAY", or the table alone, for messages. */
 Path entry_name(const Entry *entry);
+/* Fills `err` for a partition whose rows are needed but have expired, and is false. */
+bool entry_refuse_expired(const Entry *entry, Error *err);
 /* An entry as JSON, in commit records and in manifests that name what they were built from. */
 cJSON *entry_to_document(const Entry *entry);
 bool entry_from_document(const cJSON *document, Entry *entry);

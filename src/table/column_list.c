@@ -4,13 +4,6 @@
 
 #define FORM_HINT "Write NAME:TYPE, where TYPE is text, int, money, decimal, double, date or time."
 
-bool is_plain_name(Str name) {
-    for (size_t i = 0; i < name.len; i++)
-        if (!islower((unsigned char)name.ptr[i]) && !is_digit(name.ptr[i]) && name.ptr[i] != '_')
-            return false;
-    return name.len && name.len < 64 && !is_digit(*name.ptr);
-}
-
 bool column_type_parse(Str name, ColumnType *type, Error *err) {
     name = str_trim(name);
     return (type_parse(str_same_name(name, STR("money")) ? STR("decimal") : name, type) &&

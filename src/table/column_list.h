@@ -12,8 +12,6 @@ typedef struct {
     const char *aliases; /* separated by commas; or NULL */
 } ListedColumn;
 
-/* Whether it is up to 63 lower-case letters, digits and _, with no digit first. */
-bool is_plain_name(Str name);
 /* A type that a user may give a column. Fails with ERROR_USAGE. */
 MUST_USE bool column_type_parse(Str name, ColumnType *type, Error *err);
 /* Reads one item of a list. Fails with ERROR_USAGE. */

@@ -1,0 +1,12 @@
+# Run as a script: writes OUT, a C file that defines NAME as the FILES below ROOT (base/embedded.h).
+set(code "#include \"base/embedded.h\"\n")
+set(list "")
+set(number 0)
+foreach(file ${FILES})
+  file(READ ${ROOT}/${file} hex HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${hex}")
+  string(APPEND code "static const unsigned char file${number}[] = {${bytes}0};\n")
+  string(APPEND list "{\"${file}\", {(const char *)file${number}, sizeof file${number} - 1}},\n")
+  math(EXPR number "${number} + 1")
+endforeach()
+file(WRITE ${OUT} "${code}const EmbeddedFile ${NAME}[] = {\n${list}{NULL, {NULL, 0}}};\n")

@@ -1,0 +1,24 @@
+-- How many of an earlier day's new devices were active on this one.
+--
+-- columns:
+--   create_date      date     the earlier day
+--   retention_day    int      how many days before: see report.retention_days
+--   retention_count  int      its new devices that were active on this day
+--   new_mid_count    int      all its new devices
+--   retention_ratio  decimal  percent
+-- key: retention_day
+WITH gaps AS (
+    SELECT DISTINCT value AS retention_day, date(:dt, -value || ' days') AS create_date
+    FROM json_each('[' || setting('report.retention_days') || ']')
+), cohorts AS MATERIALIZED (
+    SELECT login_date_first, count(*) AS devices, sum(login_date_last = :dt) AS retained
+    FROM dwt.uv_topic
+    WHERE dt = :dt AND login_date_first >= (SELECT min(create_date) FROM gaps) AND login_date_first < :dt
+    GROUP BY login_date_first
+)
+SELECT create_date, retention_day, coalesce(retained, 0) AS retention_count,
+       coalesce(devices, 0) AS new_mid_count, percent(retained, devices) AS retention_ratio
+FROM gaps
+LEFT JOIN cohorts ON login_date_first = create_date
+WHERE create_date >= :first_dt
+ORDER BY retention_day

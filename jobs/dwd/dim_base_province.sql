@@ -1,0 +1,15 @@
+-- Each province, with its region.
+--
+-- columns:
+--   id             text  the province
+--   province_name  text
+--   area_code      text  as the logs' `area` has it
+--   iso_code       text
+--   region_id      text
+--   region_name    text
+-- key: id
+SELECT province.id, province.name AS province_name, province.area_code, province.iso_code,
+       province.region_id, region.region_name
+FROM ods.base_province AS province
+LEFT JOIN ods.base_region AS region ON region.dt = :first_dt AND region.id = province.region_id
+WHERE province.dt = :first_dt

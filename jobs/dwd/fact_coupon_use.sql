@@ -1,0 +1,18 @@
+-- Every known claim of a coupon as it stands at the end of the day.
+--
+-- columns:
+--   ods.coupon_use.*
+-- key: id
+-- split: ods.coupon_use.id, dwd.fact_coupon_use.id
+SELECT id, coupon_id, user_id, order_id,
+       recode(coupon_status, setting('business.code.coupon_status')) AS coupon_status,
+       iif(get_time < date(:dt, '+1 day'), get_time, NULL) AS get_time,
+       iif(using_time < date(:dt, '+1 day'), using_time, NULL) AS using_time,
+       iif(used_time < date(:dt, '+1 day'), used_time, NULL) AS used_time
+FROM ods.coupon_use
+WHERE dt = :dt
+UNION ALL
+SELECT id, coupon_id, user_id, order_id, coupon_status, get_time, using_time, used_time
+FROM dwd.fact_coupon_use AS old
+WHERE dt = :previous_dt
+  AND NOT EXISTS (SELECT 1 FROM ods.coupon_use AS new WHERE new.dt = :dt AND new.id = old.id)

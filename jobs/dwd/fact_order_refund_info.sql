@@ -1,0 +1,14 @@
+-- The day's refunds.
+--
+-- columns:
+--   ods.order_refund_info.*
+-- key: id
+-- split: ods.order_refund_info.id
+-- history: yes
+SELECT id, user_id, order_id, sku_id,
+       recode(refund_type, setting('business.code.refund_type')) AS refund_type,
+       refund_num, refund_amount,
+       recode(refund_reason_type, setting('business.code.refund_reason_type')) AS refund_reason_type,
+       create_time, max(:since, substr(create_time, 1, 10)) AS dt
+FROM ods.order_refund_info AS refund
+WHERE refund.dt = :dt

@@ -1,0 +1,68 @@
+-- What happened to each SKU on the day.
+--
+-- columns:
+--   sku_id                  text   NULL gathers the rows that have none
+--   order_count             int    orders with it
+--   order_num               int    units ordered
+--   order_amount            money  the lines' final_amount_d
+--   payment_count           int    orders with it, of any age, that were paid on the day
+--   payment_num             int    their units
+--   payment_amount          money  their lines' final_amount_d
+--   refund_count            int    refunds
+--   refund_num              int    units refunded
+--   refund_amount           money
+--   cart_count              int    cart rows created
+--   favor_count             int    favourites created
+--   appraise_good_count     int    reviews coded 1201
+--   appraise_mid_count      int    1202
+--   appraise_bad_count      int    1203
+--   appraise_default_count  int    1204
+-- key: sku_id
+-- split: dwd.fact_order_detail.sku_id, dwd.fact_order_refund_info.sku_id, dwd.fact_cart_info.sku_id,
+--   dwd.fact_favor_info.sku_id, dwd.fact_comment_info.sku_id
+-- history: yes
+WITH paid AS NOT MATERIALIZED (
+    SELECT id, create_time, payment_time FROM dwd.fact_order_info
+    WHERE dt = :dt AND payment_time >= :since AND payment_time < date(:dt, '+1 day')
+), actions(day, sku_id, kind, count, num, amount) AS (
+    SELECT dt, sku_id, 'order', count(DISTINCT order_id), sum(sku_num), sum(final_amount_d)
+    FROM dwd.fact_order_detail WHERE dt BETWEEN :since AND :dt GROUP BY dt, sku_id
+    UNION ALL
+    SELECT substr(paid.payment_time, 1, 10), sku_id, 'payment',
+           count(DISTINCT order_id), sum(sku_num), sum(final_amount_d)
+    FROM dwd.fact_order_detail AS line CROSS JOIN paid ON paid.id = line.order_id
+    WHERE line.dt BETWEEN (SELECT substr(min(create_time), 1, 10) FROM paid) AND :dt
+      AND paid.payment_time >= line.dt
+    GROUP BY 1, 2
+    UNION ALL
+    SELECT dt, sku_id, 'refund', count(*), sum(refund_num), sum(refund_amount)
+    FROM dwd.fact_order_refund_info WHERE dt BETWEEN :since AND :dt GROUP BY dt, sku_id
+    UNION ALL
+    SELECT substr(create_time, 1, 10), sku_id, 'cart', count(*), 0, 0
+    FROM dwd.fact_cart_info WHERE dt = :dt AND create_time >= :since GROUP BY 1, 2
+    UNION ALL
+    SELECT substr(create_time, 1, 10), sku_id, 'favor', count(*), 0, 0
+    FROM dwd.fact_favor_info WHERE dt = :dt AND create_time >= :since GROUP BY 1, 2
+    UNION ALL
+    SELECT dt, sku_id, 'review ' || appraise, count(*), 0, 0
+    FROM dwd.fact_comment_info WHERE dt BETWEEN :since AND :dt GROUP BY dt, sku_id, appraise
+)
+SELECT sku_id,
+       coalesce(sum(count) FILTER (WHERE kind = 'order'), 0) AS order_count,
+       coalesce(sum(num) FILTER (WHERE kind = 'order'), 0) AS order_num,
+       coalesce(sum(amount) FILTER (WHERE kind = 'order'), 0) AS order_amount,
+       coalesce(sum(count) FILTER (WHERE kind = 'payment'), 0) AS payment_count,
+       coalesce(sum(num) FILTER (WHERE kind = 'payment'), 0) AS payment_num,
+       coalesce(sum(amount) FILTER (WHERE kind = 'payment'), 0) AS payment_amount,
+       coalesce(sum(count) FILTER (WHERE kind = 'refund'), 0) AS refund_count,
+       coalesce(sum(num) FILTER (WHERE kind = 'refund'), 0) AS refund_num,
+       coalesce(sum(amount) FILTER (WHERE kind = 'refund'), 0) AS refund_amount,
+       coalesce(sum(count) FILTER (WHERE kind = 'cart'), 0) AS cart_count,
+       coalesce(sum(count) FILTER (WHERE kind = 'favor'), 0) AS favor_count,
+       coalesce(sum(count) FILTER (WHERE kind = 'review 1201'), 0) AS appraise_good_count,
+       coalesce(sum(count) FILTER (WHERE kind = 'review 1202'), 0) AS appraise_mid_count,
+       coalesce(sum(count) FILTER (WHERE kind = 'review 1203'), 0) AS appraise_bad_count,
+       coalesce(sum(count) FILTER (WHERE kind = 'review 1204'), 0) AS appraise_default_count,
+       day AS dt
+FROM actions
+GROUP BY sku_id, day

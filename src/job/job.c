@@ -1,0 +1,40 @@
+#include "job/job.h"
+
+#include "comm/comm.h"
+#include "job/record.h"
+
+#include <stdio.h>
+
+enum { ROWS_WORTH_A_RANK = 10000, BYTES_A_ROW = 100 };
+
+const char *const parameter_names[PARAMETER_COUNT] = {"dt", "since", "first_dt", "previous_dt",
+                                                      "business_dt"};
+
+bool job_input(JobRun *run, const char *table, Day day, Entry *entry, Error *err) {
+    TableRead read = {.first = day, .last = day};
+    snprintf(read.table, sizeof read.table, "%s", table);
+    buf_append(&run->reads, &read, sizeof read);
+    *entry = warehouse_find(run->warehouse, table, day);
+    return !(entry->marks & MARK_EXPIRED) || run->job->reads_manifests ||
+           entry_refuse_expired(entry, err);
+}
+
+void job_deal(JobRun *run, uint64_t input_rows) {
+    Build *build = run->build;
+    build_expect(build, input_rows * BYTES_A_ROW);
+    const size_t ranks =
+        min_size((size_t)comm_size(), build->expected_bytes / BYTES_A_ROW / ROWS_WORTH_A_RANK + 1);
+    for (size_t bucket = 0; bucket < BUCKET_COUNT; bucket++)
+        build->owners.rank[bucket] =
+            (int)((bucket >> (BUCKET_BITS - build->bin_bits)) * ranks >> build->bin_bits);
+}
+
+bool job_put(JobRun *run, TableWriter *writer, Error *err) {
+    if (!run->details) {
+        if (!comm_gather(&run->reads, err)) return false;
+        run->details = comm_is_root() ? record_make(run) : cJSON_CreateObject();
+    }
+    cJSON_DeleteItemFromObject(run->details, "description");
+    document_set_text(run->details, "description", str_of(writer->file.schema->description));
+    return table_writer_put(writer, run->details, err);
+}

@@ -1,0 +1,71 @@
+/* job.h: a job builds a day of one table, or of a few, from other tables.
+ * Most are SQL files (docs/jobs.md); those with a row of input for each event are C. */
+#ifndef DAYBOOK_JOB_H
+#define DAYBOOK_JOB_H
+#include "engine/build.h"
+#include "job/ledger.h"
+#include "sql/sql.h"
+
+/* Bit N is log_sources[N]. */
+typedef enum { FROM_APP = 1, FROM_MALL = 2, FROM_BUSINESS = 4, FROM_ANY = 7 } Origin;
+
+typedef enum {
+    PARAMETER_DT,
+    PARAMETER_SINCE,       /* dt; but on the job's first day, the first of all days */
+    PARAMETER_FIRST_DT,    /* the job's first day */
+    PARAMETER_PREVIOUS_DT, /* its last day before dt; the first of all days if it has none */
+    PARAMETER_BUSINESS_DT, /* the loaded day of the business source that is nearest to dt */
+    PARAMETER_COUNT
+} Parameter;
+extern const char *const parameter_names[PARAMETER_COUNT];
+
+enum { MOST_JOB_TABLES = 4 };
+typedef struct JobRun JobRun;
+
+typedef struct {
+    const Schema *tables[MOST_JOB_TABLES]; /* that it writes; the first names the job */
+    /* These two lists end in NULL. A setting that ends in a dot is a whole family. */
+    const char *const *inputs; /* the stored tables that it may read */
+    const char *const *settings;
+    Hash128 version; /* changes whenever the same input would give other rows */
+    unsigned
+        origins; /* Origin bits: the sources on whose days it runs; 0 for those of its inputs */
+    unsigned parameters;  /* bits: those that it uses */
+    bool reads_manifests; /* so any new partition of an input is a change, whatever its rows */
+    bool has_history;     /* on its first day it fills earlier days too */
+    /* Collective. The first puts each table in the commit; the second, if set, then sees them. */
+    bool (*build)(JobRun *run, Error *err);
+    bool (*check)(JobRun *run, Error *err);
+    const struct SqlJob *sql;
+
+    /* Set by job_list.c. */
+    const char *file;
+    const Error *fault;    /* why it cannot run; NULL if it can */
+    unsigned deep_origins; /* of its inputs, and theirs */
+    bool is_input;         /* of some job, perhaps itself */
+} Job;
+
+static inline const char *job_name(const Job *job) { return job->tables[0]->name; }
+
+/* One day of one job. */
+struct JobRun {
+    const Job *job;
+    const Warehouse *warehouse; /* with what the day's earlier jobs have built */
+    const Settings *settings;   /* the job's own are as the day recorded them */
+    Build *build;
+    Day days[PARAMETER_COUNT];
+    Buf reads; /* TableRead */
+
+    const Ledger *ledger; /* on rank 0 */
+    cJSON *details;
+};
+
+/* Finds a partition of one of the job's inputs, which need not exist, and notes that the job has
+ * read it. Fails if its rows have expired, unless the job reads only manifests. */
+MUST_USE bool job_input(JobRun *run, const char *table, Day day, Entry *entry, Error *err);
+/* Collective. Gives the ranks equal ranges of buckets, in build->owners; so few rows go to few. */
+void job_deal(JobRun *run, uint64_t input_rows);
+/* Collective. table_writer_put, with the record of what the job read, which must be all read by
+ * now. The writer must have been flushed. */
+MUST_USE bool job_put(JobRun *run, TableWriter *writer, Error *err);
+#endif

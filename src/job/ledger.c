@@ -1,0 +1,110 @@
+#include "job/ledger.h"
+
+#include "base/packed.h"
+
+typedef struct {
+    Day day;
+    LedgerSum so_far; /* up to and with this day */
+} Line;
+
+static void add_sum(LedgerSum *sum, LedgerSum other, int sign) {
+    const uint64_t times = (uint64_t)sign;
+    hash_add(&sum->rows, (Hash128){other.rows.low * times, other.rows.high * times});
+    hash_add(&sum->manifests, (Hash128){other.manifests.low * times, other.manifests.high * times});
+    sum->partitions += other.partitions * (uint32_t)times;
+    sum->expired += other.expired * (uint32_t)times;
+    sum->damaged += other.damaged * (uint32_t)times;
+}
+
+static const Buf *lines_of(const Ledger *ledger, const char *table) {
+    static const Buf none;
+    const uint32_t number = dict_find(&ledger->tables, str_of(table));
+    return number < BUF_COUNT(&ledger->lines, Buf) ? &BUF_ITEMS(&ledger->lines, Buf)[number]
+                                                   : &none;
+}
+
+static size_t lines_before_day(const Buf *lines, int64_t day) {
+    size_t low = 0, high = BUF_COUNT(lines, Line);
+    while (low < high) {
+        const size_t middle = (low + high) / 2;
+        if (BUF_ITEMS(lines, Line)[middle].day < day)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static LedgerSum sum_of_first(const Buf *lines, size_t count) {
+    return count ? BUF_ITEMS(lines, Line)[count - 1].so_far : (LedgerSum){0};
+}
+
+static void apply_change(Buf *lines, const Entry *entry) {
+    if (!buf_reserve(lines, sizeof(Line))) return;
+    const size_t at = lines_before_day(lines, entry->day),
+                 past = lines_before_day(lines, (int64_t)entry->day + 1);
+    const size_t later = BUF_COUNT(lines, Line) - past, kept = entry_exists(entry);
+    LedgerSum so_far = sum_of_first(lines, at);
+    if (kept)
+        add_sum(&so_far,
+                (LedgerSum){HASH_THEN_VALUE(entry->content, entry->day),
+                            hash_then((Hash128){(uint64_t)entry->day, 0}, str_of(entry->id.text)),
+                            1, (entry->marks & MARK_EXPIRED) != 0,
+                            (entry->marks & MARK_DAMAGED) != 0},
+                1);
+    LedgerSum difference = so_far;
+    add_sum(&difference, sum_of_first(lines, past), -1);
+    Line *line = BUF_ITEMS(lines, Line);
+    memmove(line + at + kept, line + past, later * sizeof *line);
+    if (kept) line[at] = (Line){entry->day, so_far};
+    for (size_t i = 0; i < later; i++) add_sum(&line[at + kept + i].so_far, difference, 1);
+    lines->len = (at + kept + later) * sizeof *line;
+}
+
+void ledger_apply(Ledger *ledger, const Buf *changes) {
+    for (size_t i = 0; i < BUF_COUNT(changes, Entry); i++) {
+        const Entry *change = &BUF_ITEMS(changes, Entry)[i];
+        const uint32_t number = dict_add(&ledger->tables, str_of(change->table));
+        if (number == BUF_COUNT(&ledger->lines, Buf)) BUF_PUSH(&ledger->lines, Buf, 0);
+        if (number < BUF_COUNT(&ledger->lines, Buf))
+            apply_change(&BUF_ITEMS(&ledger->lines, Buf)[number], change);
+    }
+}
+
+LedgerSum ledger_sum(const Ledger *ledger, const char *table, Day first, Day last) {
+    if (first > last) return (LedgerSum){0};
+    const Buf *lines = lines_of(ledger, table);
+    LedgerSum sum = sum_of_first(lines, lines_before_day(lines, (int64_t)last + 1));
+    add_sum(&sum, sum_of_first(lines, lines_before_day(lines, first)), -1);
+    return sum;
+}
+
+Day ledger_first_day(const Ledger *ledger, const char *table) {
+    const Buf *lines = lines_of(ledger, table);
+    return lines->len ? BUF_ITEMS(lines, Line)[0].day : DAY_NONE;
+}
+
+Day ledger_last_day(const Ledger *ledger, const char *table) {
+    const Buf *lines = lines_of(ledger, table);
+    return lines->len ? BUF_ITEMS(lines, Line)[BUF_COUNT(lines, Line) - 1].day : DAY_NONE;
+}
+
+Day ledger_day_after(const Ledger *ledger, Day day) {
+    Day next = DAY_NONE;
+    for (size_t i = 0; i < BUF_COUNT(&ledger->lines, Buf); i++) {
+        const Buf *lines = &BUF_ITEMS(&ledger->lines, Buf)[i];
+        const size_t at = lines_before_day(lines, (int64_t)day + 1);
+        if (at < BUF_COUNT(lines, Line) &&
+            (next == DAY_NONE || BUF_ITEMS(lines, Line)[at].day < next))
+            next = BUF_ITEMS(lines, Line)[at].day;
+    }
+    return next;
+}
+
+void ledger_free(Ledger *ledger) {
+    for (size_t i = 0; i < BUF_COUNT(&ledger->lines, Buf); i++)
+        buf_free(&BUF_ITEMS(&ledger->lines, Buf)[i]);
+    buf_free(&ledger->lines);
+    dict_free(&ledger->tables);
+    *ledger = (Ledger){0};
+}

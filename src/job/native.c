@@ -1,0 +1,3 @@
+#include "job/native.h"
+
+const Job *const native_jobs[] = {NULL};

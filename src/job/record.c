@@ -1,0 +1,131 @@
+#include "job/record.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+Day job_horizon(const Job *job, const Day days[PARAMETER_COUNT]) {
+    const bool looks_ahead = job->parameters >> PARAMETER_BUSINESS_DT & 1 &&
+                             days[PARAMETER_BUSINESS_DT] > days[PARAMETER_DT];
+    return days[looks_ahead ? PARAMETER_BUSINESS_DT : PARAMETER_DT];
+}
+
+static Hash128 hash_of_job(const Job *job, const Day days[PARAMETER_COUNT]) {
+    Day used[PARAMETER_COUNT];
+    for (size_t i = 0; i < PARAMETER_COUNT; i++)
+        used[i] = job->parameters >> i & 1 ? days[i] : DAY_NONE;
+    return HASH_THEN_VALUE(job->version, used);
+}
+
+static Hash128 hash_of_days(const Job *job, LedgerSum sum) {
+    return job->reads_manifests ? sum.manifests : sum.rows;
+}
+
+Hash128 record_basis(const Job *job, const Day days[PARAMETER_COUNT], const Ledger *ledger) {
+    Hash128 basis = hash_of_job(job, days);
+    for (const char *const *input = job->inputs; *input; input++) {
+        const bool is_own = strcmp(*input, job_name(job)) == 0;
+        if (is_own && !job->tables[0]->dated) continue;
+        const Day last = is_own ? days[PARAMETER_DT] - 1 : job_horizon(job, days);
+        const Hash128 hash = hash_of_days(job, ledger_sum(ledger, *input, DAY_NONE, last));
+        basis = HASH_THEN_VALUE(basis, hash);
+    }
+    basis.low |= 1; /* Zero means that there is none. */
+    return basis;
+}
+
+static bool job_uses_setting(const Job *job, const char *key) {
+    for (const char *const *used = job->settings; used && *used; used++)
+        if (strcmp(key, *used) == 0 ||
+            (str_ends_with(str_of(*used), STR(".")) && str_starts_with(str_of(key), str_of(*used))))
+            return true;
+    return false;
+}
+
+cJSON *record_settings(const Job *job, const Settings *settings) {
+    cJSON *record = cJSON_CreateObject();
+    for (const char *const *key = job->settings; key && *key; key++) {
+        if (!str_ends_with(str_of(*key), STR(".")))
+            document_set_text(record, *key, str_of(settings_text(settings, *key)));
+    }
+    for (size_t i = 0; i < BUF_COUNT(&settings->given, Setting); i++) {
+        const Setting *given = &BUF_ITEMS(&settings->given, Setting)[i];
+        if (job_uses_setting(job, given->key) && !document_get(record, given->key))
+            document_set_text(record, given->key, str_of(given->value));
+    }
+    return record;
+}
+
+bool record_restore_settings(const Job *job, const cJSON *recorded, const Settings *current,
+                             Settings *out, Error *err) {
+    const cJSON *item;
+    cJSON_ArrayForEach (item, recorded)
+        if (cJSON_IsString(item) && item->string && job_uses_setting(job, item->string) &&
+            !settings_set(out, item->string, item->valuestring, "the day's manifest", err))
+            return false;
+    /* A setting that the job has only now come to use takes its present value. */
+    for (const char *const *key = job->settings; key && *key; key++) {
+        const Setting *given = settings_given(current, *key);
+        if (given && !document_get(recorded, *key) &&
+            !settings_set(out, *key, given->value, given->origin, err))
+            return false;
+    }
+    return true;
+}
+
+static int by_table_and_day(const void *left, const void *right) {
+    const TableRead *a = left, *b = right;
+    const int order = strcmp(a->table, b->table);
+    return order ? order : (a->first > b->first) - (a->first < b->first);
+}
+
+static void set_day(cJSON *object, const char *key, Day day) {
+    document_set_text(object, key, str_of(day < FIRST_DAY ? NULL : day_text(day).text));
+}
+
+static Day get_day(const cJSON *object, const char *key) {
+    Day day;
+    return day_parse(str_of(document_text(object, key)), &day) ? day : DAY_NONE;
+}
+
+cJSON *record_make(JobRun *run) {
+    cJSON *record = cJSON_CreateObject();
+    document_set_hash(record, "job", hash_of_job(run->job, run->days));
+    document_set_hash(record, "basis", record_basis(run->job, run->days, run->ledger));
+    document_put(record, "settings", record_settings(run->job, run->settings));
+    cJSON *list = cJSON_AddArrayToObject(record, "reads");
+    TableRead *reads = BUF_ITEMS(&run->reads, TableRead);
+    const size_t count = BUF_COUNT(&run->reads, TableRead);
+    if (count) qsort(reads, count, sizeof *reads, by_table_and_day);
+    for (size_t i = 0; i < count;) {
+        TableRead read = reads[i];
+        for (; i < count && strcmp(reads[i].table, read.table) == 0 &&
+               reads[i].first <= read.last + 1;
+             i++)
+            if (reads[i].last > read.last) read.last = reads[i].last;
+        cJSON *item = document_append_object(list);
+        cJSON_AddStringToObject(item, "table", read.table);
+        set_day(item, "from", read.first);
+        set_day(item, "to", read.last);
+        document_set_hash(
+            item, "hash",
+            hash_of_days(run->job, ledger_sum(run->ledger, read.table, read.first, read.last)));
+    }
+    return record;
+}
+
+Verdict record_judge(const Job *job, const Day days[PARAMETER_COUNT], const Ledger *ledger,
+                     const cJSON *manifest) {
+    Verdict verdict = {{0}, NULL};
+    if (!hash_equal(document_hash(manifest, "job"), hash_of_job(job, days)))
+        snprintf(verdict.change, sizeof verdict.change,
+                 "its job has changed, or the days that it starts from");
+    const cJSON *read;
+    cJSON_ArrayForEach (read, document_get(manifest, "reads")) {
+        const char *table = document_text(read, "table");
+        const LedgerSum sum = ledger_sum(ledger, table, get_day(read, "from"), get_day(read, "to"));
+        if (sum.expired && !job->reads_manifests) verdict.expired = table;
+        if (!*verdict.change && !hash_equal(document_hash(read, "hash"), hash_of_days(job, sum)))
+            snprintf(verdict.change, sizeof verdict.change, "%.100s has changed", table);
+    }
+    return verdict;
+}

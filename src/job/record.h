@@ -1,0 +1,30 @@
+/* record.h: what a job's manifest says of how it was built, by which it is later found stale.
+ *
+ *   "job"       a hash of the job, and of the parameters that it uses
+ *   "settings"  those that it uses
+ *   "reads"     each range of days that it asked of a table, with a hash of what was there
+ *   "basis"     a hash of "job" and of all that it could have read. The commit record has this too,
+ *               so while it still matches, the manifest need not be opened */
+#ifndef DAYBOOK_RECORD_H
+#define DAYBOOK_RECORD_H
+#include "job/job.h"
+
+/* The last day that the job can see of other tables. */
+Day job_horizon(const Job *job, const Day days[PARAMETER_COUNT]);
+Hash128 record_basis(const Job *job, const Day days[PARAMETER_COUNT], const Ledger *ledger);
+cJSON *record_make(JobRun *run);
+
+/* Those of `settings` that the job uses. */
+cJSON *record_settings(const Job *job, const Settings *settings);
+/* Fills the empty `out` with `current`, but with the job's own as they are in `recorded`. */
+MUST_USE bool record_restore_settings(const Job *job, const cJSON *recorded,
+                                      const Settings *current, Settings *out, Error *err);
+
+typedef struct {
+    char change[256];    /* why it is stale; empty if it is not */
+    const char *expired; /* a table whose rows it would need, but which have expired; or NULL */
+} Verdict;
+/* The verdict borrows from the manifest. */
+Verdict record_judge(const Job *job, const Day days[PARAMETER_COUNT], const Ledger *ledger,
+                     const cJSON *manifest);
+#endif

@@ -1,0 +1,169 @@
+#include "job/sql_job.h"
+
+#include "comm/comm.h"
+#include "job/output.h"
+#include "job/record.h"
+#include "sql/slices.h"
+
+typedef struct {
+    JobRun *run;
+    SqlParameter parameters[PARAMETER_COUNT];
+    Sql *select, *combine;
+    Output output;
+    Buf parts; /* packed rows for `combine` */
+    Buf row;   /* SqlValue */
+} Work;
+
+static SqlRequest request_for(Work *work, Passage passage) {
+    JobRun *run = work->run;
+    for (size_t i = 0; i < PARAMETER_COUNT; i++)
+        work->parameters[i] = (SqlParameter){parameter_names[i], run->days[i]};
+    const bool dated = run->job->tables[0]->dated;
+    return (SqlRequest){run->warehouse,
+                        run->settings,
+                        passage.text,
+                        run->job->file,
+                        passage.line,
+                        work->parameters,
+                        PARAMETER_COUNT,
+                        .is_job = true,
+                        .horizon = job_horizon(run->job, run->days),
+                        .own_horizon = run->days[PARAMETER_DT] - 1,
+                        .own_table = dated ? run->job->tables[0] : NULL,
+                        .reads = &run->reads};
+}
+
+static bool is_input(const Job *job, const Schema *table) {
+    const char *const *input = job->inputs;
+    while (*input && strcmp(*input, catalog_stored(table)->name) != 0) input++;
+    return *input;
+}
+
+/* Equal values must fall in the same slice, so the columns must be of one type. */
+static bool check_splits(const Job *job, Error *err) {
+    ColumnType first_type = TYPE_COUNT;
+    for (const SqlSplit *split = job->sql->splits; split < job->sql->splits + job->sql->split_count;
+         split++) {
+        const Schema *table = catalog_find(split->table, err);
+        if (!table) return err->kind = ERROR_FAILED, false;
+        const int column = schema_find(table, split->column);
+        if (column == NO_COLUMN || (size_t)column >= schema_shown(table))
+            return FAIL(err, "`daybook tables TABLE` lists its columns.", "%s has no column \"%s\"",
+                        split->table, split->column);
+        if (!is_input(job, table) || strcmp(table->name, split->table) != 0)
+            return FAIL(err, "Take it out of \"split:\".", "the job does not read %s",
+                        split->table);
+        for (const SqlSplit *other = job->sql->splits; other < split; other++)
+            if (strcmp(other->table, split->table) == 0)
+                return FAIL(err, "Name one column of each table.", "%s is split twice",
+                            split->table);
+        const ColumnType type = table->columns[column].type;
+        if (first_type == TYPE_COUNT) first_type = type;
+        if (type != first_type || (type != TYPE_TEXT && type != TYPE_INTEGER))
+            return FAIL(err, "Split by columns that are all text, or all int.",
+                        "the job cannot be split by %s.%s, which is %s", split->table,
+                        split->column, type_name(type));
+    }
+    return true;
+}
+
+/* About how many rows the job will read. */
+static uint64_t input_rows(const JobRun *run) {
+    uint64_t rows = 0;
+    for (const char *const *input = run->job->inputs; *input; input++)
+        rows += warehouse_before(run->warehouse, *input, job_horizon(run->job, run->days) + 1).rows;
+    return rows;
+}
+
+static bool open_statements(Work *work, Error *err) {
+    const Job *job = work->run->job;
+    const SqlJob *sql = job->sql;
+    if (!check_splits(job, err))
+        return error_context(err, "%s, line %zu", job->file, sql->split_line), false;
+    SqlRequest request = request_for(work, sql->select);
+    request.splits = sql->splits;
+    request.split_count = sql->split_count;
+    if (!sql_open(&work->select, &request, err)) return false;
+    if (!buf_resize(&work->row, sql_column_count(work->select), sizeof(SqlValue)))
+        return FAIL_MEMORY(err);
+    if (!sql->combine.text.len)
+        return output_open(&work->output, work->run, work->select, sql->select.line, err);
+    request = request_for(work, sql->combine);
+    request.parts_of = work->select;
+    return sql_open(&work->combine, &request, err) &&
+           output_open(&work->output, work->run, work->combine, sql->combine.line, err);
+}
+
+static bool take_slice(void *context, Str rows, Error *err) {
+    Work *work = context;
+    if (work->combine) {
+        buf_append_str(&work->parts, rows);
+        return work->parts.len < work->run->warehouse->budget.memory / 4 / (size_t)comm_size() ||
+               FAIL(err, "Have the first SELECT sum them up further, or raise --memory.",
+                    "%s: the parts are too many to combine in memory", work->run->job->file);
+    }
+    SqlValue *row = BUF_ITEMS(&work->row, SqlValue);
+    for (const char *at = rows.ptr; at < rows.ptr + rows.len;) {
+        for (size_t c = 0; c < BUF_COUNT(&work->row, SqlValue); c++) row[c] = sql_value_unpack(&at);
+        if (!output_add(&work->output, row, err)) return false;
+    }
+    return true;
+}
+
+static bool take_all(Work *work, Sql *sql, Error *err) {
+    for (const SqlValue *row; sql_next(sql, &row, err);) {
+        if (!row) return true;
+        if (!output_add(&work->output, row, err)) break;
+    }
+    return false;
+}
+
+bool sql_job_build(JobRun *run, Error *err) {
+    bool ok = false;
+    Work work = {.run = run};
+    job_deal(run, input_rows(run));
+    TRY(comm_agree(open_statements(&work, err), err));
+    TRY(run->job->sql->split_count ? sql_run_slices(work.select, run->build, take_slice, &work, err)
+                                   : COMM_ON_ROOT(take_all(&work, work.select, err), err));
+    TRY(!work.combine || (comm_gather(&work.parts, err) &&
+                          COMM_ON_ROOT(sql_add_parts(work.combine, buf_str(&work.parts), err) &&
+                                           take_all(&work, work.combine, err),
+                                       err)));
+    ok = true;
+done:
+    sql_close(work.combine);
+    sql_close(work.select);
+    buf_free(&work.parts);
+    buf_free(&work.row);
+    ok = ok && output_put(&work.output, err);
+    output_close(&work.output);
+    return ok;
+}
+
+static bool run_check(JobRun *run, Passage check, Error *err) {
+    Work work = {.run = run};
+    SqlRequest request = request_for(&work, check);
+    request.own_horizon = run->days[PARAMETER_DT];
+    request.reads = NULL;
+    const SqlValue *row = NULL;
+    bool ok = sql_open(&work.select, &request, err) && sql_next(work.select, &row, err);
+    if (ok && row) {
+        Buf text = {0};
+        for (size_t c = 0; c < sql_column_count(work.select); c++) {
+            buf_printf(&text, "%s%s = ", c ? ", " : "", sql_column_name(work.select, c));
+            describe_value(&text, &row[c]);
+        }
+        ok = FAIL(err, "The table was not published. Mend the data, the SELECT or the check.",
+                  "%s, line %zu: the check found a row: %s", run->job->file, check.line,
+                  buf_text(&text));
+        buf_free(&text);
+    }
+    sql_close(work.select);
+    return ok;
+}
+
+bool sql_job_check(JobRun *run, Error *err) {
+    for (size_t i = 0; i < run->job->sql->check_count; i++)
+        if (!COMM_ON_ROOT(run_check(run, run->job->sql->checks[i], err), err)) return false;
+    return true;
+}

@@ -1,0 +1,311 @@
+/* Rank 0 plans each job and tells the others. */
+#include "plan/job_pass.h"
+
+#include "base/console.h"
+#include "base/number.h"
+#include "base/stop.h"
+#include "comm/comm.h"
+#include "comm/profile.h"
+#include "job/record.h"
+
+#include <stdlib.h>
+
+/* Some of the jobs, on one day. */
+typedef struct {
+    JobPass *pass;
+    bool (*includes)(const Job *job);
+    bool is_begun;
+    Build build;
+    Warehouse view;       /* the snapshot, with what the round has built */
+    size_t first_outcome; /* of this round */
+    size_t built, left;
+    bool any_published;
+} Round;
+
+typedef struct {
+    size_t job; /* the count of them if none is left */
+    JobPlan plan;
+} Order;
+
+static bool is_dated(const Job *job) { return job->tables[0]->dated; }
+static bool reads_only_business(const Job *job) {
+    return is_dated(job) && job->deep_origins == FROM_BUSINESS;
+}
+static bool reads_more_than_business(const Job *job) {
+    return is_dated(job) && !reads_only_business(job);
+}
+static bool reads_no_days(const Job *job) { return !is_dated(job) && !job->deep_origins; }
+static bool sums_up_days(const Job *job) { return !is_dated(job) && job->deep_origins; }
+
+static bool is_in_range(const JobPass *pass, Day day) {
+    return day == DAY_NONE || (day >= pass->first && day <= pass->last);
+}
+
+static bool plan_job(const JobPass *pass, size_t index, JobPlan *plan, cJSON **settings,
+                     Error *err) {
+    const Job *job = job_at(pass->planner.jobs, index);
+    const bool in_range = is_in_range(pass, pass->day);
+    plan->state = DAY_NO_INPUT;
+    if (!job_pass_wants(pass, index) || !(in_range || job->is_input)) return true;
+    /* A table with no dt is rebuilt by force only with all days. */
+    const bool as_asked = in_range && (pass->day != DAY_NONE || pass->first == DAY_NONE);
+    return job_plan(&pass->planner, job, pass->day, as_asked ? &pass->each : &(DayRequest){0}, plan,
+                    settings, err);
+}
+
+static void block(JobPass *pass, const Job *job) {
+    for (size_t t = 0; t < MOST_JOB_TABLES && job->tables[t]; t++)
+        job_planner_block(&pass->planner, job->tables[t]->name, pass->day);
+}
+
+static bool input_is_blocked(const JobPass *pass, const Job *job, const JobPlan *plan) {
+    for (const char *const *input = job->inputs; *input; input++) {
+        const Job *maker = job_of_table(pass->planner.jobs, *input);
+        const Day day = maker == job ? plan->days[PARAMETER_PREVIOUS_DT] : pass->day;
+        if ((maker && maker->fault) ||
+            ledger_sum(&pass->planner.blocked, *input, day, day).partitions)
+            return true;
+    }
+    return false;
+}
+
+static bool has_read_blocked(const JobPass *pass, const Buf *reads) {
+    for (size_t i = 0; i < BUF_COUNT(reads, TableRead); i++) {
+        const TableRead *read = &BUF_ITEMS(reads, TableRead)[i];
+        if (ledger_sum(&pass->planner.blocked, read->table, read->first, read->last).partitions)
+            return true;
+    }
+    return false;
+}
+
+static bool was_tried(const JobPass *pass, const Job *job) {
+    return ledger_sum(&pass->planner.blocked, job_name(job), pass->day, pass->day).partitions;
+}
+
+/* Moves `order` on to the next job with work to do, and leaves its settings in `message`. */
+static bool find_work(Round *round, Order *order, Buf *message, Error *err) {
+    JobPass *pass = round->pass;
+    for (; order->job < job_count(pass->planner.jobs); order->job++) {
+        const Job *job = job_at(pass->planner.jobs, order->job);
+        cJSON *settings = NULL;
+        if (!round->includes(job) || was_tried(pass, job)) continue;
+        if (!plan_job(pass, order->job, &order->plan, &settings, err)) return false;
+        if (settings) document_format(settings, message);
+        cJSON_Delete(settings);
+        if (!job_needs_building(&order->plan)) continue;
+        if (order->plan.drops || !input_is_blocked(pass, job, &order->plan)) break;
+        block(pass, job);
+        round->left++;
+        message->len = 0;
+    }
+    return true;
+}
+
+/* Collective. `*left` says whether it failed only because of an earlier failure. */
+static bool build_job(Round *round, const Job *job, const JobPlan *plan, Str recorded, bool *left,
+                      Error *err) {
+    JobPass *pass = round->pass;
+    Settings settings = {0};
+    JobRun run = {job, &round->view, &settings, &round->build, .ledger = &pass->planner.ledger};
+    memcpy(run.days, plan->days, sizeof run.days);
+    cJSON *record = cJSON_ParseWithLength(recorded.ptr, recorded.len);
+    const size_t known = BUF_COUNT(&round->build.commit.changes, Entry);
+    bool ok =
+        comm_agree(record_restore_settings(job, record, pass->warehouse->settings, &settings, err),
+                   err) &&
+        job->build(&run, err);
+    *left = comm_is_root() && has_read_blocked(pass, &run.reads);
+    ok = ok && comm_agree(!*left || FAIL(err, NULL, "what it reads was not built"), err) &&
+         commit_show(&round->build.commit, known, &round->view, err) &&
+         (!job->check || job->check(&run, err));
+    cJSON_Delete(record);
+    cJSON_Delete(run.details);
+    buf_free(&run.reads);
+    settings_free(&settings);
+    return ok;
+}
+
+static void add_outcome(JobPass *pass, JobOutcome outcome, const Error *failure) {
+    if (!comm_is_root() || !buf_reserve(&pass->outcomes, sizeof outcome)) return;
+    if (failure && !(outcome.failure = memory_new(1, sizeof *failure))) return;
+    if (failure) *outcome.failure = *failure;
+    buf_append(&pass->outcomes, &outcome, sizeof outcome);
+}
+
+/* Collective. Whether the whole round must end, and not only this job: a disk that has failed one
+ * write may have lost others. */
+static bool ends_round(Error *err) {
+    return err->kind == ERROR_STOPPED || err->kind == ERROR_CONFLICT || err->system_code ||
+           !comm_agree(true, err);
+}
+
+static bool carry_out(Round *round, const Order *order, Str settings, Error *err) {
+    JobPass *pass = round->pass;
+    Commit *commit = &round->build.commit;
+    const Job *job = job_at(pass->planner.jobs, order->job);
+    const double started = clock_seconds();
+    const CommitPoint point = commit_point(commit);
+    const size_t known = BUF_COUNT(&commit->changes, Entry);
+    bool left = false;
+    for (size_t t = 0; order->plan.drops && t < MOST_JOB_TABLES && job->tables[t]; t++)
+        commit_drop(commit, job->tables[t]->name, pass->day);
+    const bool ok = order->plan.drops ? commit_show(commit, known, &round->view, err)
+                                      : build_job(round, job, &order->plan, settings, &left, err);
+    profile_phase_done(job_name(job), 0);
+    if (ok) {
+        const Buf changes = {commit->changes.data + known * sizeof(Entry),
+                             commit->changes.len - known * sizeof(Entry), 0};
+        if (comm_is_root()) ledger_apply(&pass->planner.ledger, &changes);
+        add_outcome(
+            pass,
+            (JobOutcome){job, pass->day, clock_seconds() - started, .dropped = order->plan.drops},
+            NULL);
+        return round->built++, true;
+    }
+    if (ends_round(err)) return false;
+    if (!left) add_outcome(pass, (JobOutcome){.job = job, pass->day}, err);
+    round->left += left;
+    *err = (Error){0};
+    block(pass, job);
+    commit_roll_back(commit, point);
+    return commit_show(commit, 0, &round->view, err);
+}
+
+static void forget_unpublished(Round *round) {
+    Buf *outcomes = &round->pass->outcomes;
+    size_t kept = round->first_outcome;
+    for (size_t i = kept; i < BUF_COUNT(outcomes, JobOutcome); i++)
+        if (BUF_ITEMS(outcomes, JobOutcome)[i].failure)
+            BUF_ITEMS(outcomes, JobOutcome)[kept++] = BUF_ITEMS(outcomes, JobOutcome)[i];
+    outcomes->len = kept * sizeof(JobOutcome);
+    round->built = 0;
+}
+
+static bool begin_round(Round *round, Error *err) {
+    round->is_begun = true;
+    build_begin(&round->build, round->pass->warehouse, round->pass->day, 0);
+    profile_phase_done("plan", 0);
+    return comm_agree(!round->any_published || stop_check_between_days(err), err) &&
+           commit_show(&round->build.commit, 0, &round->view, err);
+}
+
+static bool try_round(void *context, Error *err) {
+    bool ok = false;
+    Round *round = context;
+    JobPass *pass = round->pass;
+    const uint64_t commit_count = pass->warehouse->commit_count;
+    Buf message = {0};
+    job_planner_sync(&pass->planner);
+    for (Order order = {0};; order.job++) {
+        message.len = 0;
+        TRY(COMM_ON_ROOT(find_work(round, &order, &message, err), err));
+        comm_broadcast(&order, sizeof order);
+        if (order.job == job_count(pass->planner.jobs)) break;
+        TRY(comm_broadcast_buf(&message, err) && (round->is_begun || begin_round(round, err)) &&
+            carry_out(round, &order, buf_str(&message), err));
+    }
+    ok = !round->built || commit_publish(&round->build.commit, err);
+done:
+    /* The ledger has the round's changes already, but no other writer's. */
+    if (round->built)
+        pass->planner.commit_count =
+            ok && pass->warehouse->commit_count == commit_count + 1 ? commit_count + 2 : 0;
+    if (!ok) forget_unpublished(round);
+    if (round->is_begun) commit_end(&round->build.commit);
+    if (round->is_begun) profile_phase_done("commit", 0);
+    round->is_begun = false;
+    warehouse_close(&round->view);
+    buf_free(&message);
+    return ok;
+}
+
+static void tell_of_round(const Round *round, double seconds) {
+    enum { MOST_NAMED = 3 };
+    const JobPass *pass = round->pass;
+    Buf names = {0};
+    size_t built = 0, dropped = 0;
+    for (size_t i = round->first_outcome; i < BUF_COUNT(&pass->outcomes, JobOutcome); i++) {
+        const JobOutcome *outcome = &BUF_ITEMS(&pass->outcomes, JobOutcome)[i];
+        for (size_t t = 0; !outcome->failure && t < MOST_JOB_TABLES && outcome->job->tables[t];
+             t++) {
+            dropped += outcome->dropped;
+            if (!outcome->dropped && built++ < MOST_NAMED)
+                buf_printf(&names, "%s%s", names.len ? ", " : "", outcome->job->tables[t]->name);
+        }
+    }
+    const Path day = path_format("%s%s", pass->day == DAY_NONE ? "" : day_text(pass->day).text,
+                                 pass->day == DAY_NONE ? "" : ": ");
+    if (built > MOST_NAMED) buf_printf(&names, " and %zu more", built - MOST_NAMED);
+    if (built) console_note("%sbuilt %s in %.2f s", day.text, buf_text(&names), seconds);
+    if (dropped)
+        console_note("%sdropped %zu table%s whose source no longer has the day", day.text, dropped,
+                     plural(dropped));
+    if (round->left)
+        console_note("%sleft %zu job%s, for want of what failed", day.text, round->left,
+                     plural(round->left));
+    buf_free(&names);
+}
+
+/* `*built` is set if the round publishes anything. */
+static bool run_round(JobPass *pass, Day day, bool (*includes)(const Job *), bool *built,
+                      Error *err) {
+    const double started = clock_seconds();
+    Round round = {pass, includes, .first_outcome = BUF_COUNT(&pass->outcomes, JobOutcome),
+                   .any_published = *built};
+    pass->day = day;
+    if (!commit_with_retries(pass->warehouse, try_round, &round, err)) {
+        if (err->kind != ERROR_STOPPED && day != DAY_NONE)
+            error_context(err, "could not build the jobs of %s", day_text(day).text);
+        return false;
+    }
+    tell_of_round(&round, clock_seconds() - started);
+    *built |= round.built > 0;
+    return true;
+}
+
+/* Days before the business source's first read what its first day gives, so that comes first. */
+static bool build_days(JobPass *pass, Error *err) {
+    const JobPlanner *planner = &pass->planner;
+    const Day business = planner->business.first, mall = planner->mall.first;
+    const bool starts_late =
+        business != DAY_NONE && mall != DAY_NONE && mall < business && mall <= pass->last;
+    bool built = false;
+    if (starts_late && !run_round(pass, business, reads_only_business, &built, err)) return false;
+    for (Day day = DAY_NONE; (day = job_day_after(planner, day)) != DAY_NONE && day <= pass->last;)
+        if (!run_round(pass, day,
+                       starts_late && day == business ? reads_more_than_business : is_dated, &built,
+                       err))
+            return false;
+    return true;
+}
+
+bool job_pass_build(JobPass *pass, Error *err) {
+    const JobList *jobs = pass->planner.jobs;
+    for (size_t i = 0; i < job_count(jobs); i++)
+        if (job_pass_wants(pass, i) && job_at(jobs, i)->fault)
+            add_outcome(pass, (JobOutcome){.job = job_at(jobs, i), DAY_NONE},
+                        job_at(jobs, i)->fault);
+    job_planner_sync(&pass->planner);
+    bool built = false, ok = run_round(pass, DAY_NONE, reads_no_days, &built, err);
+    /* A table with no dt may sum up days, and days may read it in turn. */
+    for (built = true; ok && built; pass->each.force = false) {
+        built = false;
+        ok = build_days(pass, err) && run_round(pass, DAY_NONE, sums_up_days, &built, err);
+    }
+    return ok;
+}
+
+bool job_pass_preview(JobPass *pass, JobVisitor *visit, void *context, Error *err) {
+    job_planner_sync(&pass->planner);
+    pass->day = DAY_NONE;
+    do {
+        for (size_t i = 0; i < job_count(pass->planner.jobs); i++) {
+            JobPlan plan;
+            if (!plan_job(pass, i, &plan, NULL, err)) return false;
+            if (job_needs_building(&plan))
+                visit(context, job_at(pass->planner.jobs, i), pass->day, &plan);
+        }
+    } while ((pass->day = job_day_after(&pass->planner, pass->day)) != DAY_NONE &&
+             pass->day <= pass->last);
+    return memory_check(err);
+}

@@ -1,0 +1,197 @@
+#include "plan/job_plan.h"
+
+#include "business/rules.h"
+#include "job/record.h"
+
+#include <stdio.h>
+
+#define SAY(text, ...) snprintf(text, sizeof(text), __VA_ARGS__)
+
+static Day earlier(Day a, Day b) { return a == DAY_NONE || (b != DAY_NONE && b < a) ? b : a; }
+static Day later(Day a, Day b) { return a > b ? a : b; }
+static bool span_has(DaySpan span, Day day) {
+    return span.first != DAY_NONE && span.first <= day && day <= span.last;
+}
+
+static DaySpan span_of(const JobPlanner *planner, const char *table) {
+    return (DaySpan){
+        earlier(ledger_first_day(&planner->ledger, table),
+                ledger_first_day(&planner->blocked, table)),
+        later(ledger_last_day(&planner->ledger, table), ledger_last_day(&planner->blocked, table))};
+}
+
+/* The mall's quiet days go on while the business source does, and to the end of a range that is
+ * named, unless it leaves a gap or has yet to come. */
+static Day end_of_mall(const JobPlanner *planner) {
+    Day end = later(planner->mall.last, planner->business.last);
+    const DaySpan named = planner->named;
+    if (named.first != DAY_NONE && named.first < named.last && named.first <= end + 1)
+        end =
+            later(end, earlier(named.last, zone_day_of(&planner->warehouse->zone, time_now()) - 1));
+    return end;
+}
+
+void job_planner_sync(JobPlanner *planner) {
+    if (planner->commit_count != planner->warehouse->commit_count + 1) {
+        ledger_free(&planner->ledger);
+        ledger_apply(&planner->ledger, &planner->warehouse->entries);
+        planner->commit_count = planner->warehouse->commit_count + 1;
+    }
+    planner->app = span_of(planner, log_source_marker(&log_sources[SOURCE_APP])->name);
+    planner->mall = span_of(planner, log_source_marker(&log_sources[SOURCE_MALL])->name);
+    planner->business = span_of(planner, ORDERS_TABLE);
+    if (planner->mall.first != DAY_NONE) planner->mall.last = end_of_mall(planner);
+}
+
+void job_planner_block(JobPlanner *planner, const char *table, Day day) {
+    Entry entry = {.day = day, .id = {"0"}};
+    SAY(entry.table, "%s", table);
+    ledger_apply(&planner->blocked, &(Buf){(char *)&entry, sizeof entry, 0});
+}
+
+void job_planner_close(JobPlanner *planner) {
+    ledger_free(&planner->ledger);
+    ledger_free(&planner->blocked);
+}
+
+Day job_day_after(const JobPlanner *planner, Day day) {
+    const DaySpan either = {earlier(planner->mall.first, planner->business.first),
+                            later(planner->mall.last, planner->business.last)};
+    if (span_has(either, day + 1)) return day + 1;
+    return earlier(ledger_day_after(&planner->ledger, day),
+                   ledger_day_after(&planner->blocked, day));
+}
+
+static Day first_day(const JobPlanner *planner, const Job *job) {
+    return earlier(job->origins & FROM_APP ? planner->app.first : DAY_NONE,
+                   earlier(job->origins & FROM_MALL ? planner->mall.first : DAY_NONE,
+                           job->origins & FROM_BUSINESS ? planner->business.first : DAY_NONE));
+}
+
+static bool runs_on(const JobPlanner *planner, const Job *job, Day day) {
+    const char *app = log_source_marker(&log_sources[SOURCE_APP])->name;
+    if (job->origins & FROM_APP && (ledger_sum(&planner->ledger, app, day, day).partitions ||
+                                    ledger_sum(&planner->blocked, app, day, day).partitions))
+        return true;
+    DaySpan span = job->origins & FROM_BUSINESS ? planner->business : (DaySpan){DAY_NONE, DAY_NONE};
+    /* Quiet days that were once asked for are kept up to date. */
+    if (job->origins & FROM_MALL && planner->mall.first != DAY_NONE)
+        span = (DaySpan){
+            earlier(span.first, planner->mall.first),
+            job->origins & FROM_APP
+                ? planner->mall.last
+                : later(planner->mall.last, ledger_last_day(&planner->ledger, job_name(job)))};
+    return span_has(span, day);
+}
+
+static void set_parameters(const JobPlanner *planner, const Job *job, Day day, Day *days) {
+    const Day first = first_day(planner, job);
+    const DaySpan business = planner->business;
+    Day previous = day - 1;
+    while (job->parameters >> PARAMETER_PREVIOUS_DT & 1 && previous >= first &&
+           !runs_on(planner, job, previous))
+        previous--;
+    days[PARAMETER_DT] = day;
+    days[PARAMETER_SINCE] = day == first ? FIRST_DAY : day;
+    days[PARAMETER_FIRST_DT] = first;
+    days[PARAMETER_PREVIOUS_DT] = previous < first ? FIRST_DAY : previous;
+    days[PARAMETER_BUSINESS_DT] =
+        business.first == DAY_NONE ? day : earlier(later(day, business.first), business.last);
+}
+
+/* Over all of its tables. */
+static LedgerSum own_sum(const JobPlanner *planner, const Job *job, Day first, Day last,
+                         size_t *table_count) {
+    LedgerSum all = {0};
+    for (*table_count = 0; *table_count < MOST_JOB_TABLES && job->tables[*table_count];
+         ++*table_count) {
+        const LedgerSum sum =
+            ledger_sum(&planner->ledger, job->tables[*table_count]->name, first, last);
+        all.partitions += sum.partitions;
+        all.expired += sum.expired;
+        all.damaged += sum.damaged;
+    }
+    return all;
+}
+
+static void freeze(JobPlan *plan, const char *expired) {
+    plan->state = DAY_FROZEN;
+    SAY(plan->reason, "%.100s has expired", expired);
+}
+
+static void plan_first_build(const JobPlanner *planner, const Job *job, Day day, JobPlan *plan) {
+    plan->state = DAY_MISSING;
+    SAY(plan->reason, "it has not been built");
+    for (const char *const *input = job->inputs; *input && !job->reads_manifests; input++)
+        if (ledger_sum(&planner->ledger, *input, day, day).expired) freeze(plan, *input);
+}
+
+static bool judge_manifest(const JobPlanner *planner, const Job *job, const Entry *entry,
+                           const DayRequest *request, JobPlan *plan, cJSON **settings, Error *err) {
+    Partition built = {0};
+    bool ok = partition_open(&built, planner->warehouse, entry, err);
+    const cJSON *manifest = ok ? built.manifest : NULL,
+                *recorded = document_get(manifest, "settings");
+    if (!ok && is_damage(err)) {
+        SAY(plan->reason, "its manifest is damaged");
+        *err = (Error){0};
+        ok = true;
+    }
+    const Verdict verdict = record_judge(job, plan->days, &planner->ledger, manifest);
+    cJSON *current = record_settings(job, planner->warehouse->settings);
+    if (!*plan->reason) SAY(plan->reason, "%s", verdict.change);
+    if (!*plan->reason && request->named && !cJSON_Compare(recorded, current, true))
+        SAY(plan->reason, "the settings have changed");
+    if (*plan->reason) plan->state = DAY_STALE;
+    if (*plan->reason && verdict.expired) freeze(plan, verdict.expired);
+    if (settings && plan->state == DAY_STALE && recorded && !request->named)
+        *settings = cJSON_Duplicate(recorded, true);
+    cJSON_Delete(current);
+    partition_close(&built);
+    return ok;
+}
+
+static bool plan_rebuild(const JobPlanner *planner, const Job *job, Day day,
+                         const DayRequest *request, JobPlan *plan, cJSON **settings, Error *err) {
+    size_t table_count;
+    const Entry entry = warehouse_find(planner->warehouse, job_name(job), day);
+    const LedgerSum own = own_sum(
+        planner, job, job->has_history ? plan->days[PARAMETER_SINCE] : day, day, &table_count);
+    plan->state = DAY_FRESH;
+    if (own.damaged) SAY(plan->reason, "it is damaged");
+    if (own.partitions < table_count) SAY(plan->reason, "some of its tables are missing");
+    if (request->force) SAY(plan->reason, "--force was given");
+    if (own_sum(planner, job, day, day, &table_count).expired == table_count && !request->force)
+        return freeze(plan, entry.table), true;
+    const bool has_settings = job->settings && *job->settings;
+    if (!*plan->reason && !(request->named && has_settings) &&
+        hash_equal(entry.basis, record_basis(job, plan->days, &planner->ledger)))
+        return true;
+    return judge_manifest(planner, job, &entry, request, plan, settings, err);
+}
+
+bool job_plan(const JobPlanner *planner, const Job *job, Day day, const DayRequest *request,
+              JobPlan *plan, cJSON **settings, Error *err) {
+    size_t table_count;
+    plan->state = DAY_NO_INPUT;
+    plan->drops = false;
+    *plan->reason = '\0';
+    if (job->fault) return true;
+    const bool exists = own_sum(planner, job, day, day, &table_count).partitions;
+    const Day first = first_day(planner, job);
+    const bool is_due = job->tables[0]->dated ? day != DAY_NONE && runs_on(planner, job, day)
+                                              : day == DAY_NONE && (first != DAY_NONE || exists ||
+                                                                    job->origins == FROM_ANY);
+    if (!is_due) {
+        plan->drops = exists && !(job->has_history && day != DAY_NONE && day < first);
+        if (plan->drops) plan->state = DAY_STALE;
+        if (plan->drops) SAY(plan->reason, "its source no longer has the day");
+        return true;
+    }
+    set_parameters(planner, job, day == DAY_NONE ? LAST_DAY : day, plan->days);
+    if (!exists) plan_first_build(planner, job, day, plan);
+    if (exists && !plan_rebuild(planner, job, day, request, plan, settings, err)) return false;
+    if (settings && !*settings && job_needs_building(plan))
+        *settings = record_settings(job, planner->warehouse->settings);
+    return true;
+}

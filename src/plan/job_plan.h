@@ -1,0 +1,49 @@
+/* job_plan.h: on which days a job runs, and whether a day of it is up to date. Not collective.
+ *
+ * A job runs on the days of its sources: for app logs, each built day; for the business source,
+ * each loaded day; for mall logs, every day from the first to the last, since a day with no logs is
+ * a quiet one. job/record.h says how it is found stale. */
+#ifndef DAYBOOK_JOB_PLAN_H
+#define DAYBOOK_JOB_PLAN_H
+#include "job/job_list.h"
+#include "plan/log_day.h"
+
+typedef struct {
+    Day first, last; /* DAY_NONE if there are none */
+} DaySpan;
+
+/* Set `warehouse` and `jobs`, then call job_planner_sync. */
+typedef struct {
+    const Warehouse *warehouse;
+    const JobList *jobs;
+    DaySpan named; /* by --dt and --to */
+    Ledger ledger;
+    Ledger blocked; /* what this run has failed to build, or has had to leave */
+
+    uint64_t commit_count; /* as of which the ledger stands, plus one */
+    DaySpan app, mall, business;
+} JobPlanner;
+
+typedef struct {
+    DayState state; /* DAY_NO_INPUT if the job does not run on the day */
+    bool drops;     /* it is stale because it no longer runs on the day */
+    Day days[PARAMETER_COUNT];
+    char reason[256];
+} JobPlan;
+
+static inline bool job_needs_building(const JobPlan *plan) {
+    return plan->state == DAY_MISSING || plan->state == DAY_STALE;
+}
+
+/* Catches up with the warehouse's snapshot. */
+void job_planner_sync(JobPlanner *planner);
+void job_planner_block(JobPlanner *planner, const char *table, Day day);
+void job_planner_close(JobPlanner *planner);
+
+/* The first day after `day` on which a job may run or have a partition; DAY_NONE at the end. */
+Day job_day_after(const JobPlanner *planner, Day day);
+/* `day` is DAY_NONE for a table with no dt. Unless `settings` is NULL, a day that is to be built
+ * gets the settings to build it with there. */
+MUST_USE bool job_plan(const JobPlanner *planner, const Job *job, Day day,
+                       const DayRequest *request, JobPlan *plan, cJSON **settings, Error *err);
+#endif

@@ -1,0 +1,24 @@
+/* slices.h: runs a statement on all ranks, over and over, each time on a slice of the buckets.
+ *
+ * A split table shows only the rows whose split column hashes into the slice; any other shows all.
+ * A slice is small enough to join and group in the processor's cache, so memory is bounded and time
+ * is linear. A table that is stored by its split column is read where it lies. Any other is
+ * exchanged between the ranks, once the statement has said which of its days it wants. */
+#ifndef DAYBOOK_SQL_SLICES_H
+#define DAYBOOK_SQL_SLICES_H
+#include "engine/build.h"
+#include "sql/sql.h"
+
+/* Takes packed rows of the statement's result. */
+typedef bool SliceConsumer(void *context, Str rows, Error *err);
+
+/* Collective. Each rank runs the buckets that `build` gives it. */
+MUST_USE bool sql_run_slices(Sql *sql, const Build *build, SliceConsumer *consume, void *context,
+                             Error *err);
+
+/* For sql/ only. The first holds the rows of the slice under way. */
+struct Holding;
+struct SliceSource;
+MUST_USE bool slice_load(struct Holding *holding, Error *err);
+void slice_source_free(struct SliceSource *source);
+#endif
