@@ -1,7 +1,7 @@
 """A day of mall logs to the 17 log tables in DuckDB, as functions and as a program.
 
-It reads short keys and the page format, in one spelling. It keeps duplicates, and drops what it
-cannot parse.
+It reads short keys and the page format, in one spelling. It keeps duplicates and no rejects, and
+needs every line to be valid JSON.
 """
 
 import json
@@ -66,45 +66,40 @@ def connect(threads: int) -> Any:
     return db
 
 
-def parse_lines(db: Any, logs: str, start: int, end: int) -> None:
-    """Fills `lines`. Each line's JSON is parsed once, and the events' own keys once more."""
-    line = shape(COMMON) | shape(START) | {
-        "en": "VARCHAR", "ap": "VARCHAR", "ts": "BIGINT", "cm": shape(COMMON), "et": ["JSON"],
-        "common": shape(COMMON + " ch"), "start": shape(START), "page": shape(PAGE),
-        "actions": [shape(ACTION)], "displays": [shape(DISPLAY)], "err": shape(ERROR),
-    }
+def parsed_lines(logs: str, start: int, end: int, events: bool) -> str:
+    """A SELECT of the common columns and the parsed JSON, `j`, of the event lines or the others.
+
+    Reading the file twice costs less than parsing each line for every key of every kind.
+    """
+    keys: dict[str, Any] = {"ap": "VARCHAR", "cm": shape(COMMON), "et": ["JSON"]}
+    if not events:
+        keys = shape(COMMON) | shape(START) | {
+            "en": "VARCHAR", "ap": "VARCHAR", "ts": "BIGINT", "common": shape(COMMON + " ch"),
+            "start": shape(START), "page": shape(PAGE), "actions": [shape(ACTION)],
+            "displays": [shape(DISPLAY)], "err": shape(ERROR),
+        }
+    holders = ["j.cm"] if events else ["j", "j.common"]
     common = {
-        name: "coalesce({})".format(", ".join(
-            value(struct, key, kind) for struct in ("j.cm", "j", "j.common")))
+        name: f"coalesce({', '.join(value(holder, key, kind) for holder in holders)})"
         for name, key, kind in fields(COMMON)
     }
-    common["source"] = f"coalesce({common['source']}, j.common.ch)"
-    common["app_time"] = f"coalesce({common['app_time']}, j.ts)"
     common["gmail"] = f"mask({common['gmail']})"
-    own_start = ", ".join(
-        f'"{key}": coalesce(j."{key}", j.start."{key}")' for _, key, _ in fields(START))
-    db.execute(f"""
-    CREATE MACRO mask(text) AS
-      CASE WHEN instr(text, '@') > 1 THEN left(text, 1) || '***@' || split_part(text, '@', -1)
-           WHEN text IS NOT NULL THEN '***' END;
-    CREATE TEMP TABLE lines AS
-    WITH split AS (
+    if not events:
+        common["source"] = f"coalesce({common['source']}, j.common.ch)"
+        common["app_time"] = f"coalesce({common['app_time']}, j.ts)"
+    return f"""
+    SELECT {", ".join(f'{sql} AS "{name}"' for name, sql in common.items())}, j.ap AS app,
+      server_time, {"server_time" if events else "coalesce(server_time, app_time)"} AS line_time,
+      (line_time < {start} OR line_time >= {end})::BIGINT AS off_day, j
+    FROM (
       SELECT CASE WHEN NOT starts_with(line, '{{') THEN try_cast(left(line, 13) AS BIGINT) END
                AS server_time,
-             from_json(CASE WHEN starts_with(line, '{{') THEN line
-                                ELSE substring(line, 15) END, '{json.dumps(line)}') AS j
+             from_json(CASE WHEN starts_with(line, '{{') THEN line ELSE substring(line, 15) END,
+                       '{json.dumps(keys)}') AS j
       FROM read_csv('{logs}', columns={{'line': 'VARCHAR'}}, delim='\x01', quote='', escape='',
                     header=false, auto_detect=false, ignore_errors=true)
-    )
-    SELECT {", ".join(f'{sql} AS "{name}"' for name, sql in common.items())},
-      j.ap AS app, server_time, coalesce(server_time, j.t, j.ts) AS line_time,
-      (line_time < {start} OR line_time >= {end})::BIGINT AS off_day,
-      CASE WHEN j.en = 'start' OR j.start IS NOT NULL THEN {{{own_start}}} END AS start,
-      j.et, j.page, j.actions, j.displays, j.err
-    FROM split
-    WHERE CASE WHEN server_time IS NOT NULL THEN server_time >= {start} AND server_time < {end}
-               ELSE line_time >= {start - 2 * DAY_MS} AND line_time < {end + DAY_MS} END
-    """)
+      WHERE {"" if events else "NOT"} contains(line, '"cm":')
+    )"""
 
 
 def log_tables(db: Any, logs: str, start: int, end: int) -> dict[str, str]:
@@ -112,18 +107,32 @@ def log_tables(db: Any, logs: str, start: int, end: int) -> dict[str, str]:
 
     Gives a SELECT for each table, by its name without the layer.
     """
-    parse_lines(db, logs, start, end)
     common = ", ".join(f'"{name}"' for name, _, _ in fields(COMMON))
     common += ", app, server_time, line_time, off_day"
-    head = json.dumps({"ett": "BIGINT", "en": "VARCHAR"})
+    own_start = ", ".join(
+        f'"{key}": coalesce(j."{key}", j.start."{key}")' for _, key, _ in fields(START))
+    # A filter on a parsed value would be pushed down, and parse every line again; so the tables
+    # below do the filtering.
     db.execute(f"""
-    CREATE TEMP TABLE events AS
+    CREATE MACRO mask(text) AS
+      CASE WHEN instr(text, '@') > 1 THEN left(text, 1) || '***@' || split_part(text, '@', -1)
+           WHEN text IS NOT NULL THEN '***' END;
+
+    CREATE TEMP TABLE all_lines AS
+    SELECT {common}, j.page, j.actions, j.displays, j.err,
+      CASE WHEN j.en = 'start' OR j.start IS NOT NULL THEN {{{own_start}}} END AS start
+    FROM ({parsed_lines(logs, start, end, events=False)});
+    CREATE TEMP VIEW lines AS FROM all_lines
+    WHERE off_day = 0 OR (server_time IS NULL
+                          AND line_time >= {start - 2 * DAY_MS} AND line_time < {end + DAY_MS});
+
+    CREATE TEMP TABLE all_events AS
     SELECT {common}, event_seq, e.ett AS event_time, e.en AS event_name, event_json
-    FROM (SELECT *, from_json(event_json, '{head}') AS e
-          FROM (SELECT {common}, generate_subscripts(et, 1) - 1 AS event_seq,
-                       unnest(et) AS event_json
-                FROM lines))
-    WHERE e.en <> ''
+    FROM (SELECT *, from_json(event_json, '{{"ett": "BIGINT", "en": "VARCHAR"}}') AS e
+          FROM (SELECT {common}, generate_subscripts(j.et, 1) - 1 AS event_seq,
+                       unnest(j.et) AS event_json
+                FROM ({parsed_lines(logs, start, end, events=True)})));
+    CREATE TEMP VIEW events AS FROM all_events WHERE off_day = 0 AND event_name <> ''
     """)
     tables = {
         "start_log": f"SELECT {common}, {picked('start', START)} FROM lines WHERE start NOT NULL",
@@ -147,7 +156,7 @@ def log_tables(db: Any, logs: str, start: int, end: int) -> dict[str, str]:
 
 def store(db: Any, select: str, path: str) -> None:
     db.execute(f"""COPY ({select}) TO '{path}'
-               (COMPRESSION zstd, COMPRESSION_LEVEL 1, WRITE_BLOOM_FILTER false)""")
+               (COMPRESSION zstd, COMPRESSION_LEVEL 1, WRITE_BLOOM_FILTER false, ROW_GROUP_SIZE 32768)""")
 
 
 def main() -> None:

@@ -30,8 +30,16 @@ void shared_clear(SharedColumns *shared) {
     for (size_t i = 0; i < shared->column_count; i++) {
         Dict *texts = &shared->columns[i].texts;
         (dict_memory(texts) > 2 * MIB ? dict_free : dict_clear)(texts);
+        memset(shared->columns[i].recent, 0, sizeof shared->columns[i].recent);
     }
     shared->entries = shared->bytes = 0;
+}
+
+uint16_t shared_find_text(SharedColumns *shared, SharedColumn *column, Str text) {
+    const size_t before = column->texts.bytes.len;
+    const uint32_t number = dict_add(&column->texts, text);
+    shared->bytes += column->texts.bytes.len - before;
+    return (uint16_t)(number + 1);
 }
 
 PER_ROW void shared_encode_texts(const SharedColumn *column, const uint16_t *entries, size_t count,

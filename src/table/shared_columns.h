@@ -7,15 +7,20 @@
 #ifndef DAYBOOK_SHARED_COLUMNS_H
 #define DAYBOOK_SHARED_COLUMNS_H
 #include "base/dict.h"
-#include "table/schema.h"
+#include "table/text_encoder.h"
 
-enum { MOST_SHARED_ENTRIES = 32768 };
+enum { MOST_SHARED_ENTRIES = 32768, RECENT_BITS = 10 };
+
+typedef struct {
+    TextKey key;
+    uint16_t id; /* 0 if there is none */
+} RecentText;
 
 typedef struct {
     uint16_t *ids;     /* for each entry: 0 for NULL; else 1, plus a text's number in `texts` */
     uint64_t *numbers; /* for each entry, unless the column is text */
     Dict texts;
-    DictGuesses guesses;
+    RecentText recent[1 << RECENT_BITS]; /* short texts, so that most need one look at memory */
 } SharedColumn;
 
 typedef struct {
@@ -41,14 +46,21 @@ static inline void shared_add_entry(SharedColumns *shared) {
         shared->columns[i].ids[entry] = shared->columns[i].ids[entry - 1];
 }
 
+uint16_t shared_find_text(SharedColumns *shared, SharedColumn *column, Str text);
+
 /* The text must be padded. */
 static ALWAYS_INLINE void shared_set_text(SharedColumns *shared, size_t index, Str text) {
     SharedColumn *column = &shared->columns[index];
-    const size_t before = column->texts.bytes.len;
-    column->ids[shared->entries - 1] =
-        text.ptr ? (uint16_t)(dict_guess(&column->texts, &column->guesses, text, UINT32_MAX) + 1)
-                 : 0;
-    shared->bytes += column->texts.bytes.len - before;
+    uint16_t *id = &column->ids[shared->entries - 1];
+    if (UNLIKELY(!text.ptr || !text_is_short(text.len))) {
+        *id = text.ptr ? shared_find_text(shared, column, text) : 0;
+        return;
+    }
+    const TextKey key = text_key(text);
+    RecentText *recent = &column->recent[hash_words(key.low, key.high) >> (64 - RECENT_BITS)];
+    if (UNLIKELY(recent->key.low != key.low || recent->key.high != key.high || !recent->id))
+        *recent = (RecentText){key, shared_find_text(shared, column, text)};
+    *id = recent->id;
 }
 
 static inline void shared_set_number(SharedColumns *shared, size_t index, Value value) {

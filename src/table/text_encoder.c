@@ -6,17 +6,6 @@
 enum { TRIAL_TEXTS = 2048, REPEATS_WORTH_FINDING = TRIAL_TEXTS / 50 };
 enum { BATCH = 64 };
 
-static ALWAYS_INLINE bool is_short(size_t len) { return len < sizeof(TextKey); }
-
-/* A short text is its own key, with its length in the last byte. A longer one's key is its hash,
- * and its length with a last byte that no short text has. */
-static ALWAYS_INLINE TextKey key_of(Str text) {
-    if (!is_short(text.len)) return (TextKey){hash_padded(text), text.len | UINT64_C(0xFF) << 56};
-    const char *mask = mask_of(text.len);
-    return (TextKey){word_at(text.ptr) & word_at(mask),
-                     (word_at(text.ptr + 8) & word_at(mask + 8)) | (uint64_t)text.len << 56};
-}
-
 /* A text whose slot is on its way into the cache. */
 typedef struct {
     Str text;
@@ -32,7 +21,7 @@ static ALWAYS_INLINE size_t find_slot(const TextEncoder *encoder, size_t mask,
         const TextKey *known = &encoder->keys[number];
         if (!number ||
             (LIKELY(known->low == lookup->key.low && known->high == lookup->key.high) &&
-             (is_short(lookup->text.len) ||
+             (text_is_short(lookup->text.len) ||
               equal_padded(encoder->texts[number].ptr, lookup->text.ptr, lookup->text.len, 32))))
             return slot;
     }
@@ -62,7 +51,7 @@ PER_ROW size_t encode_texts(TextEncoder *encoder, Str packed, uint16_t *codes, B
         for (; at < end && batch_end < batch + BATCH; batch_end++) {
             const Str text = batch_end->text = unpack(&at);
             if (UNLIKELY(!text.ptr)) continue;
-            const TextKey key = batch_end->key = key_of(text);
+            const TextKey key = batch_end->key = text_key(text);
             batch_end->slot = hash_words(key.low, key.high) >> (64 - bits);
             __builtin_prefetch(&encoder->slots[batch_end->slot]);
         }

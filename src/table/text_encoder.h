@@ -8,6 +8,18 @@ typedef struct {
     uint64_t low, high;
 } TextKey;
 
+static ALWAYS_INLINE bool text_is_short(size_t len) { return len < sizeof(TextKey); }
+
+/* A short text is its own key, with its length in the last byte. A longer one's key is its hash,
+ * and its length with a last byte that no short text has. */
+static ALWAYS_INLINE TextKey text_key(Str text) {
+    if (!text_is_short(text.len))
+        return (TextKey){hash_padded(text), text.len | UINT64_C(0xFF) << 56};
+    const char *mask = mask_of(text.len);
+    return (TextKey){word_at(text.ptr) & word_at(mask),
+                     (word_at(text.ptr + 8) & word_at(mask + 8)) | (uint64_t)text.len << 56};
+}
+
 /* Starts as all zeros. Distinct texts are numbered from 1. */
 typedef struct TextEncoder {
     uint16_t slots[1 << 17]; /* a hash table of their numbers */
