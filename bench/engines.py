@@ -101,6 +101,12 @@ class Peers:
         jobs = [self.main_job(peer, data) for peer in self.names]
         return jobs + [self.main_job(peer, data, sort=True) for peer in twice]
 
+    def mall_logs_job(self, logs: Path) -> Job:
+        told = {"logs": f"{logs}/*.log", "out": ".", "threads": CORES}
+        told |= {"start": DAY_START_MS, "end": DAY_START_MS + DAY_MS}
+        program: Command = [self.python, PEER_JOBS / "duckdb_mall_logs.py", json.dumps(told)]
+        return Job("DuckDB", self.scratch / "duckdb", [program])
+
     def query(self, sql: str) -> Command:
         return [self.python, PEER_JOBS / "duckdb_query.py", CORES, sql]
 

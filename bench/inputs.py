@@ -64,6 +64,20 @@ def multiply_log(source: Path, target: Path, lines: int) -> None:
             )
 
 
+def multiply_mall_log(source: Path, target: Path, lines: int) -> None:
+    """Copies of the log, moved to the day, each with its own devices and slightly later times."""
+    pieces = re.split(rb'(15846\d{8}|15845\d{8}|"mid":")', source.read_bytes())
+    shift = DAY_START_MS - 1_584_633_600_000
+    with open(target, "wb") as out:
+        for copy in range(-(-lines // b"".join(pieces).count(b"\n"))):
+            moved = pieces.copy()
+            moved[1::2] = [
+                b"%d" % (int(piece) + shift + copy * 37) if piece.isdigit() else b"%s%d-" % (piece, copy)
+                for piece in pieces[1::2]
+            ]
+            out.write(b"".join(moved))
+
+
 def shuffle_lines(path: Path) -> None:
     with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as text:
         starts = array("q", itertools.accumulate(map(len, file), initial=0))
@@ -116,3 +130,16 @@ class Inputs:
         log, areas = shared(f"real/app/app_log_{DAY}.log"), shared("geo/areas.csv")
         folder = self._provide(f"real-{lines}", lambda to: multiply_log(log, to / log.name, lines))
         return Input(folder, areas, areas_datum="gcj02", camel_case=True)
+
+    def mall(self, lines: int, dialect: str = "short") -> Path:
+        def make(folder: Path) -> None:
+            people = ["--devices", lines // 10, "--users", lines // 10]
+            recipe = ["--dt", DAY, "--events", lines, "--dialect", dialect, *people]
+            execute([self.program, "generate", "mall", *recipe, "--out", folder, "-w", folder])
+
+        return self._provide(f"mall-{dialect}-{lines}", make) / "mall"
+
+    def real_mall(self, lines: int) -> Path:
+        log = shared("real/mall/v1-app-2020-03-20.log")
+        name = f"real-mall-{lines}"
+        return self._provide(name, lambda to: multiply_mall_log(log, to / "mall.log", lines))

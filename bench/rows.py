@@ -8,7 +8,7 @@ from pathlib import Path
 
 from engines import RANKS, Counts, Daybook, Peers, summary
 from inputs import DAY, Input, Inputs, Skipped, shared
-from measure import BenchError, Command, Job, Result, race, run_untimed
+from measure import BenchError, Command, Job, Result, execute, race, run_untimed
 from report import MB, Figure, Outcome
 
 NO_DEDUP = ("--set", "wash.dedup=false")
@@ -242,11 +242,44 @@ def bounded(bench: Bench) -> Outcome:
     ])
 
 
+def mall_job(bench: Bench, logs: Path, *options: object) -> Job:
+    run = bench.daybook.command("run", "--dt", DAY, f"--input=mall={logs}", "--json", *options)
+    return Job("daybook", bench.daybook.scratch / "daybook", [run])
+
+
+def mall_beside_duckdb(bench: Bench, logs: Path) -> Outcome:
+    bench.peers.install()
+    peer = bench.peers.mall_logs_job(logs)
+    ours, theirs = race([mall_job(bench, logs, *RANKS), peer], bench.repeats)
+    for table, counts in json.loads(ours.printed[-1])["mall"]["tables"].items():
+        count = f"SELECT count(*) FROM '{peer.folder}/{table.removeprefix('dwd.')}.parquet'"
+        if (rows := json.loads(execute(bench.peers.query(count), peer))) != [counts["rows"]]:
+            raise BenchError(f"DuckDB has {rows} rows in {table}, but daybook {counts['rows']}")
+    return Outcome([ours, theirs], [speed(ours, theirs, 4)])
+
+
+def mall_logs(bench: Bench) -> Outcome:
+    """Two fifths as many mall lines, to the 17 log tables"""
+    return mall_beside_duckdb(bench, bench.inputs.mall(bench.events * 2 // 5))
+
+
+def mall_real(bench: Bench) -> Outcome:
+    """The same for a real mall log, multiplied with fresh devices and times"""
+    return mall_beside_duckdb(bench, bench.inputs.real_mall(bench.events * 2 // 5))
+
+
+def mall_tiny(bench: Bench) -> Outcome:
+    """A day of 1,000 mall lines that fills all 17 tables, with no launcher"""
+    (result,) = race([mall_job(bench, bench.inputs.mall(1000, "mix"))], bench.repeats)
+    return Outcome([result], [Figure("time", result.seconds, "under", 0.15, "s")])
+
+
 # Rows that read the same input are neighbours, so that it is made once.
 ROWS: dict[str, Callable[[Bench], Outcome]] = {
     row.__name__.replace("_", "-"): row
     for row in (
         one_sdk, avx2, ods, export, parquet, ranks, boundaries, ip, three_sdks, heavy, unique,
         real, gzip, small_files, shuffled, tiny, backfill, bounded,
+        mall_logs, mall_real, mall_tiny,
     )
 }
