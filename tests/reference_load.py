@@ -107,7 +107,9 @@ def key_of(row):
 
 
 def line_of(table, row):
-    texts = {name: str(value) for name, value in (row.values | row.fatal).items() if value is not None}
+    texts = {
+        name: str(value) for name, value in (row.values | row.fatal).items() if value is not None
+    }
     return json.dumps({table: texts}, ensure_ascii=False, separators=(",", ":"))
 
 
@@ -159,7 +161,9 @@ class Warehouse:
         by_key = collections.defaultdict(list)
         for row in rows:
             no_time = timed and not row.times[0]
-            fault = "bad_value" if row.fatal else "no_key" if not key_of(row) else no_time and "no_time"
+            fault = (
+                "bad_value" if row.fatal else "no_key" if not key_of(row) else no_time and "no_time"
+            )
             if not fault:
                 by_key[key_of(row)].append(row)
             elif not timed or is_due(row, line_of(table, row) not in seen):
@@ -175,7 +179,8 @@ class Warehouse:
                 same = [
                     row
                     for row in same
-                    if is_due(row, not old or differs) or (updates and latest(old) < latest(row) < day)
+                    if is_due(row, not old or differs)
+                    or (updates and latest(old) < latest(row) < day)
                 ]
             same.sort(key=rank)
             if same and not (old and sync == "new"):

@@ -12,7 +12,14 @@ import pytest
 import reference_load
 from harness import THOROUGH, Daybook, driver, shared
 from shop_files import (
-    assert_as_reference, contents, dump_text, entries, in_order, reports, rows_by_day, write_csv,
+    assert_as_reference,
+    contents,
+    dump_text,
+    entries,
+    in_order,
+    reports,
+    rows_by_day,
+    write_csv,
     write_dump,
 )
 
@@ -50,7 +57,9 @@ def load(daybook, source, number, *more, **options):
 
 
 def refusal(daybook, source, number, **options):
-    return daybook.error("load", "business", "-", "--dt", day(number), input=dump_text(source), **options)
+    return daybook.error(
+        "load", "business", "-", "--dt", day(number), input=dump_text(source), **options
+    )
 
 
 def ids(daybook, table):
@@ -72,7 +81,9 @@ def dirty_value(rng, column, today, keys):
         return when + clock if rng.random() < 0.97 else "0000-00-00 00:00:00"
     if column.type == "text":
         return str(rng.randrange(keys)) if column.name.endswith("id") else rng.choice(TEXTS)
-    return rng.choice(["1", "12", "-3"] + (["0.005", "2.5", "-1.994"] if column.type == "$" else []))
+    return rng.choice(
+        ["1", "12", "-3"] + (["0.005", "2.5", "-1.994"] if column.type == "$" else [])
+    )
 
 
 def dirty_days(seed, days, rows_a_day=6):
@@ -83,7 +94,9 @@ def dirty_days(seed, days, rows_a_day=6):
     for today in range(days):
         keys = 2 * rows_a_day * (today + 1)
         for table, rows in source.items():
-            columns = [c for c in reference_load.columns_of(table) if (table, c.name) not in lacking]
+            columns = [
+                c for c in reference_load.columns_of(table) if (table, c.name) not in lacking
+            ]
             for row in rng.sample(rows, min(len(rows), rows_a_day)):
                 column = rng.choice(columns[1:] + 3 * [c for c in columns if c.dates][1:])
                 row[column.name] = dirty_value(rng, column, today, keys)
@@ -103,10 +116,12 @@ def test_dirty_days_equal_the_reference(daybook, tmp_path, seed):
     for today, source in enumerate(dirty_days(seed, 13)):
         if today in (2, 3, 5, 6, 7, 11):
             continue
-        path = rng.choice([
-            lambda: write_csv(tmp_path / "csv", source),
-            lambda: write_dump(tmp_path / "dump.sql", source, row_a_statement=today % 2),
-        ])()
+        path = rng.choice(
+            [
+                lambda: write_csv(tmp_path / "csv", source),
+                lambda: write_dump(tmp_path / "dump.sql", source, row_a_statement=today % 2),
+            ]
+        )()
         daybook.run("load", "business", path, "--dt", day(today), ranks=2 if today == 10 else 1)
         for missed in range(loaded, today + 1):
             expected.load(day(missed), source)
@@ -143,10 +158,17 @@ def test_ranks_share_a_file_without_losing_their_place(daybook, tmp_path, form):
     """Each rank passes over the others' rows, some of which hold what looks like a row's end."""
     rng = random.Random(form)
     traps = ["),(", "');", '"\n1,"', "\\", "-- /* #", "\r\n", "`"]
-    names = [rng.choice(traps) if rng.random() < 0.01 else "x" * rng.randrange(1, 90) for _ in range(30000)]
+    names = [
+        rng.choice(traps) if rng.random() < 0.01 else "x" * rng.randrange(1, 90)
+        for _ in range(30000)
+    ]
     users = [user(str(n), at(0) if n % 997 else "bad", name=name) for n, name in enumerate(names)]
     source = shop(user_info=users, not_wanted=users[:5000])
-    path = write_dump(tmp_path / "d.sql", source) if form == "dump" else write_csv(tmp_path / "c", source)
+    path = (
+        write_dump(tmp_path / "d.sql", source)
+        if form == "dump"
+        else write_csv(tmp_path / "c", source)
+    )
     daybook.run("load", "business", path, "--dt", day(0), ranks=3)
     got = {int(row["id"]): row["name"] for row in daybook.rows("ods.user_info", day(0))}
     assert got == {n: name for n, name in enumerate(names) if n % 997}
@@ -159,8 +181,17 @@ def test_the_first_load_takes_all_history(daybook):
     """Loading only the first day's rows would lose older users and orders."""
     source = shop(
         user_info=[user("1", at(-400)), user("2", at(-9), at(1)), user("3", at(1))],
-        order_info=[order("1", at(-30)), order("2", at(0, "23:59:59")), order("3", at(1, "00:00:00"))],
-        order_detail=[line("1", "1"), line("2", "2", at(1)), line("3", "3", at(0)), line("4", "9", at(1))],
+        order_info=[
+            order("1", at(-30)),
+            order("2", at(0, "23:59:59")),
+            order("3", at(1, "00:00:00")),
+        ],
+        order_detail=[
+            line("1", "1"),
+            line("2", "2", at(1)),
+            line("3", "3", at(0)),
+            line("4", "9", at(1)),
+        ],
     )
     report = load(daybook, source, 0)
     assert report["first"] and report["late"] == 0 and "payment_info" in report["missing_tables"]
@@ -173,7 +204,13 @@ def test_the_first_load_takes_all_history(daybook):
 
 def test_late_rows_are_loaded_once_and_bad_ones_rejected_once(daybook):
     load(daybook, shop(order_info=[order("1", at(0))]), 0)
-    later = shop(order_info=[order("1", at(0), at(0, "23:59:00")), order("2", at(0)), order("3", at(0), amount="?")])
+    later = shop(
+        order_info=[
+            order("1", at(0), at(0, "23:59:00")),
+            order("2", at(0)),
+            order("3", at(0), amount="?"),
+        ]
+    )
     counts = load(daybook, later, 1)["tables"]["order_info"]
     assert (counts["kept"], counts["late"], counts["rejected"]) == (2, 2, {"bad_value": 1})
     assert load(daybook, later, 2)["rejected"] == {}
@@ -181,7 +218,11 @@ def test_late_rows_are_loaded_once_and_bad_ones_rejected_once(daybook):
     assert load(daybook, later, 3)["late"] == 1
     assert ids(daybook, "ods.order_info") == {0: ["1"], 1: ["1", "2"], 3: ["3"]}
     [reject] = daybook.rows("ods.rejected", day(1))
-    assert (reject["source"], reject["file"], reject["line_number"]) == ("business", "standard input", 6)
+    assert (reject["source"], reject["file"], reject["line_number"]) == (
+        "business",
+        "standard input",
+        6,
+    )
     assert reject["detail"] == "order_info.final_total_amount is not of type decimal"
 
 
@@ -197,14 +238,24 @@ def test_loading_again_changes_nothing(daybook):
 
 def test_correcting_a_day_equals_a_fresh_build(daybook, tmp_path):
     """Day 2's dump had a wrong amount, and lacked rows that later days took as late."""
+
     def payment(id, paid):
         return {"id": id, "order_id": "1", "total_amount": "1", "payment_time": paid}
 
-    orders = [order("1", at(0), at(2)), order("2", at(2)), order("3", at(2), at(3)), order("4", at(3))]
+    orders = [
+        order("1", at(0), at(2)),
+        order("2", at(2)),
+        order("3", at(2), at(3)),
+        order("4", at(3)),
+    ]
     lines = [line("1", "1", at(0)), line("2", "2", at(2)), line("4", "4", at(3))]
     early = shop(order_info=[order("1", at(0))], order_detail=lines[:1], payment_info=[])
     wrong = early | {"order_info": [order("1", at(0), amount="99")]}
-    right = shop(order_info=[*orders[:2], order("3", at(2))], order_detail=lines[:2], payment_info=[payment("1", at(2))])
+    right = shop(
+        order_info=[*orders[:2], order("3", at(2))],
+        order_detail=lines[:2],
+        payment_info=[payment("1", at(2))],
+    )
     final = shop(order_info=orders, order_detail=lines, payment_info=[payment("1", at(3))])
     fresh = Daybook(tmp_path / "fresh")
     for warehouse, second in ((daybook, wrong), (fresh, right)):
@@ -234,13 +285,17 @@ def test_a_daily_load_opens_only_recent_days(daybook):
 
 
 def test_retention_spares_the_keys_that_loads_need(daybook):
-    source = shop(order_info=[order(str(n), at(n)) for n in range(12)], extra=[{"id": "1", "a_time": at(0)}])
+    source = shop(
+        order_info=[order(str(n), at(n)) for n in range(12)], extra=[{"id": "1", "a_time": at(0)}]
+    )
     load(daybook, source, 0, "--to", day(8))
     load(daybook, source, 9)
     [result] = daybook.json("gc", settings={"retain.ods.order_info": 1, "gc.grace": 0})
     assert (len(result["expired"]), [kept["dt"] for kept in result["kept"]]) == (9, [day(9)])
     added = {"columns": "id", "sync": "new", "time": "a_time"}
-    report = load(daybook, source, 10, settings={f"business.table.extra.{k}": v for k, v in added.items()})
+    report = load(
+        daybook, source, 10, settings={f"business.table.extra.{k}": v for k, v in added.items()}
+    )
     assert (report["kept"], report["late"]) == (2, 0)
     assert "has expired" in refusal(daybook, source, 5)
 
@@ -270,9 +325,18 @@ def test_columns_drift(daybook):
     ],
 )
 def test_spellings_of_times(daybook, text, value):
-    report = load(daybook, shop(order_info=[order("1", at(0), amount="12,5", expire_time=text)]), 0)
+    report = load(daybook, shop(order_info=[order("1", at(0), expire_time=text)]), 0)
     [got] = daybook.rows("ods.order_info", day(0))
-    assert (got["expire_time"], got["final_total_amount"], report["bad_value"]) == (value, 12.5, 0)
+    assert (got["expire_time"], report["bad_value"]) == (value, 0)
+
+
+def test_spellings_of_numbers(daybook):
+    good = ["1234.5", "1,234.50", "1.234,5", "1 234,50", "1\u00a0234,5", "1234,5", "1.2345e3"]
+    bad = ["1,234", "12,34.5", "1.234.5", "$1234.50", ",", "1,2,3"]
+    orders = [order(f"{n}.0", at(0), amount=text) for n, text in enumerate(good + bad)]
+    assert load(daybook, shop(order_info=orders), 0)["rejected"] == {"bad_value": len(bad)}
+    got = {row["id"]: row["final_total_amount"] for row in daybook.rows("ods.order_info", day(0))}
+    assert got == {str(n): 1234.5 for n in range(len(good))}
 
 
 def test_own_tables_and_overrides(daybook, tmp_path):
@@ -293,12 +357,25 @@ columns = name(nick)
 sync = none
 """)
     invoices = [{"number": str(n), "sum": "1.5", "issued": at(n), "tax_id": "x"} for n in (0, 1)]
-    members = [{"id": "0", "uid": "5", "name": "no", "nick": "Li", "gmt_create": at(0), "gmt_modified": at(1)}]
+    members = [
+        {
+            "id": "0",
+            "uid": "5",
+            "name": "no",
+            "nick": "Li",
+            "gmt_create": at(0),
+            "gmt_modified": at(1),
+        }
+    ]
     source = shop(t_invoice=invoices, members=members, cart_info=[{"id": "1"}])
     report = load(daybook, source, 0, "--to", day(1), "--config", settings)
     assert "cart_info" not in [*report["tables"], *report["missing_tables"]]
-    assert daybook.rows("ods.invoice", day(1)) == [{"number": "1", "total": 1.5, "issued": at(1), "dt": day(1)}]
-    assert [(row["id"], row["name"]) for row in daybook.rows("ods.user_info", day(1))] == [("5", "Li")]
+    assert daybook.rows("ods.invoice", day(1)) == [
+        {"number": "1", "total": 1.5, "issued": at(1), "dt": day(1)}
+    ]
+    assert [(row["id"], row["name"]) for row in daybook.rows("ods.user_info", day(1))] == [
+        ("5", "Li")
+    ]
     daybook.run("unload", "business", "--dt", day(0), "--force")
     assert entries(daybook) == {}
 
@@ -322,11 +399,19 @@ def test_bad_settings_are_explained(daybook, key, value, message):
 
 
 def test_unknown_codes_are_kept_and_named(daybook):
-    source = shop(order_info=[order(code, at(0), order_status=code) for code in ("1001", "PAID", "77")])
+    source = shop(
+        order_info=[order(code, at(0), order_status=code) for code in ("1001", "PAID", "77")]
+    )
     settings = {"business.code.order_status": "PAID:1002"}
-    said = daybook.run("load", "business", "-", "--dt", day(0), input=dump_text(source), settings=settings)
+    said = daybook.run(
+        "load", "business", "-", "--dt", day(0), input=dump_text(source), settings=settings
+    )
     assert "unknown codes, which stay as they are: 77." in said.stderr
-    assert [row["order_status"] for row in in_order(daybook.rows("ods.order_info", day(0)))] == ["1001", "77", "PAID"]
+    assert [row["order_status"] for row in in_order(daybook.rows("ods.order_info", day(0)))] == [
+        "1001",
+        "77",
+        "PAID",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -334,7 +419,10 @@ def test_unknown_codes_are_kept_and_named(daybook):
     [
         ({"sku_info": None}, "no table sku_info, which every load needs"),
         ({"cart_info": None}, "no table cart_info, which an earlier load had"),
-        ({"order_info": [{"id": "1", "user_id": "1"}]}, "order_info has no column final_total_amount"),
+        (
+            {"order_info": [{"id": "1", "user_id": "1"}]},
+            "order_info has no column final_total_amount",
+        ),
         ({"user_info": [user(str(n), "02/03/2021") for n in range(20)]}, 'such as "02/03/2021"'),
     ],
 )
@@ -362,7 +450,9 @@ def test_encodings_are_stated(daybook, tmp_path, encoding):
         arguments = ["load", "business", path, "--dt", day(0)]
         assert "business.encoding" in daybook.error(*arguments)
         daybook.run(*arguments, settings={"business.encoding": encoding})
-        assert [row["name"] for row in daybook.rows("ods.user_info", day(0))] == ["王誠" * 30] * 3000
+        assert [row["name"] for row in daybook.rows("ods.user_info", day(0))] == [
+            "王誠" * 30
+        ] * 3000
 
 
 def test_csv_files_are_found_by_name(daybook, tmp_path):
@@ -382,7 +472,11 @@ def test_unload_and_status(daybook):
     first = entries(daybook)
     load(daybook, source, 2)
     shown = daybook.run("status").stdout.splitlines()
-    assert "backdated" in shown[2] and shown[3].split() == [day(2), "loaded", *"3 1 1 0 0 0".split()]
+    assert "backdated" in shown[2] and shown[3].split() == [
+        day(2),
+        "loaded",
+        *"3 1 1 0 0 0".split(),
+    ]
     [status] = daybook.json("status", "--dt", day(2))
     assert status["business"] == reports(daybook)[day(2)] and len(status["tables"]) == 5
     assert "--force" in daybook.error("unload", "business", "--dt", day(1))
@@ -395,7 +489,9 @@ def test_unload_and_status(daybook):
 def test_a_bare_run_loads_new_dumps(daybook, tmp_path):
     settings = {"business.url": tmp_path / "gmall_{dt}.sql"}
     for number in (0, 2):
-        write_dump(tmp_path / f"gmall_{day(number)}.sql", shop(order_info=[order(str(number), at(number))]))
+        write_dump(
+            tmp_path / f"gmall_{day(number)}.sql", shop(order_info=[order(str(number), at(number))])
+        )
     assert "would load" in daybook.run("run", "--dry-run", settings=settings, status=None).stderr
     daybook.run("run", settings=settings, status=None)
     assert ids(daybook, "ods.order_info") == {0: ["0"], 2: ["2"]}
@@ -412,7 +508,9 @@ def test_memory_is_bounded(daybook, tmp_path):
     arguments = ["load", "business", path, "--dt", day(0), "--to", day(1)]
     profile = daybook.run(*arguments, "--memory=128M", "--profile").stderr
     assert float(re.search(r"^write .* ([\d.]+) MB$", profile, re.M)[1]) < 128
-    assert [(r["changed"], r["business"]["kept"]) for r in daybook.json(*arguments)] == [(False, 200_000)] * 2
+    assert [(r["changed"], r["business"]["kept"]) for r in daybook.json(*arguments)] == [
+        (False, 200_000)
+    ] * 2
 
 
 def real_tables(path):
@@ -424,9 +522,13 @@ def real_tables(path):
     source = {table: [] for table in reference_load.TABLES if f"CREATE TABLE `{table}`" in text}
     for row in subprocess.check_output([driver("read_table"), "dump", path]).splitlines():
         _, table, *lists = json.loads(row)
-        names, values = ([cell and bytes.fromhex(cell).decode() for cell in cells] for cells in lists)
+        names, values = (
+            [cell and bytes.fromhex(cell).decode() for cell in cells] for cells in lists
+        )
         if table in source:
-            source[table].append({aliases.get(table, {}).get(n, n): v for n, v in zip(names, values)})
+            source[table].append(
+                {aliases.get(table, {}).get(n, n): v for n, v in zip(names, values)}
+            )
     return source
 
 
@@ -442,7 +544,9 @@ def real_tables(path):
 def test_real_dumps(daybook, name, first, last, orders, amount):
     path = shared(f"real/mysql/{name}")
     daybook.run("load", "business", path, "--dt", first, "--to", last)
-    placed = [row for row in rows_by_day(daybook, "ods.order_info")[last] if row["create_time"] > last]
+    placed = [
+        row for row in rows_by_day(daybook, "ods.order_info")[last] if row["create_time"] > last
+    ]
     assert (len(placed), str(sum(row["final_total_amount"] for row in placed))) == (orders, amount)
     if orders or THOROUGH:
         expected, source = reference_load.Warehouse(), real_tables(path)

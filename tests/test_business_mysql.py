@@ -29,31 +29,46 @@ def test_a_server_its_dump_and_csv_give_the_same_tables(database, tmp_path):
     original = shared("real/mysql/gmall2020-03-16.sql")
     database.sql(original.read_bytes().replace(b"\r", b"").replace(b"`root`@`%`", b"CURRENT_USER"))
     (tmp_path / "dump.sql.gz").write_bytes(gzip.compress(dump_of(database), 1))
-    folder = write_csv(tmp_path / "csv", {name: database.sql(f"SELECT * FROM {name}") for name in TABLES})
+    folder = write_csv(
+        tmp_path / "csv", {name: database.sql(f"SELECT * FROM {name}") for name in TABLES}
+    )
     results = []
     for number, source in enumerate([database.url, tmp_path / "dump.sql.gz", folder, original]):
         daybook = Daybook(tmp_path / f"warehouse{number}")
         for day in ("2020-03-15", "2020-03-17"):
-            daybook.run("load", "business", source, "--dt", day, env=database.env, ranks=1 + (number == 0))
+            daybook.run(
+                "load", "business", source, "--dt", day, env=database.env, ranks=1 + (number == 0)
+            )
         results.append((contents(daybook), reports(daybook)))
     assert results[0][1]["2020-03-16"]["kept"] > 3000
     assert all(result == results[0] for result in results)
 
 
 def test_timestamps_bits_and_escapes(database, tmp_path):
-    database.sql(SMALL_SHOP + r"""
+    database.sql(
+        SMALL_SHOP
+        + r"""
         SET time_zone = '+08:00';
         INSERT INTO user_info VALUES (1, 'a\'b\\c\n😀', '2021-02-15 02:00:00', '2021-02-15 03:00:00.5');
         INSERT INTO favor_info VALUES (1, 1, 0xFF00275C), (2, 0, NULL);
-    """)
+    """
+    )
     (tmp_path / "dump.sql").write_bytes(dump_of(database))
     for number, source in enumerate([database.url, tmp_path / "dump.sql"]):
         daybook = Daybook(tmp_path / f"warehouse{number}")
         daybook.run("load", "business", source, "--dt", "2021-02-15", env=database.env)
         [user] = daybook.rows("ods.user_info", "2021-02-15")
-        assert (user["name"], user["create_time"], user["operate_time"]) == ("a'b\\c\n😀", "2021-02-15 02:00:00", "2021-02-15 03:00:00")
-        assert {row["id"]: row["is_cancel"] for row in daybook.rows("ods.favor_info", "2021-02-15")} == {"1": 1, "2": 0}
-        assert not any(PASSWORD.encode() in f.read_bytes() for f in daybook.warehouse.rglob("*.json"))
+        assert (user["name"], user["create_time"], user["operate_time"]) == (
+            "a'b\\c\n😀",
+            "2021-02-15 02:00:00",
+            "2021-02-15 03:00:00",
+        )
+        assert {
+            row["id"]: row["is_cancel"] for row in daybook.rows("ods.favor_info", "2021-02-15")
+        } == {"1": 1, "2": 0}
+        assert not any(
+            PASSWORD.encode() in f.read_bytes() for f in daybook.warehouse.rglob("*.json")
+        )
 
 
 def test_all_tables_are_read_as_of_one_moment(database, daybook):
@@ -62,11 +77,15 @@ def test_all_tables_are_read_as_of_one_moment(database, daybook):
     client = database.server.client("--unbuffered", "-N", database.name)
     with (
         concurrent.futures.ThreadPoolExecutor() as pool,
-        subprocess.Popen(client, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as holder,
+        subprocess.Popen(
+            client, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        ) as holder,
     ):
         print("LOCK TABLES order_detail WRITE; SELECT 1;", file=holder.stdin, flush=True)
         holder.stdout.readline()
-        load = pool.submit(daybook.json, "load", "business", database.url, "--dt", "2021-02-15", env=database.env)
+        load = pool.submit(
+            daybook.json, "load", "business", database.url, "--dt", "2021-02-15", env=database.env
+        )
         while not any("lock" in (row["State"] or "") for row in database.sql("SHOW PROCESSLIST")):
             assert not load.done()
             time.sleep(0.02)
@@ -85,7 +104,9 @@ def test_a_bare_run_loads_yesterday(database, daybook):
 def test_failures_are_explained(database, daybook):
     arguments = ["load", "business", database.url]
     assert "no table user_info" in daybook.error(*arguments, env=database.env)
-    assert "Access denied" in daybook.error(*arguments, env=database.env | {"DAYBOOK_MYSQL_PASSWORD": "no"})
+    assert "Access denied" in daybook.error(
+        *arguments, env=database.env | {"DAYBOOK_MYSQL_PASSWORD": "no"}
+    )
     assert "TLS" in daybook.error("load", "business", database.url + "?ssl=true", env=database.env)
     assert "no table t_md_areas" in daybook.error("load", "areas", database.url, env=database.env)
 

@@ -14,8 +14,15 @@ def load(daybook, text, *options, name="dim.target"):
 
 def test_types_are_inferred_where_nothing_is_lost(daybook):
     assert load(daybook, TARGETS)["columns"] == {
-        "sku_id": "text", "code_name": "text", "units": "int", "rate": "double", "since": "date",
-        "seen_at": "time", "long": "text", "note": "text", "价格": "double",
+        "sku_id": "text",
+        "code_name": "text",
+        "units": "int",
+        "rate": "double",
+        "since": "date",
+        "seen_at": "time",
+        "long": "text",
+        "note": "text",
+        "价格": "double",
     }
     assert [list(row.values()) for row in daybook.rows("dim.target")] == [
         ["7", "007", 3, 0.5, "2021-02-05", "2021-02-05 00:00:00", "1234567890123456789", None, 1.5],
@@ -26,8 +33,13 @@ def test_types_are_inferred_where_nothing_is_lost(daybook):
 def test_reloading_stating_types_and_unloading(daybook):
     assert [load(daybook, TARGETS)["changed"] for _ in range(2)] == [True, False]
     result = load(daybook, TARGETS, "--types", "Rate:money, units:text")
-    assert result["changed"] and (result["columns"]["rate"], result["columns"]["units"]) == ("decimal", "text")
-    assert load(daybook, TARGETS.replace("Note", "Remark"), "--types", "rate:money,units:text")["changed"]
+    assert result["changed"] and (result["columns"]["rate"], result["columns"]["units"]) == (
+        "decimal",
+        "text",
+    )
+    assert load(daybook, TARGETS.replace("Note", "Remark"), "--types", "rate:money,units:text")[
+        "changed"
+    ]
     daybook.run("unload", "table", "dim.target")
     assert "dim.target" not in daybook.run("tables").stdout
 
@@ -70,7 +82,12 @@ def test_the_calendar_has_its_declared_columns(daybook):
         ("dim.x", "a,b\n1,2\nx,3\n", ["--types", "a:int"], 'line 3: a "x" is not of type int'),
         ("dim.x", "a,b\n1,2\n", ["--types", "c:int"], "has no column c"),
         ("dim.calendar", "day,is_workday\n", [], 'no column "date_id"'),
-        ("dim.calendar", "date_id\n2021-02-11\n2021/2/11\n", [], "line 3: an earlier row has the same"),
+        (
+            "dim.calendar",
+            "date_id\n2021-02-11\n2021/2/11\n",
+            [],
+            "line 3: an earlier row has the same",
+        ),
     ],
 )
 def test_refusals(daybook, name, text, options, message):

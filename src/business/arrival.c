@@ -58,6 +58,15 @@ static void note_bad_value(Arrival *arrival, size_t column, Str text) {
     *noted |= UINT64_C(1) << column;
 }
 
+/* pandas writes 12 as 12.0 in a column that has a NULL, and that would join nothing. */
+static NEVER_INLINE Str without_point(const TableRule *rule, size_t column, Str text) {
+    const Str name = str_of(rule->columns[column].name);
+    bool is_id = str_equal(name, STR("id")) || str_ends_with(name, STR("_id"));
+    for (size_t i = 0; i < rule->code_count; i++) is_id |= rule->codes[i].column == column;
+    for (size_t i = 0; i + 2 < text.len; i++) is_id &= is_digit(text.ptr[i]);
+    return (Str){text.ptr, text.len - (is_id ? 2 : 0)};
+}
+
 PER_ROW bool arrival_add(Arrival *arrival, const Str *cells, uint64_t line, Error *err) {
     static const char no_key[PADDING];
     BusinessSync *sync = arrival->sync;
@@ -82,6 +91,8 @@ PER_ROW bool arrival_add(Arrival *arrival, const Str *cells, uint64_t line, Erro
             *to++ = (char)PACKED_NULL;
         } else if (type == TYPE_TEXT) {
             if (UNLIKELY(!is_padded_utf8(texts[i]))) return fail_in_encoding(rule, i, err);
+            if (UNLIKELY(texts[i].len > 2 && memcmp(texts[i].ptr + texts[i].len - 2, ".0", 2) == 0))
+                texts[i] = without_point(rule, i, texts[i]);
             to = pack_padded(to, texts[i]);
         } else {
             if (UNLIKELY(!source_value(texts[i], type,

@@ -9,14 +9,29 @@ static bool is_zero_date(Str text) {
     return text.len >= strlen("00000000");
 }
 
-/* With three digits after it, a comma could as well separate thousands. */
-static bool parse_with_comma(Str text, ColumnType type, Value *value) {
-    char copy[VALUE_TEXT_ROOM];
-    const char *comma = memchr(text.ptr, ',', text.len);
-    if (!comma || text.len > sizeof copy || text.ptr + text.len - comma > 3) return false;
-    memcpy(copy, text.ptr, text.len);
-    copy[comma - text.ptr] = '.';
-    return parse_value((Str){copy, text.len}, type, value);
+/* 1,234.5 or 1.234,5 or 1 234,5. The last mark must have one or two digits after it: with three,
+ * it could as well separate thousands. */
+static bool parse_with_marks(Str text, ColumnType type, Value *value) {
+    size_t end = text.len;
+    while (end && is_digit(text.ptr[end - 1])) end--;
+    char copy[VALUE_TEXT_ROOM], *to = copy + sizeof copy;
+    const size_t decimals = text.len - end;
+    if (!end || decimals < 1 || decimals > 2 || text.len > sizeof copy) return false;
+    const char mark = text.ptr[--end];
+    if (mark != ',' && mark != '.') return false;
+    memcpy(to -= decimals, text.ptr + end + 1, decimals);
+    *--to = '.';
+    const Str separators[] = {mark == ',' ? STR(".") : STR(","), STR(" "), STR("\u00A0"),
+                              STR("\u202F")};
+    for (size_t digits = 0; end; digits++) {
+        for (size_t i = 0; digits == 3 && i < COUNT_OF(separators); i++)
+            if (end > separators[i].len && str_ends_with((Str){text.ptr, end}, separators[i])) {
+                end -= separators[i].len;
+                digits = 0;
+            }
+        *--to = text.ptr[--end];
+    }
+    return parse_value(str_between(to, copy + sizeof copy), type, value);
 }
 
 static bool parse_unusual(Str text, ColumnType type, const Zone *zone, Value *value) {
@@ -26,7 +41,7 @@ static bool parse_unusual(Str text, ColumnType type, const Zone *zone, Value *va
     if (!text.len || name_is_among(text, "NULL,\\N")) return true;
     if (type == TYPE_INTEGER && name_is_among(text, "true,false"))
         return *value = integer_value(name_is_among(text, "true")), true;
-    if (type != TYPE_TIME && type != TYPE_DATE) return parse_with_comma(text, type, value);
+    if (type != TYPE_TIME && type != TYPE_DATE) return parse_with_marks(text, type, value);
     if (is_zero_date(text)) return true;
     int64_t time;
     if (!memchr(text.ptr, ':', text.len) || !time_parse(text, zone, &time)) return false;

@@ -6,8 +6,9 @@
 #include "store/table_writer.h"
 
 /* As parse_value, with what databases and spreadsheets write besides: nothing, NULL and a zero date
- * are NULL; a bit and TRUE are numbers; a decimal may have a comma before its one or two last
- * digits. A time in the zone `from`, or with an offset of its own, is brought to `zone`. */
+ * are NULL; a bit and TRUE are numbers; a number with one or two decimals may have a decimal comma
+ * and grouped digits. A time in the zone `from`, or with an offset of its own, is brought to
+ * `zone`. */
 bool source_value(Str text, ColumnType type, const Zone *from, const Zone *zone, Value *value);
 
 static ALWAYS_INLINE bool is_padded_utf8(Str text) {
