@@ -1,5 +1,6 @@
 """`load business`: the sync strategies, and what real tables hold."""
 
+import concurrent.futures
 import copy
 import datetime
 import gzip
@@ -129,6 +130,11 @@ def test_dirty_days_equal_the_reference(daybook, tmp_path, seed):
     assert ("ods.business_keys", None) in entries(daybook)
     assert_as_reference(daybook, expected)
     assert [n for n in range(13) if reports(daybook)[day(n)]["backdated"]] == [2, 3, 5, 6, 7, 11]
+
+    daybook.run("load", "business", path, "--dt", day(4), ranks=2)
+    for table in ("ods.order_detail", "ods.payment_info"):
+        keys = [key for keys in ids(daybook, table).values() for key in keys]
+        assert len(keys) == len(set(keys))
 
 
 def test_ranks_order_and_form_change_nothing(tmp_path):
@@ -435,6 +441,20 @@ def test_a_source_that_cannot_be_used_publishes_nothing(daybook, change, message
     assert entries(daybook) == before
 
 
+def test_a_url_is_not_repeated(daybook):
+    for url in ("mysql://a:secret@127.0.0.1/db", "postgres://a:secret@127.0.0.1/db"):
+        assert "secret" not in daybook.error("load", "business", url, status=2)
+
+
+def test_loads_at_once_take_each_row_once(daybook, tmp_path):
+    lines = [line(str(n), "1", at(0)) for n in range(50)]
+    load(daybook, shop(), 0)
+    path = write_dump(tmp_path / "dump.sql", shop(order_detail=lines))
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        list(pool.map(lambda n: daybook.run("load", "business", path, "--dt", day(n)), (1, 2, 3)))
+    assert ids(daybook, "ods.order_detail") == {1: sorted(row["id"] for row in lines)}
+
+
 def test_unlikely_days_are_refused(daybook):
     load(daybook, shop(), 0)
     assert f"give --dt {day(1)} --to {day(400)}" in refusal(daybook, shop(), 400, status=2)
@@ -492,8 +512,8 @@ def test_a_bare_run_loads_new_dumps(daybook, tmp_path):
         write_dump(
             tmp_path / f"gmall_{day(number)}.sql", shop(order_info=[order(str(number), at(number))])
         )
-    assert "would load" in daybook.run("run", "--dry-run", settings=settings, status=None).stderr
-    daybook.run("run", settings=settings, status=None)
+    assert "would load" in daybook.run("run", "--dry-run", settings=settings).stderr
+    daybook.run("run", "ods", settings=settings)
     assert ids(daybook, "ods.order_info") == {0: ["0"], 2: ["2"]}
     assert list(reports(daybook)) == [day(0), day(1), day(2)]
 

@@ -49,7 +49,8 @@ def test_timestamps_bits_and_escapes(database, tmp_path):
         SMALL_SHOP
         + r"""
         SET time_zone = '+08:00';
-        INSERT INTO user_info VALUES (1, 'a\'b\\c\n😀', '2021-02-15 02:00:00', '2021-02-15 03:00:00.5');
+        INSERT INTO user_info VALUES (1, 'a\'b\\c\n😀',
+            '2021-02-15 02:00:00', '2021-02-15 03:00:00.5');
         INSERT INTO favor_info VALUES (1, 1, 0xFF00275C), (2, 0, NULL);
     """
     )
@@ -97,7 +98,7 @@ def test_all_tables_are_read_as_of_one_moment(database, daybook):
 
 def test_a_bare_run_loads_yesterday(database, daybook):
     database.sql(SMALL_SHOP + "INSERT INTO order_info VALUES (1, 1, 5, '2021-02-15')")
-    daybook.run("run", settings={"business.url": database.url}, env=database.env, status=None)
+    daybook.run("run", "ods", settings={"business.url": database.url}, env=database.env)
     assert [report["kept"] for report in reports(daybook).values()] == [1]
 
 
@@ -113,7 +114,8 @@ def test_failures_are_explained(database, daybook):
 
 def test_areas(database, daybook):
     database.sql("""
-        CREATE TABLE T_MD_AREAS (ID INT, AREANAME TEXT, PARENTID INT, WGS84_LNG DOUBLE, WGS84_LAT DOUBLE);
+        CREATE TABLE T_MD_AREAS (ID INT, AREANAME TEXT, PARENTID INT,
+            WGS84_LNG DOUBLE, WGS84_LAT DOUBLE);
         INSERT INTO T_MD_AREAS VALUES (1, '北京', 0, NULL, NULL), (2, '北京市', 1, NULL, NULL),
             (3, '东城区', 2, NULL, NULL), (4, '东华门', 3, 116.4, 39.9);
     """)

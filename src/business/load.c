@@ -21,7 +21,7 @@ static bool list_files(const BusinessRequest *request, const char *warehouse, In
     input->takes_pipes = true;
     if (warehouse) input_leave_out(input, warehouse);
     for (size_t i = 0; i < request->source_count; i++)
-        if (!is_mysql_url(request->sources[i]) && !input_add_path(input, request->sources[i], err))
+        if (!is_url(request->sources[i]) && !input_add_path(input, request->sources[i], err))
             return false;
     return input_count(input) + request->source_count < NO_FILE ||
            FAIL(err, "Join them into fewer.", "there are over %s files", count_text(NO_FILE).text);
@@ -49,7 +49,7 @@ static bool list_urls(BusinessSync *sync, Error *err) {
     sync->shown_urls = ARENA_NEW(&sync->arena, const char *, request->source_count);
     for (size_t i = 0; memory_check(err) && i < request->source_count; i++) {
         MysqlUrl url;
-        if (!is_mysql_url(request->sources[i])) continue;
+        if (!is_url(request->sources[i])) continue;
         if (!mysql_url_parse(request->sources[i], &url, err)) return false;
         sync->shown_urls[sync->url_count] = arena_copy(&sync->arena, str_of(url.shown.text)).ptr;
         sync->urls[sync->url_count++] = request->sources[i];

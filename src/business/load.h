@@ -10,6 +10,9 @@ typedef struct {
     bool json;
 } BusinessRequest;
 
+/* Any URL may hold a password, so no message repeats one, even of another kind than MySQL's. */
+static inline bool is_url(const char *source) { return strstr(source, "://"); }
+
 /* Collective. Publishes all of its days in one commit, or none if nothing would change, and prints
  * their reports. */
 MUST_USE bool business_load(Warehouse *warehouse, const BusinessRequest *request, Error *err);

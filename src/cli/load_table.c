@@ -6,8 +6,7 @@
 #include "business/own_table.h"
 #include "catalog/business_tables.h"
 #include "catalog/catalog.h"
-#include "geo/reference.h"
-#include "input/columns.h"
+#include "rows/discover.h"
 #include "store/commit.h"
 #include "table/column_list.h"
 
@@ -27,9 +26,7 @@ static bool choose_table(Invocation *call, const char *typed, Schema *schema, Er
     const bool was_loaded = entry_exists(&entry) && hash_equal(entry.basis, (Hash128){0, 0});
     if (known == &calendar_table) return *schema = calendar_table, true;
     *schema = (Schema){name, "Your own, from `load table`", .key = NO_KEY};
-    return (!name_is_among(str_of(name),
-                           BOUNDARIES_TABLE "," IPV4_TABLE "," IPV6_TABLE "," AMAP_TABLE) &&
-            (!known || (was_loaded && !catalog_declares(known)))) ||
+    return (!table_is_internal(name) && (!known || (was_loaded && !catalog_declares(known)))) ||
            FAIL_USAGE(err, "Choose another name.", "%s is one of daybook's tables, or a job's",
                       name);
 }

@@ -5,7 +5,6 @@
 #include "business/days.h"
 #include "business/load.h"
 #include "comm/comm.h"
-#include "input/mysql_url.h"
 #include "plan/load.h"
 #include "plan/log_day.h"
 
@@ -72,10 +71,10 @@ static bool find_new_logs(const Warehouse *warehouse, const LogSource *source, D
     const char *pattern = settings_text(warehouse->settings, setting_of(source));
     *any_match = !pattern || !*pattern;
     if (*any_match) return true;
-    if (!source && (is_mysql_url(pattern) || !strstr(pattern, DAY_MARK))) {
+    if (!source && (is_url(pattern) || !strstr(pattern, DAY_MARK))) {
         *any_match = true;
         if (!is_new(warehouse, source, last)) return true;
-        if (is_mysql_url(pattern))
+        if (is_url(pattern))
             BUF_PUSH(found, Found, last, path_format("%s", pattern), 0);
         else
             add_if_it_has_logs(warehouse, last, pattern, found);
@@ -141,7 +140,7 @@ static bool load_source(Warehouse *warehouse, const LogSource *source, Day last,
             console_note("%s: would load \"%s\"%s, and build it",
                          source ? log_day_name(source, found[i].day).text
                                 : day_text(found[i].day).text,
-                         is_mysql_url(found[i].path.text) ? setting_of(source) : found[i].path.text,
+                         is_url(found[i].path.text) ? setting_of(source) : found[i].path.text,
                          next > i + 1 ? " and others" : "");
         } else if (!load_day(warehouse, source, found + i, next - i, &failure)) {
             if (!ok) console_error(err); /* The last failure is the caller's to report. */
