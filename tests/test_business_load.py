@@ -533,6 +533,13 @@ def test_memory_is_bounded(daybook, tmp_path):
     ] * 2
 
 
+def test_a_column_that_is_no_key_is_refused_within_memory(daybook, tmp_path):
+    path = write_csv(tmp_path / "csv", shop())
+    (path / "sku_info.csv").write_text("id\n" + "7\n" * 200_000)
+    said = daybook.error("load", "business", path, "--dt", day(0), "--memory=128M", timeout=30)
+    assert 'rows of sku_info have the id "7"' in said
+
+
 def real_tables(path):
     """Through the dump reader, which test_user_tables.py and MariaDB check."""
     aliases = {"user_info": {"status": "user_status"}, "base_trademark": {"id": "tm_id"}}

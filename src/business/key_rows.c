@@ -22,7 +22,8 @@ typedef struct {
 
 static const TableRule *rule_of(const KeyRows *key) { return &key->sync->rules.tables[key->table]; }
 static Str values_of(const KeyRows *key, const Candidate *row) {
-    return row->values.ptr ? row->values : (Str){key->bytes.data + row->start, row->values.len};
+    return row->values.ptr ? row->values
+                           : (Str){buf_str(&key->bytes).ptr + row->start, row->values.len};
 }
 static Str key_of(const KeyRows *key) {
     return unpack(&(const char *){values_of(key, BUF_ITEMS(&key->rows, Candidate)).ptr});
@@ -133,10 +134,10 @@ static bool reject_others(KeyRows *key, const Candidate *winner, Day first, Day 
 
 static bool settle_copy(KeyRows *key, Error *err) {
     const BusinessSync *sync = key->sync;
-    Candidate *rows = BUF_ITEMS(&key->rows, Candidate), *winner = NULL;
+    Candidate *rows = BUF_ITEMS(&key->rows, Candidate), *winner = rows;
     for (Candidate *row = rows; row < rows + BUF_COUNT(&key->rows, Candidate); row++) {
         row->is_selected = true;
-        if (beats(key, row, winner)) winner = row;
+        if (row != winner && beats(key, row, winner)) winner = row;
     }
     return keep(key, winner, sync->first, err) &&
            reject_others(key, winner, sync->first,

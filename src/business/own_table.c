@@ -139,7 +139,7 @@ static bool write_rows(Loading *loading, TableWriter *writer, Error *err) {
     const Schema *schema = &loading->table->schema;
     SpoolReader rows;
     Dict keys = {0};
-    Value row[MOST_COLUMNS];
+    Value row[MOST_COLUMNS] = {{0}};
     bool ok = spool_read(&rows, &loading->rows, 0, err);
     while (ok && rows.record.ptr)
         ok = ((type_row(loading, rows.record.ptr + sizeof(uint64_t), row, err) &&

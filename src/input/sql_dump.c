@@ -1,12 +1,7 @@
 #include "input/sql_dump.h"
 
-#include "base/number.h"
-#include "input/columns.h"
 #include "input/pass_rows.h"
-#include "input/sql_dump_plain.h"
-
-#include <ctype.h>
-#include <stdlib.h>
+#include "input/sql_dump_values.h"
 
 #define FORM_HINT "daybook reads plain INSERT ... VALUES statements, as mysqldump writes them."
 
@@ -40,38 +35,6 @@ static void list_clear(SqlList *list) { list->bytes.len = list->items.len = 0; }
 static void list_free(SqlList *list) {
     buf_free(&list->bytes);
     buf_free(&list->items);
-}
-
-/* `words` are separated by commas. */
-static bool at_word(const SqlLexer *lexer, const char *words) {
-    Str word = buf_str(&lexer->text);
-    return lexer->token == SQL_WORD && isalpha((unsigned char)*word.ptr) &&
-           name_is_among(word, words);
-}
-
-static bool at_symbol(const SqlLexer *lexer, char symbol) {
-    return lexer->token == SQL_SYMBOL && *buf_str(&lexer->text).ptr == symbol;
-}
-
-static bool at_name(const SqlLexer *lexer) {
-    return lexer->token == SQL_WORD || lexer->token == SQL_NAME || lexer->token == SQL_STRING;
-}
-
-static bool at_statement_end(const SqlLexer *lexer) {
-    return lexer->token == SQL_DELIMITER || lexer->token == SQL_END;
-}
-
-static bool pass_if(SqlLexer *lexer, bool is_there) {
-    if (is_there) sql_lexer_next(lexer);
-    return is_there;
-}
-
-static bool pass_word(SqlLexer *lexer, const char *words) {
-    return pass_if(lexer, at_word(lexer, words));
-}
-
-static bool pass_symbol(SqlLexer *lexer, char symbol) {
-    return pass_if(lexer, at_symbol(lexer, symbol));
 }
 
 static bool fail_expecting(SqlLexer *lexer, const char *expected) {
@@ -294,45 +257,6 @@ static bool find_wanted_rows(SqlDump *dump) {
     return false;
 }
 
-static bool append_hex(Buf *out, const char *digits) {
-    size_t len = strlen(digits);
-    if (strspn(digits, "0123456789abcdefABCDEF") != len) return false;
-    for (size_t end = 2 - len % 2; end <= len; end += 2) {
-        const char pair[] = {(char)(end > 1 ? digits[end - 2] : '0'), digits[end - 1], '\0'};
-        buf_append_char(out, (char)strtoul(pair, NULL, 16));
-    }
-    return true;
-}
-
-static bool append_bits(Buf *out, const char *digits) {
-    size_t len = strspn(digits, "01");
-    if (digits[len] || len > 64) return false;
-    buf_printf(out, "%llu", strtoull(digits, NULL, 2));
-    return true;
-}
-
-static bool append_number(Buf *out, SqlLexer *lexer) {
-    const char *word = buf_text(&lexer->text);
-    if (strncmp(word, "0x", 2) == 0) return append_hex(out, word + 2);
-    if (strncmp(word, "0b", 2) == 0) return append_bits(out, word + 2);
-    buf_append_str(out, buf_str(&lexer->text));
-    return parse_decimal(buf_str(&lexer->text), &(Decimal){0});
-}
-
-/* Stops on the literal's last token. */
-static bool append_literal(Buf *out, SqlLexer *lexer) {
-    if (pass_symbol(lexer, '-')) buf_append_char(out, '-');
-    bool names_encoding = lexer->token == SQL_WORD && *buf_text(&lexer->text) == '_';
-    pass_if(lexer, names_encoding || at_word(lexer, "N") || at_symbol(lexer, '+'));
-    if (lexer->token == SQL_STRING) return buf_append_str(out, buf_str(&lexer->text)), true;
-    if (pass_word(lexer, "X"))
-        return lexer->token == SQL_STRING && append_hex(out, buf_text(&lexer->text));
-    if (pass_word(lexer, "B"))
-        return lexer->token == SQL_STRING && append_bits(out, buf_text(&lexer->text));
-    if (at_word(lexer, "TRUE,FALSE")) return append_bits(out, at_word(lexer, "TRUE") ? "1" : "0");
-    return lexer->token == SQL_WORD && append_number(out, lexer);
-}
-
 /* Stops on the token after the row. */
 static bool read_any_row(SqlDump *dump) {
     SqlLexer *lexer = &dump->lexer;
@@ -344,7 +268,7 @@ static bool read_any_row(SqlDump *dump) {
     do {
         size_t start = row->bytes.len;
         bool is_null = at_word(lexer, "NULL");
-        if (!is_null && !append_literal(&row->bytes, lexer))
+        if (!is_null && !sql_append_literal(&row->bytes, lexer))
             return fail_expecting(lexer, "a number, a string or NULL");
         list_end_item(row, start, is_null);
         sql_lexer_next(lexer);

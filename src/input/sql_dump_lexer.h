@@ -2,7 +2,10 @@
  * For sql_dump*.c only. */
 #ifndef DAYBOOK_SQL_DUMP_LEXER_H
 #define DAYBOOK_SQL_DUMP_LEXER_H
+#include "input/columns.h"
 #include "input/text_file.h"
+
+#include <ctype.h>
 
 typedef enum {
     SQL_DELIMITER, /* ends a statement */
@@ -32,4 +35,36 @@ void sql_lexer_next(SqlLexer *lexer);
 /* Reports a failure on the current line, unless there has been one already. Is false. */
 PRINTF_LIKE(3) bool sql_lexer_fail(SqlLexer *lexer, const char *hint, const char *format, ...);
 #define SQL_CUT_SHORT_HINT "The dump seems to be cut short. Make or copy it again."
+
+/* `words` are separated by commas. */
+static inline bool at_word(const SqlLexer *lexer, const char *words) {
+    Str word = buf_str(&lexer->text);
+    return lexer->token == SQL_WORD && isalpha((unsigned char)*word.ptr) &&
+           name_is_among(word, words);
+}
+
+static inline bool at_symbol(const SqlLexer *lexer, char symbol) {
+    return lexer->token == SQL_SYMBOL && *buf_str(&lexer->text).ptr == symbol;
+}
+
+static inline bool at_name(const SqlLexer *lexer) {
+    return lexer->token == SQL_WORD || lexer->token == SQL_NAME || lexer->token == SQL_STRING;
+}
+
+static inline bool at_statement_end(const SqlLexer *lexer) {
+    return lexer->token == SQL_DELIMITER || lexer->token == SQL_END;
+}
+
+static inline bool pass_if(SqlLexer *lexer, bool is_there) {
+    if (is_there) sql_lexer_next(lexer);
+    return is_there;
+}
+
+static inline bool pass_word(SqlLexer *lexer, const char *words) {
+    return pass_if(lexer, at_word(lexer, words));
+}
+
+static inline bool pass_symbol(SqlLexer *lexer, char symbol) {
+    return pass_if(lexer, at_symbol(lexer, symbol));
+}
 #endif

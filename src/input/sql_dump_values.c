@@ -1,6 +1,47 @@
-#include "input/sql_dump_plain.h"
+#include "input/sql_dump_values.h"
 
+#include "base/number.h"
 #include "base/padded.h"
+
+#include <stdlib.h>
+
+static bool append_hex(Buf *out, const char *digits) {
+    size_t len = strlen(digits);
+    if (strspn(digits, "0123456789abcdefABCDEF") != len) return false;
+    for (size_t end = 2 - len % 2; end <= len; end += 2) {
+        const char pair[] = {(char)(end > 1 ? digits[end - 2] : '0'), digits[end - 1], '\0'};
+        buf_append_char(out, (char)strtoul(pair, NULL, 16));
+    }
+    return true;
+}
+
+static bool append_bits(Buf *out, const char *digits) {
+    size_t len = strspn(digits, "01");
+    if (digits[len] || len > 64) return false;
+    buf_printf(out, "%llu", strtoull(digits, NULL, 2));
+    return true;
+}
+
+static bool append_number(Buf *out, SqlLexer *lexer) {
+    const char *word = buf_text(&lexer->text);
+    if (strncmp(word, "0x", 2) == 0) return append_hex(out, word + 2);
+    if (strncmp(word, "0b", 2) == 0) return append_bits(out, word + 2);
+    buf_append_str(out, buf_str(&lexer->text));
+    return parse_decimal(buf_str(&lexer->text), &(Decimal){0});
+}
+
+bool sql_append_literal(Buf *out, SqlLexer *lexer) {
+    if (pass_symbol(lexer, '-')) buf_append_char(out, '-');
+    bool names_encoding = lexer->token == SQL_WORD && *buf_text(&lexer->text) == '_';
+    pass_if(lexer, names_encoding || at_word(lexer, "N") || at_symbol(lexer, '+'));
+    if (lexer->token == SQL_STRING) return buf_append_str(out, buf_str(&lexer->text)), true;
+    if (pass_word(lexer, "X"))
+        return lexer->token == SQL_STRING && append_hex(out, buf_text(&lexer->text));
+    if (pass_word(lexer, "B"))
+        return lexer->token == SQL_STRING && append_bits(out, buf_text(&lexer->text));
+    if (at_word(lexer, "TRUE,FALSE")) return append_bits(out, at_word(lexer, "TRUE") ? "1" : "0");
+    return lexer->token == SQL_WORD && append_number(out, lexer);
+}
 
 /* Wider rows take the general way. */
 enum { MOST_VALUES = 256 };
