@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import collection
 from engines import RANKS, Counts, Daybook, Peers, summary
 from inputs import DAY, Input, Inputs, Skipped, shared
 from measure import BenchError, Command, Job, Result, execute, race, run_untimed
@@ -274,6 +275,25 @@ def mall_tiny(bench: Bench) -> Outcome:
     return Outcome([result], [Figure("time", result.seconds, "under", 0.15, "s")])
 
 
+def ship(bench: Bench) -> Outcome:
+    """One shipper to one collector, until the lines are in ODS; and an idle shipper"""
+    return collection.shipping_outcome(bench.daybook, bench.generated(), bench.repeats)
+
+
+def kafka(bench: Bench) -> Outcome:
+    """A fifth of the lines into a mock Kafka, and then from it into ODS"""
+    log = collection.log_of(bench.inputs.generated(bench.events // 5))
+    return Outcome(figures=collection.rates(bench.daybook, log, collection.through_kafka,
+                                            bench.repeats))
+
+
+def rolls(bench: Bench) -> Outcome:
+    """A fifth of the lines in a day's 4,320 rolls, against one load"""
+    lines = bench.events // 5
+    data = bench.inputs.generated(lines)
+    return collection.rolls_outcome(bench.daybook, data, lines, bench.repeats)
+
+
 # Rows that read the same input are neighbours, so that it is made once.
 ROWS: dict[str, Callable[[Bench], Outcome]] = {
     row.__name__.replace("_", "-"): row
@@ -281,5 +301,6 @@ ROWS: dict[str, Callable[[Bench], Outcome]] = {
         one_sdk, avx2, ods, export, parquet, ranks, boundaries, ip, three_sdks, heavy, unique,
         real, gzip, small_files, shuffled, tiny, backfill, bounded,
         mall_logs, mall_real, mall_tiny,
+        ship, kafka, rolls,
     )
 }

@@ -9,7 +9,7 @@ import signal
 import struct
 import subprocess
 from collections import Counter
-from datetime import date
+from datetime import date, datetime, timedelta, timezone
 from urllib.parse import urlsplit
 
 import xxhash
@@ -137,7 +137,7 @@ def report(collector, server, lines, dt=DAY, **members):
 
 def parcel(text, offset=0, server="web1", name="/logs/app.log", file=1, dt=DAY, table=RAW,
            packed=None, size=None, spans=None):
-    """As docs/storage.md lays one out."""
+    """As src/store/parcel.h lays one out."""
     packed = gzip.compress(text, 1) if packed is None else packed
     size = len(text) if size is None else size
     spans = [(offset, size)] if spans is None else spans
@@ -189,6 +189,10 @@ def completeness(daybook, dt=DAY, source="app"):
     return daybook.json("status", "--dt", dt)[0]["completeness"][source]
 
 
+def today(hours=8):
+    return str(datetime.now(timezone(timedelta(hours=hours))).date())
+
+
 def numbered(first, count, number=0, **fields):
     """Lines of day `number` that differ from each other, with their ends."""
     return [event(deviceid=f"d{n % 7}", timestamp=noon(number) + n, **fields).encode() + b"\n"
@@ -213,7 +217,8 @@ class RotatingLog:
     def next_line(self):
         number, server = len(self.lines), self.path.parent.name
         line = numbered(number, 1, number=self.chance.random() < 0.2, account=server)[0]
-        if self.chance.random() < 0.02:
+        # A file that is only another's beginning would be taken for its copy.
+        if self.chance.random() < 0.02 and self.path.exists() and self.path.stat().st_size:
             line = self.chance.choice([b"\n", b"not json %d\r\n" % number, *self.lines[-1:]])
         self.lines.append(line)
         return line

@@ -286,12 +286,12 @@ def test_the_cron_line_and_the_service_run_a_night(tmp_path, unbuilt):
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd-analyze")
 def test_systemd_accepts_the_units(tmp_path):
-    units = [tmp_path / "daybook.service", tmp_path / "daybook.timer"]
+    units = [tmp_path / unit.name for unit in SCRIPTS.glob("daybook*")]
     for unit in units:
         text = (SCRIPTS / unit.name).read_text()
         unit.write_text(text.replace("ExecStart=daybook", f"ExecStart={PROGRAM}"))
     result = subprocess.run(["systemd-analyze", "verify", *units], capture_output=True, text=True)
-    assert result.returncode == 0 and "daybook." not in result.stderr, result.stderr
+    assert result.returncode == 0 and "daybook" not in result.stderr, result.stderr
 
 
 def test_the_documented_backup_while_a_run_commits(tmp_path):

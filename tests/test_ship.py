@@ -6,7 +6,6 @@ import shutil
 import socket
 import subprocess
 from collections import Counter
-from datetime import datetime, timedelta, timezone
 
 import pytest
 from backfill import wait_until
@@ -22,6 +21,7 @@ from collect_tools import (
     request,
     stored,
     stored_by_day,
+    today,
 )
 from harness import Daybook
 from maintenance_tools import partitions
@@ -37,10 +37,6 @@ def url(rig):
 def log(tmp_path):
     (tmp_path / "logs").mkdir()
     return tmp_path / "logs" / "app.log"
-
-
-def today(hours=8):
-    return str(datetime.now(timezone(timedelta(hours=hours))).date())
 
 
 def unused_url():
@@ -276,3 +272,12 @@ def test_mistakes_are_named(rig, daybook, url, log):
     rig.ship(url, log)
     await_stored(daybook, numbered(0, 1))
     assert "another `daybook ship`" in rig.ship_once(url, log, status=1)
+
+
+def test_more_files_than_may_be_open(rig, daybook, url, log):
+    lines = []
+    for _ in range(2):
+        for number in range(150):
+            lines += append(log.with_name(f"{number}.log"), *numbered(len(lines), 1))
+        rig.ship_once(url, log.parent, launcher=["prlimit", "--nofile=100"])
+    assert_stored(daybook, lines)

@@ -12,6 +12,7 @@
 
 #define DISCOVER_SECONDS 60
 #define RETRY_SECONDS 1
+#define BURST_BYTES MIB
 enum { WAIT_MS = 100, METADATA_MS = 2000, MESSAGES_AT_ONCE = 1024 };
 
 /* One partition of a topic. */
@@ -30,9 +31,10 @@ typedef struct {
     rd_kafka_queue_t *queue;
     Buf readers;
     Messages messages;
-    Closing closing;
+    Closing *closing;
     bool knows_all_topics, is_overtaken;
     double next_discovery, held_since;
+    uint64_t taken_bytes; /* since the queue was last empty */
     uint64_t lines;
 } Consumer;
 
@@ -124,15 +126,6 @@ static bool discover_if_due(Consumer *consumer, Error *err) {
     return ok;
 }
 
-/* What was read and not published is forgotten, and the next discovery starts from ODS. */
-static void stop_readers(Consumer *consumer) {
-    const Reader *reader;
-    EACH_READER (reader, consumer) rd_kafka_consume_stop(reader->topic, reader->number);
-    consumer->readers.len = 0;
-    consumer->next_discovery = 0;
-    consumer->knows_all_topics = false;
-}
-
 /* Compaction and transactions leave gaps too, but do not move a partition's start. */
 static void mention_gap(const Consumer *consumer, const Reader *reader, uint64_t offset) {
     int64_t first = 0, end;
@@ -161,11 +154,27 @@ static bool take_message(Consumer *consumer, Reader *reader, const rd_kafka_mess
     return messages_add(&consumer->messages, message, err);
 }
 
+/* Once its queue has been full, librdkafka 2.0 fetches no more for a second, unless it has some
+ * other request for the same broker. */
+static void wake_fetchers(const Consumer *consumer) {
+    rd_kafka_topic_partition_list_t *behind = rd_kafka_topic_partition_list_new(1);
+    const Reader *reader;
+    EACH_READER (reader, consumer)
+        if (!reader->is_at_end)
+            rd_kafka_topic_partition_list_add(behind, rd_kafka_topic_name(reader->topic),
+                                              reader->number)
+                ->offset = RD_KAFKA_OFFSET_END;
+    if (behind->cnt) rd_kafka_offsets_for_times(consumer->kafka.client, behind, WAIT_MS);
+    rd_kafka_topic_partition_list_destroy(behind);
+}
+
 static bool take_messages(Consumer *consumer, Error *err) {
     rd_kafka_message_t *messages[MESSAGES_AT_ONCE];
     rd_kafka_poll(consumer->kafka.client, 0);
     /* A larger call would wait until it was full. */
     ssize_t count = rd_kafka_consume_batch_queue(consumer->queue, 0, messages, COUNT_OF(messages));
+    if (count <= 0 && consumer->taken_bytes >= BURST_BYTES) wake_fetchers(consumer);
+    if (count <= 0) consumer->taken_bytes = 0;
     if (count <= 0) count = rd_kafka_consume_batch_queue(consumer->queue, WAIT_MS, messages, 1);
     bool ok = true;
     Reader *reader = NULL;
@@ -174,6 +183,7 @@ static bool take_messages(Consumer *consumer, Error *err) {
         if (!reader || reader->topic != message->rkt || reader->number != message->partition)
             reader = find_reader(consumer, message->rkt, message->partition);
         ok = ok && (!reader || take_message(consumer, reader, message, err));
+        consumer->taken_bytes += message->len;
         rd_kafka_message_destroy(messages[i]);
     }
     return ok && memory_check(err);
@@ -188,6 +198,7 @@ static bool attempt_commit(void *context, Error *err) {
     Reader *reader;
     const bool was_read = read_offsets(consumer, &offsets, err);
     document_put(manifest, "offsets", offsets);
+    cJSON_AddArrayToObject(manifest, "files");
     TRY(was_read && memory_check(err));
     EACH_READER (reader, consumer) {
         consumer->is_overtaken |= document_count(offsets, reader->key) != reader->stored;
@@ -200,7 +211,7 @@ static bool attempt_commit(void *context, Error *err) {
                    err) &&
         commit_publish(&commit, err));
     EACH_READER (reader, consumer) reader->stored = reader->next;
-    closing_note(&consumer->closing, &commit.changes);
+    closing_note(consumer->closing, &commit.changes);
     consumer->lines += tally.lines;
     ok = true;
 done:
@@ -212,7 +223,6 @@ done:
 /* Nothing more is read until this is done, however long a disk stays full. */
 static bool roll(Consumer *consumer, Error *err) {
     messages_pack(&consumer->messages);
-    consumer->is_overtaken = false;
     for (bool has_warned = false;
          !commit_with_retries(consumer->warehouse, attempt_commit, consumer, err);
          has_warned = true) {
@@ -223,10 +233,6 @@ static bool roll(Consumer *consumer, Error *err) {
     }
     messages_clear(&consumer->messages);
     consumer->held_since = 0;
-    if (consumer->is_overtaken) {
-        console_note("Another consumer has stored some of the same messages; going on from there");
-        stop_readers(consumer);
-    }
     return true;
 }
 
@@ -248,15 +254,25 @@ static bool read_until_stopped(Consumer *consumer, Error *err) {
                             held->text_bytes >= ROLL_TEXT || held->parcels.len >= ROLL_BYTES ||
                             clock_seconds() >= consumer->held_since + roll_seconds;
         if (consumer->held_since && is_due && !roll(consumer, err)) return false;
+        if (consumer->is_overtaken) return true;
         is_over = !consumer->held_since && (stop_request() || (once && is_at_end(consumer)));
-        closing_merge(&consumer->closing, is_over);
+        closing_merge(consumer->closing, is_over);
     }
     return !once || is_at_end(consumer) || stop_check_between_days(err);
 }
 
-bool consume(Warehouse *warehouse, const ConsumeRequest *request, uint64_t *lines, Error *err) {
-    static const char *const defaults[] = {"queued.min.messages", "1000000", "fetch.wait.max.ms",
-                                           "100", NULL};
+static bool connect_and_read(Consumer *consumer, Error *err) {
+    const ConsumeRequest *request = consumer->request;
+    const Warehouse *warehouse = consumer->warehouse;
+    static const char *const defaults[] = {"queued.min.messages",
+                                           "1000000",
+                                           "queued.max.messages.kbytes",
+                                           "8000",
+                                           "fetch.max.bytes",
+                                           "2000000",
+                                           "fetch.wait.max.ms",
+                                           "100",
+                                           NULL};
     static const char *const fixed[] = {"enable.partition.eof",
                                         "true",
                                         "auto.offset.reset",
@@ -265,24 +281,40 @@ bool consume(Warehouse *warehouse, const ConsumeRequest *request, uint64_t *line
                                         "false",
                                         NULL};
     bool ok = false;
-    Consumer consumer = {warehouse, request, .messages.source = request->source};
-    service_start();
-    closing_start(&consumer.closing, warehouse);
+    const Reader *reader;
     for (size_t i = 0; i < request->url_count; i++)
-        TRY(kafka_add_urls(&consumer.kafka, request->source, request->urls[i], err));
-    TRY(line_days_open(&consumer.messages.days, request->source, warehouse->settings,
+        TRY(kafka_add_urls(&consumer->kafka, request->source, request->urls[i], err));
+    TRY(line_days_open(&consumer->messages.days, request->source, warehouse->settings,
                        &warehouse->zone, err));
-    TRY(kafka_connect(&consumer.kafka, RD_KAFKA_CONSUMER, rd_kafka_conf_new(), defaults,
+    TRY(kafka_connect(&consumer->kafka, RD_KAFKA_CONSUMER, rd_kafka_conf_new(), defaults,
                       warehouse->settings, fixed, err));
-    consumer.queue = rd_kafka_queue_new(consumer.kafka.client);
-    ok = read_until_stopped(&consumer, err);
+    consumer->queue = rd_kafka_queue_new(consumer->kafka.client);
+    ok = read_until_stopped(consumer, err);
 done:
-    *lines += consumer.lines;
-    stop_readers(&consumer);
-    if (consumer.queue) rd_kafka_queue_destroy(consumer.queue);
-    kafka_close(&consumer.kafka);
-    messages_free(&consumer.messages);
-    closing_free(&consumer.closing);
-    buf_free(&consumer.readers);
+    EACH_READER (reader, consumer) rd_kafka_consume_stop(reader->topic, reader->number);
+    if (consumer->queue) rd_kafka_queue_destroy(consumer->queue);
+    kafka_close(&consumer->kafka);
+    messages_free(&consumer->messages);
+    buf_free(&consumer->readers);
+    return ok;
+}
+
+/* A consumer that is overtaken starts afresh from the stored offsets, with a new client: one that
+ * is rewound may still act on answers to what it asked before. */
+bool consume(Warehouse *warehouse, const ConsumeRequest *request, uint64_t *lines, Error *err) {
+    Closing closing;
+    bool ok = true;
+    service_start();
+    closing_start(&closing, warehouse);
+    for (bool again = true; ok && again;) {
+        Consumer consumer = {warehouse, request, .messages.source = request->source,
+                             .closing = &closing};
+        ok = connect_and_read(&consumer, err);
+        *lines += consumer.lines;
+        if ((again = consumer.is_overtaken))
+            console_note(
+                "Another consumer has stored some of the same messages; going on from there");
+    }
+    closing_free(&closing);
     return ok;
 }

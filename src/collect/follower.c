@@ -8,12 +8,13 @@
 #include <errno.h>
 #include <glob.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define CLOSE_AFTER_SECONDS 60
 /* A writer may go on with a file for a while after it is deleted or moved away. */
 #define UNLINKED_SECONDS 5
 #define LOST_FOR_MS (3600 * INT64_C(1000))
-enum { DEEPEST_FOLDER = 16 };
+enum { DEEPEST_FOLDER = 16, SPARE_FILES = 64 };
 
 bool follower_has_claimed(const Follower *follower, const FileInfo *info) {
     const uint64_t key[] = {info->device, info->inode};
@@ -57,6 +58,12 @@ void follower_attach(Follower *follower, Followed *log, File *file, const FileIn
     log->lost = 0;
     log->was_cut = log->is_unlinked = log->needs_seeking = false;
     claim(follower, info);
+}
+
+void follower_rest(Followed *log) {
+    static long most_files;
+    if (!most_files) most_files = sysconf(_SC_OPEN_MAX);
+    if (log->file.fd >= most_files - SPARE_FILES && !log->is_unlinked) file_close(&log->file);
 }
 
 typedef struct {
@@ -194,6 +201,7 @@ static bool keep_up_with(Follower *follower, Followed *log, Error *err) {
     if (!log->lost && log->is_unlinked && followed_is_drained(log) &&
         followed_is_quiet(log, UNLINKED_SECONDS))
         follower_lose(follower, log, false);
+    follower_rest(log);
     return true;
 }
 

@@ -24,9 +24,8 @@ typedef struct {
     size_t pattern_count;
     bool once; /* no file is waited for */
 
-    bool needs_dates;  /* refuse a file whose name has none */
     bool is_unsettled; /* a log has lost its file since the last scan began */
-    size_t refused;    /* how many files have been */
+    size_t refused;    /* how many files could not be shipped */
     Buf matches;       /* Match, of the last scan */
     Arena arena;       /* likewise */
     Dict claimed;      /* the device and inode of each log's file */
@@ -39,12 +38,14 @@ MUST_USE bool follower_scan(Follower *follower, Error *err);
 void follower_lose(Follower *follower, Followed *log, bool was_cut);
 void follower_close(Follower *follower);
 
-/* For collect/follower*.c only. */
+/* For collect/follower*.c and shipment.c only. */
 bool follower_has_claimed(const Follower *follower, const FileInfo *info);
 /* Gives the log an open file, which holds it. */
 void follower_attach(Follower *follower, Followed *log, File *file, const FileInfo *info);
 /* Leaves the log's file open, or else the log lost. */
 MUST_USE bool follower_check(Follower *follower, Followed *log, Error *err);
+/* Closes it again if the process is short of descriptors. */
+void follower_rest(Followed *log);
 /* Decides what a file that no log has is. Only one that a pattern matches can be a new log. */
 MUST_USE bool follower_consider(Follower *follower, const Match *match, Error *err);
 /* Prints a failure to read a file as a warning, unless it has before or the file is gone. */

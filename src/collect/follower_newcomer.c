@@ -7,7 +7,6 @@
 #include "input/path_day.h"
 
 #include <ctype.h>
-#include <errno.h>
 
 /* For so long after it is written, a file of any name may be a copy whose original is about to be
  * truncated. */
@@ -26,8 +25,8 @@ static bool is_named_after(const Newcomer *file, const Followed *log) {
     const char *name = path_name(file->path.text), *original = path_name(log->name);
     const char *ending = strrchr(original, '.');
     const size_t stem = ending ? (size_t)(ending - original) : strlen(original);
-    return strncmp(name, original, stem) == 0 && !isalnum((unsigned char)name[stem]) &&
-           strcmp(name, original) != 0;
+    return strncmp(name, original, stem) == 0 && name[stem] &&
+           !isalnum((unsigned char)name[stem]) && strcmp(name, original) != 0;
 }
 
 /* What takes a log's first name replaces it. */
@@ -41,7 +40,7 @@ static bool begins(Newcomer *file, Followed *log, bool *does, Error *err) {
     Followed *own = &file->log;
     const size_t opening = min_size(min_size(own->head_len, log->head_len), sizeof log->opening);
     *does = false;
-    if (log->lost || !could_be_copy(file, log) || memcmp(own->opening, log->opening, opening) != 0)
+    if (log->lost || memcmp(own->opening, log->opening, opening) != 0 || !could_be_copy(file, log))
         return true;
     const uint64_t from = own->seen.size - own->head_len;
     uint64_t ours, theirs;
@@ -72,6 +71,7 @@ static bool must_wait(Newcomer *file, bool *waits, Error *err) {
     EACH_LOG (log, file->follower->state) {
         bool is_copy;
         if (!begins(file, log, &is_copy, err)) return false;
+        follower_rest(log);
         if (file->follower->is_unsettled) return *waits = true;
         if (is_copy && is_named_after(file, log)) return pass(file), *waits = true;
         *waits |=
@@ -86,7 +86,9 @@ static bool resume_lost_log(Newcomer *file, bool *resumed, Error *err) {
         const bool is_own_file = own->inode == log->inode && own->born == log->born;
         if (!log->lost || (is_own_file ? log->was_cut : !could_be_copy(file, log))) continue;
         if (!followed_is_in(log, &own->file, resumed, err)) return false;
-        if (*resumed) return follower_attach(file->follower, log, &own->file, &own->seen), true;
+        if (!*resumed) continue;
+        follower_attach(file->follower, log, &own->file, &own->seen);
+        return follower_rest(log), true;
     }
     return true;
 }
@@ -151,11 +153,6 @@ static bool can_be_shipped(Newcomer *file) {
                          "`daybook load`.",
                          file->path.text);
         pass(file);
-    } else if (ok && file->follower->needs_dates && file->log.day == DAY_NONE) {
-        ok = FAIL(&problem, "Put the date in its name or folder.",
-                  "\"%s\" is not shipped: a CSV log must be of one day", file->path.text);
-        follower_refuse(file->follower, &problem);
-        pass(file);
     }
     input_free(&input);
     return ok;
@@ -186,6 +183,7 @@ static bool start_log(Newcomer *file, Error *err) {
     log->is_wanted = state->must_save = true;
     followed_set_path(&log->name, file->path.text);
     follower_attach(file->follower, log, &own->file, &own->seen);
+    follower_rest(log);
     return memory_check(err);
 }
 

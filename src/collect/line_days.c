@@ -6,6 +6,8 @@ bool line_days_open(LineDays *days, const LogSource *source, const Settings *set
                     const Zone *zone, Error *err) {
     const char *encoding = settings_text(settings, source->encoding_setting);
     days->zone = *zone;
+    days->needs_dated_names =
+        source->id == SOURCE_APP && settings_lists(settings, "app.format", "csv");
     if (!charset_open(&days->charset, encoding, err)) return false;
     if (!charset_allows_ranges(&days->charset))
         return FAIL(err, "Write the logs in UTF-8, or bring them in with `daybook load`.",

@@ -10,6 +10,7 @@ typedef struct {
     Charset charset;
     LinePeek *peek;
     Buf converted;
+    bool needs_dated_names; /* CSV's lines cannot be parted from their header */
 } LineDays;
 
 /* Close it even after a failure. */

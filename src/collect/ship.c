@@ -108,8 +108,6 @@ static bool learn_rules(Shipper *shipper, Error *err) {
             !rules_from_text(sender->answer(sender), &shipper->rules, &zone, err))
             return false;
     }
-    shipper->follower.needs_dates =
-        sender->source->id == SOURCE_APP && settings_lists(rules, "app.format", "csv");
     return line_days_open(&shipper->days, sender->source, rules, &zone, err);
 }
 

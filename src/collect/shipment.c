@@ -162,18 +162,35 @@ static bool finish(Reading *reading, Error *err) {
     return true;
 }
 
+static bool fill(Reading *reading, bool tells_starts, Error *err) {
+    Followed *log = reading->log;
+    if (!log->file.path && !follower_check(reading->follower, log, err)) return false;
+    if (log->lost) return true;
+    if (!read_lines(reading, err)) return false;
+    return reading->lines.len ? sort_lines(reading, tells_starts, err) && finish(reading, err)
+                              : follower_check(reading->follower, log, err);
+}
+
 bool shipment_read(Shipment *shipment, Follower *follower, Followed *log, LineDays *days,
                    bool tells_starts, Error *err) {
     shipment->log = NULL;
     shipment->untimed_day = DAY_NONE;
     shipment->stretches.len = shipment->days.len = shipment->packed.len = 0;
-    if (!log->is_wanted || !log->file.path || followed_is_drained(log) ||
+    if (!log->is_wanted || log->lost || followed_is_drained(log) ||
         (log->seen.size == log->stalled_at && !log->is_unlinked))
         return true;
+    if (days->needs_dated_names && log->day == DAY_NONE) {
+        Error problem;
+        error_set(
+            &problem, ERROR_FAILED,
+            "Have logs written with their date in the name or folder, and `daybook load` this one.",
+            "\"%s\" is not shipped: a CSV log must be of one day", log->name);
+        return follower_refuse(follower, &problem), true;
+    }
     Reading reading = {.shipment = shipment, .follower = follower, .log = log, .days = days};
-    if (!read_lines(&reading, err)) return false;
-    if (reading.lines.len) return sort_lines(&reading, tells_starts, err) && finish(&reading, err);
-    return follower_check(follower, log, err);
+    const bool ok = fill(&reading, tells_starts, err);
+    follower_rest(log);
+    return ok;
 }
 
 void shipment_free(Shipment *shipment) {

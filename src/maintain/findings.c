@@ -3,6 +3,7 @@
 #include "catalog/catalog.h"
 #include "geo/reference.h"
 #include "plan/log_day.h"
+#include "store/completeness.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -88,7 +89,9 @@ static void advise(const Finding *finding, const Warehouse *warehouse, bool mark
         buf_printf(advice, "%s", advice_without_day(warehouse, entry));
     else if (!source || strcmp(entry->table, source->raw->name) != 0)
         advise_on_built_day(warehouse, source, entry->day, marked, advice);
-    else if (finding->role == FILE_DATA)
+    /* A load replaces no shipped lines. */
+    else if (finding->role == FILE_DATA &&
+             !completeness_has_reports(warehouse, entry->table, entry->day))
         buf_printf(advice,
                    RESTORE ", or load the day's files again: `daybook load %s PATH... --dt %s`.",
                    source->name, day_text(entry->day).text);

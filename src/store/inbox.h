@@ -9,7 +9,7 @@
 
 #define INBOX_FOLDER "inbox"
 /* The most parcels, compressed, that one commit takes, but for a single larger batch. */
-#define ROLL_BYTES (24 * MIB)
+#define ROLL_BYTES (16 * MIB)
 /* A collector rolls once it holds this much text, however little time has passed. */
 #define ROLL_TEXT (128 * MIB)
 

@@ -46,6 +46,7 @@ bool reports_put(Commit *commit, const char *raw_table, Day day, const Reports *
         document_set_count(item, "time", (uint64_t)report->time);
         hash_add(&content, HASH_THEN_VALUE(hash128(server), report->lines));
     }
+    cJSON_AddArrayToObject(manifest, "files");
     document_set_count(manifest, "rows", reports_count(all));
     const bool ok = commit_put(commit, reported_table(raw_table).text, day, manifest, content, err);
     cJSON_Delete(manifest);

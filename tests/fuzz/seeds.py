@@ -211,7 +211,25 @@ def stored():
     }
 
 
-SEEDS = {make.__name__: make for make in (scanner, mall_line, user_table, framing, xdb, stored)}
+def parcel():
+    def made(text, spans, server=b"web1", name=b"/a.log"):
+        parts = [b"ods.t", server, name]
+        packed = gzip.compress(text, mtime=0) if text else b""
+        head = struct.pack("<7Qi5I", 1, 0, 5, 99, len(text), 3, 4, 19304, *map(len, parts),
+                           len(spans) // 2, len(packed))
+        return head + b"".join(parts) + struct.pack(f"<{len(spans)}Q", *spans) + packed
+
+    return {
+        "lines": made(b"a\nbb\r\n\n", [5, 2, 20, 5]),
+        "count": made(b"", [], name=b""),
+        "bad-half-a-line": made(b"a\nb\n", [5, 3, 20, 1]),
+        "bad-name": made(b"a\n", [5, 2], name=b"/../a"),
+    }
+
+
+SEEDS = {
+    make.__name__: make for make in (scanner, mall_line, user_table, framing, xdb, stored, parcel)
+}
 
 if __name__ == "__main__":
     folder = Path(sys.argv[2])

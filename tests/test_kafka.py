@@ -1,0 +1,112 @@
+"""`ship` and `consume` through librdkafka's mock cluster."""
+
+from collections import Counter
+
+import pytest
+from backfill import wait_until
+from collect_tools import (
+    Kafka,
+    append,
+    assert_stored,
+    await_stored,
+    completeness,
+    numbered,
+    stored_by_day,
+    today,
+)
+from reference_check import DAY, day, noon
+
+NOWHERE = "kafka://127.0.0.1:1/app"
+
+
+@pytest.fixture
+def kafka():
+    with Kafka("app", "topic_start", "topic_event", brokers=1, partitions=2) as cluster:
+        yield cluster
+
+
+def test_messages_are_lines_and_are_stored_once(rig, daybook, kafka):
+    topic, log = kafka.url + "/app", rig.folder / f"{day(3)}.log"
+    lines = append(log, *numbered(0, 50), b"crlf\r\n", b"x" * (2 << 20) + b"\n")
+    rig.ship_once(topic, log)
+    assert kafka.do("show", "app") == lines
+    assert [daybook.json("consume", "app", topic, "--once")[0]["lines"] for _ in "12"] == [52, 0]
+    assert stored_by_day(daybook) == {day(3): Counter(lines)}
+    assert completeness(daybook, day(3))["servers"] == [
+        {"server": "web1", "reported": 52, "stored": 52, "silent": False}]
+    for command in (["verify"], ["gc"], ["tables"], ["status"]):
+        daybook.run(*command)
+
+
+def test_other_producers_lines_go_by_their_own_time_else_by_their_arrival(rig, daybook, kafka):
+    lines = numbered(0, 1) + numbered(1, 1, number=1) + [b"oops\n"]
+    consumer = rig.start("consume", "app", kafka.url + "/app")
+    for line in lines:
+        kafka.do("put", "app", line.decode().strip())
+    await_stored(daybook, lines)
+    consumer.stop()
+    assert stored_by_day(daybook) == {
+        dt: {line: 1} for dt, line in zip((DAY, day(1), today()), lines)}
+
+
+@pytest.mark.parametrize("topics", ["", "/topic_event,topic_start"])
+def test_mall_lines_go_to_two_topics_by_what_they_are(rig, daybook, kafka, topics):
+    time, log = noon(0), rig.folder / "mall.log"
+    starts = [b'{"en" : "st\\u0061rt","mid":"7","t":"%d"}\n' % time,
+              b'%d|{"log_type":"start","mid":"8"}\n' % time]
+    others = [b'%d|{"cm":{"mid":"start"},"et":[{"en":"display","kv":{"en":"start"}}]}\n' % time,
+              b'"en":"start"\n']
+    append(log, others[0], *starts, others[1])
+    rig.ship_once(kafka.url + topics, log, source="mall")
+    assert (kafka.do("show", "topic_start"), kafka.do("show", "topic_event")) == (starts, others)
+    daybook.run("consume", "mall", kafka.url + "/topic_start", kafka.url + "/topic_event", "--once")
+    assert_stored(daybook, starts + others, "ods.mall_log")
+    assert completeness(daybook, source="mall")["reported"] == 3
+
+
+def test_a_shipper_waits_for_the_brokers(rig, daybook, kafka):
+    topic, log = kafka.url + "/app", rig.folder / "app.log"
+    lines = append(log, *numbered(0, 5))
+    kafka.do("down", 1)
+    shipper = rig.ship(topic, log, "--once")
+    wait_until(lambda: "trying again" in shipper.said())
+    assert shipper.process.poll() is None
+    kafka.do("up", 1)
+    shipper.end()
+    daybook.run("consume", "app", topic, "--once")
+    assert_stored(daybook, lines)
+
+
+def test_a_line_that_kafka_will_not_take_stops_the_shipper_and_is_not_lost(rig, daybook, kafka):
+    topic, log = kafka.url + "/app", rig.folder / "app.log"
+    lines = append(log, b"x" * 5000 + b"\n")
+    said = rig.ship_once(topic, log, settings={"kafka.message.max.bytes": 1000}, status=1)
+    assert "max.message.bytes" in said and str(log) in said
+    rig.ship_once(topic, log)
+    assert kafka.do("show", "app") == lines
+
+
+def test_settings_pass_through_and_secrets_stay_out_of_sight(daybook):
+    def refusal(status=2, url=NOWHERE, **options):
+        said = daybook.error("consume", "app", url, status=status, **options)
+        assert "hunter2" not in said
+        return said
+
+    assert "kafka.no.such" in refusal(settings={"kafka.no.such": 1})
+    assert "ssl.ca.location" in refusal(1, settings={"kafka.security.protocol": "ssl",
+                                                     "kafka.ssl.ca.location": "/no/such.pem"})
+    assert "DAYBOOK_KAFKA_SASL_PASSWORD" in refusal(settings={"kafka.sasl.password": "hunter2"})
+    assert "security.protocol" in refusal(env={"DAYBOOK_KAFKA_SECURITY_PROTOCOL": "hunter2"})
+    assert "a user or a password" in refusal(url="kafka://me:hunter2@127.0.0.1:1/app")
+    assert "not a topic's URL" in refusal(url="kafka://127.0.0.1:1")
+
+
+def test_sasl_takes_its_password_from_the_environment(rig, daybook):
+    settings = {"kafka.security.protocol": "sasl_plaintext", "kafka.sasl.mechanism": "PLAIN",
+                "kafka.sasl.username": "me"}
+    assert "sasl.password must be set" in daybook.error("consume", "app", NOWHERE, settings=settings)
+    consumer = rig.start("consume", "app", NOWHERE, settings=settings,
+                         env={"DAYBOOK_KAFKA_SASL_PASSWORD": "hunter2"})
+    wait_until(lambda: "sasl_plaintext://127.0.0.1:1" in consumer.said())
+    consumer.stop()
+    assert "hunter2" not in consumer.said()
