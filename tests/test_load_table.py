@@ -57,6 +57,13 @@ def test_untidy_files(daybook, text):
     assert daybook.rows("dim.target") == [{"name": "a", "rate": 0.5}, {"name": "b c", "rate": 2}]
 
 
+def test_numbers_as_spreadsheets_write_them_and_strays(daybook):
+    text = 'a,b,c,d\n"1,234.5",1.5E+03,1,1.2.5\n2,2,n/a,"1,5"\n'
+    said = daybook.run("load", "table", "dim.target", "-", input=text).stderr
+    assert said.count("warning") == 1 and 'c has numbers, but' in said and '"n/a"' in said
+    assert daybook.rows("dim.target")[0] == {"a": 1234.5, "b": 1500, "c": "1", "d": "1.2.5"}
+
+
 def test_one_column(daybook):
     load(daybook, "name\na\nb\n")
     assert daybook.rows("dim.target") == [{"name": "a"}, {"name": "b"}]

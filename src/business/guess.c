@@ -2,7 +2,10 @@
 
 #include "base/date.h"
 #include "base/number.h"
+#include "business/values.h"
 #include "input/columns.h"
+
+#include <stdio.h>
 
 /* As many as a double keeps. Longer numbers are ids. */
 enum { MOST_DIGITS = 15 };
@@ -19,10 +22,15 @@ static unsigned number_types(Str text, bool decimal_comma) {
     const size_t sign = *text.ptr == '-', whole = count_digits(text, sign), point = sign + whole;
     if (!whole || whole > MOST_DIGITS || (whole > 1 && text.ptr[sign] == '0')) return 0;
     if (point == text.len) return BIT(TYPE_INTEGER) | BIT(TYPE_DOUBLE);
-    const size_t fraction = count_digits(text, point + 1);
-    const bool is_point =
-        text.ptr[point] == '.' || (text.ptr[point] == ',' && decimal_comma && fraction < 3);
-    return is_point && fraction && point + 1 + fraction == text.len ? BIT(TYPE_DOUBLE) : 0;
+    const char *mark = text.ptr + point, *rest = mark + 1 + count_digits(text, point + 1);
+    double number;
+    Value value;
+    if (*mark == '.' && parse_double(text, &number)) return BIT(TYPE_DOUBLE);
+    /* 1,5 may be a list, and 1.2.5 a version. */
+    const bool is_grouped = rest < text.ptr + text.len;
+    return (is_grouped || decimal_comma) && source_value(text, TYPE_DOUBLE, NULL, NULL, &value)
+               ? BIT(TYPE_DOUBLE)
+               : 0;
 }
 
 static unsigned time_types(Str text) {
@@ -37,8 +45,16 @@ static unsigned time_types(Str text) {
 void guess_add(TypeGuess *guess, Str text, bool decimal_comma) {
     text = str_trim(text);
     if (!text.len) return;
-    guess->has_values = true;
-    guess->ruled_out |= ~(number_types(text, decimal_comma) | time_types(text));
+    const unsigned as_number = number_types(text, decimal_comma);
+    guess->values++;
+    guess->numbers += as_number != 0;
+    guess->ruled_out |= ~(as_number | time_types(text));
+    if (!as_number && !*guess->not_a_number && count_digits(text, 0) < text.len)
+        snprintf(guess->not_a_number, sizeof guess->not_a_number, "%.*s", STR_ARG(text));
+}
+
+bool guess_has_strays(const TypeGuess *guess) {
+    return *guess->not_a_number && 2 * guess->numbers >= guess->values;
 }
 
 ColumnType guess_type(const TypeGuess *guess, const char *column) {
@@ -47,7 +63,7 @@ ColumnType guess_type(const TypeGuess *guess, const char *column) {
     const char *last_word = strrchr(column, '_') ? strrchr(column, '_') + 1 : column;
     const size_t count =
         name_is_among(str_of(last_word), "id,code,no,phone,mobile,version") ? 2 : COUNT_OF(types);
-    for (size_t i = 0; guess->has_values && i < count; i++)
+    for (size_t i = 0; guess->values && i < count; i++)
         if (!(guess->ruled_out & BIT(types[i]))) return types[i];
     return TYPE_TEXT;
 }

@@ -1,5 +1,6 @@
 #include "business/own_table.h"
 
+#include "base/console.h"
 #include "business/guess.h"
 #include "business/values.h"
 #include "input/csv_file.h"
@@ -86,6 +87,14 @@ static bool open_csv(Loading *loading, CsvFile *csv, Error *err) {
                          err);
 }
 
+static void infer_type(Column *column, const TypeGuess *guess) {
+    column->type = guess_type(guess, column->name);
+    if (column->type == TYPE_TEXT && guess_has_strays(guess))
+        console_warn("%s has numbers, but is stored as text because of values such as \"%s\". Mend "
+                     "those, or state its type with --types",
+                     column->name, guess->not_a_number);
+}
+
 static bool read_rows(Loading *loading, Error *err) {
     OwnTable *table = loading->table;
     CsvFile csv = {0};
@@ -105,8 +114,7 @@ static bool read_rows(Loading *loading, Error *err) {
              spool_add(&loading->rows, 0, BYTES_OF(csv.line), buf_str(&packed), err);
     }
     for (size_t i = 0; ok && !loading->is_declared && i < table->schema.column_count; i++)
-        if (!loading->is_stated[i])
-            loading->columns[i].type = guess_type(&loading->guesses[i], loading->columns[i].name);
+        if (!loading->is_stated[i]) infer_type(&loading->columns[i], &loading->guesses[i]);
     csv_file_close(&csv);
     buf_free(&packed);
     return ok;

@@ -170,7 +170,8 @@ static bool fail_without_header(const CsvFile *csv, const Layout *layouts, size_
     }
     error_set(err, ERROR_FAILED, NULL, "could not read \"%s\": %s", csv->text->path,
               csv->lines_read > 1 ? "it has no header row that names its columns" : "it is empty");
-    error_hint(err, "Give a CSV file whose header has %s.", count ? buf_text(&wanted) : "them");
+    error_hint(err, "Give a CSV file whose header has %s.",
+               count ? buf_text(&wanted) : "a name for each column");
     buf_free(&wanted);
     return false;
 }
