@@ -8,6 +8,7 @@ import os
 import pty
 import random
 import re
+import runpy
 import resource
 import shutil
 import stat
@@ -325,31 +326,6 @@ def test_a_terminal_gets_no_control_characters(daybook, format, shown):
     assert shown in text
 
 
-def test_the_page_of_tables_agrees_with_the_declarations(daybook):
-    page = (ROOT / "docs/tables.md").read_text()
-    sections = dict(re.findall(r"^## (\S+)\n(.*?)(?=^## |\Z)", page, re.M | re.S))
-    tables = {table["table"]: table for table in daybook.json("tables")}
-    assert not daybook.warehouse.exists()
-
-    def names(table):
-        return [column["name"] for column in table["columns"] if column["name"] != "dt"]
-
-    def cells(section):
-        return re.findall(r"^\| `(\S+)` \| (.*) \|$", section, re.M)
-
-    views = []
-    for name, table in tables.items():
-        if table["view_of"]:
-            shown = names(table)
-            assert shown == names(tables[table["view_of"]])[: len(shown)]
-            views.append((name, f"`{table['view_of']}` | `{shown[-1]}` | {table['description']}"))
-            continue
-        section = sections.pop(name)
-        key = f" Key: `{table['key']}`." if table["key"] else ""
-        assert section.startswith(f"\n{table['description']}.{key}\n")
-        columns = [(c["name"], f"{c['type']} | {c['description']}") for c in table["columns"]]
-        if name == "ods.app_event_log":
-            assert names(table) == APP_COLUMNS
-        else:
-            assert cells(section) == columns
-    assert cells(sections.pop("Views")) == views and not sections
+def test_the_page_of_tables_is_current():
+    page = runpy.run_path(str(ROOT / "docs/tables.py"))["page"](str(PROGRAM))
+    assert page == (ROOT / "docs/tables.md").read_text(), "run docs/tables.py build/daybook"

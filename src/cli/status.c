@@ -4,6 +4,7 @@
 #include "business/days.h"
 #include "cli/command.h"
 #include "cli/status_business.h"
+#include "cli/status_parts.h"
 #include "plan/day_counts.h"
 
 #define HEADINGS "dt\tstate\tlines\tkept\tduplicates\trejected\tdevices\tsessions\t\n"
@@ -31,26 +32,14 @@ static void add_day_row(const DayPlan *plan, Buf *rows) {
 /* Adds the table to the result's "tables", and the logs that it lists to "logs". */
 static bool describe_table(const Warehouse *warehouse, const Schema *table, const DayPlan *plan,
                            cJSON *result, Error *err) {
-    Entry entry = warehouse_find(warehouse, table->name, plan->day);
+    const Entry entry = warehouse_find(warehouse, table->name, plan->day);
+    const bool is_raw = table == plan->source->raw;
+    if (is_raw && !entry_exists(&entry)) return true;
     Partition partition = {0};
-    bool ok = partition_open(&partition, warehouse, &entry, err),
-         is_raw = table == plan->source->raw;
-    const cJSON *manifest = ok ? partition.manifest : NULL, *log;
-    if (!ok && is_damage(err)) entry.marks |= MARK_DAMAGED;
-    ok = ok || is_damage(err);
-    if (ok && (entry_exists(&entry) || !is_raw)) {
-        cJSON *item = document_append_object(document_get(result, "tables"));
-        cJSON_AddStringToObject(item, "table", table->name);
-        cJSON_AddStringToObject(item, "state",
-                                entry.marks & MARK_DAMAGED   ? "damaged"
-                                : entry.marks & MARK_EXPIRED ? "expired"
-                                : is_raw                     ? "loaded"
-                                                             : day_state_name(plan->state));
-        document_set_count(item, "rows", document_count(manifest, is_raw ? "lines" : "rows"));
-        document_set_count(item, "bytes", document_count(manifest, "bytes"));
-        document_set_count(item, "files",
-                           (uint64_t)cJSON_GetArraySize(document_get(manifest, "files")));
-    }
+    const bool ok =
+        status_of_table(warehouse, &entry, is_raw ? "loaded" : day_state_name(plan->state), result,
+                        &partition, err);
+    const cJSON *manifest = partition.manifest, *log;
     cJSON_ArrayForEach (log, document_get(manifest, "logs")) {
         cJSON *item = document_append_object(document_get(result, "logs"));
         cJSON_AddStringToObject(item, "source", plan->source->name);
@@ -174,15 +163,18 @@ static bool run(Invocation *call, Error *err) {
     if (!open_with_tables(call, WAREHOUSE_MUST_EXIST, err)) return false;
     const bool one_day = call->dt != DAY_NONE && (call->to == DAY_NONE || call->to == call->dt);
     Planner planner = {.warehouse = &call->warehouse};
+    JobStatus jobs = {.planner = {&call->warehouse, .jobs = &call->jobs}};
     Buf rows = {0}, business_rows = {0};
     cJSON *details = NULL;
-    bool ok = true, any_day = false, any_work = false;
+    bool ok = call->dt != DAY_NONE || status_of_jobs(&jobs, DAY_NONE, NULL, err), any_day = false,
+         any_work = false;
     buf_printf(&rows, HEADINGS);
     for (Day day = DAY_NONE; ok && (day = next_day(call, day)) != DAY_NONE; any_day = true) {
         cJSON_Delete(details);
         details = call->json || one_day ? cJSON_CreateObject() : NULL;
         ok = look_at_day(call, &planner, day, &rows, details, &any_work, err) &&
-             status_of_business_day(&call->warehouse, day, &business_rows, details, err);
+             status_of_business_day(&call->warehouse, day, &business_rows, details, err) &&
+             status_of_jobs(&jobs, day, details, err);
         if (ok && call->json) document_print(details);
     }
     if (ok && !call->json) {
@@ -191,11 +183,13 @@ static bool run(Invocation *call, Error *err) {
         if (any_logs && business_rows.len) console_result("%s", "");
         if (business_rows.len) status_print_business(&business_rows);
         if (one_day) print_details(details);
+        any_work |= status_print_jobs(&jobs);
         if (!any_day)
             console_note("No logs yet. Load some with `daybook load app PATH` or `load mall`.");
         if (any_work)
             console_note("`daybook run` builds what is missing or stale, up to yesterday.");
     }
+    status_of_jobs_free(&jobs);
     cJSON_Delete(details);
     buf_free(&rows);
     buf_free(&business_rows);

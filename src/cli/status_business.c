@@ -4,7 +4,7 @@
 #include "base/number.h"
 #include "business/days.h"
 #include "catalog/catalog.h"
-#include "store/partition.h"
+#include "cli/status_parts.h"
 
 #define HEADINGS "business dt\tstate\tread\tkept\trejected\tlate\torphan\tbad_value\t\n"
 #define COUNT_COLUMNS 0xFCu
@@ -24,28 +24,14 @@ static void add_row(Day day, const char *state, const cJSON *report, Buf *rows) 
                                                                : "");
 }
 
-static bool describe_table(const Warehouse *warehouse, const char *table, Day day, cJSON *tables,
+static bool describe_table(const Warehouse *warehouse, const char *table, Day day, cJSON *details,
                            Error *err) {
     const Entry entry = warehouse_find(warehouse, table, day);
-    Partition partition = {0};
-    const bool is_sound = partition_open(&partition, warehouse, &entry, err);
-    cJSON *item = document_append_object(tables);
-    cJSON_AddStringToObject(item, "table", table);
-    cJSON_AddStringToObject(item, "state",
-                            !is_sound || entry.marks & MARK_DAMAGED ? "damaged"
-                            : entry.marks & MARK_EXPIRED            ? "expired"
-                                                                    : "loaded");
-    document_set_count(item, "rows", entry.rows);
-    document_set_count(item, "bytes", document_count(partition.manifest, "bytes"));
-    document_set_count(item, "files",
-                       (uint64_t)cJSON_GetArraySize(document_get(partition.manifest, "files")));
-    partition_close(&partition);
-    return is_sound || is_damage(err);
+    return status_of_table(warehouse, &entry, "loaded", details, NULL, err);
 }
 
-static cJSON *member(cJSON *object, const char *key, bool is_array) {
-    if (!document_get(object, key))
-        document_put(object, key, is_array ? cJSON_CreateArray() : cJSON_CreateObject());
+static cJSON *member(cJSON *object, const char *key) {
+    if (!document_get(object, key)) document_put(object, key, cJSON_CreateObject());
     return document_get(object, key);
 }
 
@@ -62,14 +48,13 @@ bool status_of_business_day(const Warehouse *warehouse, Day day, Buf *rows, cJSO
         if (!document_get(details, "dt"))
             cJSON_AddStringToObject(details, "dt", day_text(day).text);
         if (!document_get(details, "state")) cJSON_AddStringToObject(details, "state", state);
-        cJSON_AddStringToObject(member(member(details, "sources", false), "business", false),
-                                "state", state);
+        cJSON_AddStringToObject(member(member(details, "sources"), "business"), "state", state);
         document_put_copy(details, "business", report);
-        cJSON *tables = member(details, "tables", true);
+
         cJSON_ArrayForEach (table, document_get(report, "tables"))
             ok = ok && describe_table(warehouse, path_format("ods.%s", table->string).text, day,
-                                      tables, err);
-        ok = ok && describe_table(warehouse, business_rejected_table.name, day, tables, err);
+                                      details, err);
+        ok = ok && describe_table(warehouse, business_rejected_table.name, day, details, err);
     }
     cJSON_Delete(report);
     return ok;

@@ -42,7 +42,8 @@ typedef struct {
     const char *file;
     const Error *fault;    /* why it cannot run; NULL if it can */
     unsigned deep_origins; /* of its inputs, and theirs */
-    bool is_input;         /* of some job, perhaps itself */
+    unsigned stage; /* how many tables that sum up all days must be built before it, in turn */
+    bool is_input;  /* of some job, perhaps itself */
 } Job;
 
 static inline const char *job_name(const Job *job) { return job->tables[0]->name; }

@@ -177,6 +177,8 @@ static void place_job(JobList *list, Job *job, unsigned char *visits, Buf *order
             give_fault(list, job, &err);
         }
         place_job(list, maker, visits, ordered);
+        const unsigned stage = maker->stage + (!maker->tables[0]->dated && maker->deep_origins);
+        if (maker != job && stage > job->stage) job->stage = stage;
         if (maker == job || !maker->tables[0]->dated) continue;
         origins |= maker->origins;
         job->deep_origins |= maker->deep_origins;

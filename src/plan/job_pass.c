@@ -19,7 +19,7 @@ typedef struct {
     Warehouse view;       /* the snapshot, with what the round has built */
     size_t first_outcome; /* of this round */
     size_t built, left;
-    bool any_published;
+
 } Round;
 
 typedef struct {
@@ -88,7 +88,7 @@ static bool find_work(Round *round, Order *order, Buf *message, Error *err) {
     for (; order->job < job_count(pass->planner.jobs); order->job++) {
         const Job *job = job_at(pass->planner.jobs, order->job);
         cJSON *settings = NULL;
-        if (!round->includes(job) || was_tried(pass, job)) continue;
+        if (job->stage != pass->stage || !round->includes(job) || was_tried(pass, job)) continue;
         if (!plan_job(pass, order->job, &order->plan, &settings, err)) return false;
         if (settings) document_format(settings, message);
         cJSON_Delete(settings);
@@ -185,7 +185,7 @@ static bool begin_round(Round *round, Error *err) {
     round->is_begun = true;
     build_begin(&round->build, round->pass->warehouse, round->pass->day, 0);
     profile_phase_done("plan", 0);
-    return comm_agree(!round->any_published || stop_check_between_days(err), err) &&
+    return comm_agree(!round->pass->has_built || stop_check_between_days(err), err) &&
            commit_show(&round->build.commit, 0, &round->view, err);
 }
 
@@ -246,12 +246,9 @@ static void tell_of_round(const Round *round, double seconds) {
     buf_free(&names);
 }
 
-/* `*built` is set if the round publishes anything. */
-static bool run_round(JobPass *pass, Day day, bool (*includes)(const Job *), bool *built,
-                      Error *err) {
+static bool run_round(JobPass *pass, Day day, bool (*includes)(const Job *), Error *err) {
     const double started = clock_seconds();
-    Round round = {pass, includes, .first_outcome = BUF_COUNT(&pass->outcomes, JobOutcome),
-                   .any_published = *built};
+    Round round = {pass, includes, .first_outcome = BUF_COUNT(&pass->outcomes, JobOutcome)};
     pass->day = day;
     if (!commit_with_retries(pass->warehouse, try_round, &round, err)) {
         if (err->kind != ERROR_STOPPED && day != DAY_NONE)
@@ -259,7 +256,7 @@ static bool run_round(JobPass *pass, Day day, bool (*includes)(const Job *), boo
         return false;
     }
     tell_of_round(&round, clock_seconds() - started);
-    *built |= round.built > 0;
+    pass->has_built |= day != DAY_NONE && round.built;
     return true;
 }
 
@@ -269,12 +266,10 @@ static bool build_days(JobPass *pass, Error *err) {
     const Day business = planner->business.first, mall = planner->mall.first;
     const bool starts_late =
         business != DAY_NONE && mall != DAY_NONE && mall < business && mall <= pass->last;
-    bool built = false;
-    if (starts_late && !run_round(pass, business, reads_only_business, &built, err)) return false;
+    if (starts_late && !run_round(pass, business, reads_only_business, err)) return false;
     for (Day day = DAY_NONE; (day = job_day_after(planner, day)) != DAY_NONE && day <= pass->last;)
         if (!run_round(pass, day,
-                       starts_late && day == business ? reads_more_than_business : is_dated, &built,
-                       err))
+                       starts_late && day == business ? reads_more_than_business : is_dated, err))
             return false;
     return true;
 }
@@ -286,13 +281,14 @@ bool job_pass_build(JobPass *pass, Error *err) {
             add_outcome(pass, (JobOutcome){.job = job_at(jobs, i), DAY_NONE},
                         job_at(jobs, i)->fault);
     job_planner_sync(&pass->planner);
-    bool built = false, ok = run_round(pass, DAY_NONE, reads_no_days, &built, err);
-    /* A table with no dt may sum up days, and days may read it in turn. */
-    for (built = true; ok && built; pass->each.force = false) {
-        built = false;
-        ok = build_days(pass, err) && run_round(pass, DAY_NONE, sums_up_days, &built, err);
-    }
-    return ok;
+    unsigned last_stage = 0;
+    for (size_t i = 0; i < job_count(jobs); i++)
+        if (job_at(jobs, i)->stage > last_stage) last_stage = job_at(jobs, i)->stage;
+    for (pass->stage = 0; pass->stage <= last_stage; pass->stage++)
+        if (!run_round(pass, DAY_NONE, reads_no_days, err) || !build_days(pass, err) ||
+            !run_round(pass, DAY_NONE, sums_up_days, err))
+            return false;
+    return true;
 }
 
 bool job_pass_preview(JobPass *pass, JobVisitor *visit, void *context, Error *err) {

@@ -12,7 +12,9 @@ typedef struct {
                         ones need them */
     DayRequest each;
 
-    Day day;      /* under way */
+    Day day; /* under way */
+    unsigned stage;
+    bool has_built;
     Buf outcomes; /* JobOutcome, on rank 0 */
 } JobPass;
 

@@ -29,11 +29,11 @@ static void suggest_column(const Sql *sql, const char *name, int offset, Error *
         if (nearest.best != best) owner = table->schema->name;
     }
     if (!owner) return;
-    error_hint(err, "%s %s%s `daybook tables %s` lists its columns.%s",
-               nearest.distance ? "Did you mean" : "Check which table or subquery has",
-               nearest.best, nearest.distance ? "?" : ".", owner,
-               offset >= 0 && sql->text.data[offset] == '"' ? " A text goes in 'single quotes'."
-                                                            : "");
+    const bool is_near = nearest.distance && 2 * nearest.distance <= strlen(nearest.typed);
+    error_hint(
+        err, "%s%s%s`daybook tables %s` lists its columns.%s", is_near ? "Did you mean " : "",
+        is_near ? nearest.best : "", is_near ? "? " : "", owner,
+        offset >= 0 && sql->text.data[offset] == '"' ? " A text goes in 'single quotes'." : "");
 }
 
 /* Where the text first has the name that ends `message`, or -1. */

@@ -1,0 +1,298 @@
+"""Users' own SQL jobs: headers, checks, staleness, failures, and splitting across ranks."""
+
+import re
+import shutil
+from collections import Counter
+
+import pytest
+from harness import ROOT, Daybook, json_lines
+
+DAYS = ["2022-11-07", "2022-11-08", "2022-11-10"]
+DETAIL = "dwd.event_log_detail"
+COUNT = f"SELECT count(*) AS n FROM {DETAIL} WHERE dt = :dt"
+TOTAL = """SELECT sum(n) AS n FROM (
+    SELECT n FROM dwt.total WHERE dt = :previous_dt UNION ALL SELECT n FROM dws.count WHERE dt = :dt
+)"""
+
+
+def load_day(daybook, day, events=300, seed=1):
+    folder = daybook.warehouse.parent / f"logs-{day}-{seed}"
+    daybook.run("generate", "app", "--dt", day, "--events", events, "--seed", seed, "--out", folder)
+    daybook.run("load", "app", folder / "app", "--dt", day)
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    daybook = Daybook(tmp_path_factory.mktemp("jobs") / "warehouse")
+    daybook.run("config", "wash.carry_days", "0")
+    for day in DAYS:
+        load_day(daybook, day)
+    daybook.run("run", DETAIL)
+    return daybook.warehouse
+
+
+@pytest.fixture
+def shop(daybook, built):
+    shutil.copytree(built, daybook.warehouse)
+    return daybook
+
+
+def write_job(daybook, name, sql, header="", columns="n int"):
+    path = daybook.warehouse / "jobs" / (name.replace(".", "/") + ".sql")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lines = ["Mine.", "columns:", *(f"  {c}" for c in columns.split(", ")), *header.splitlines()]
+    path.write_text("".join(f"-- {line}\n" for line in lines) + sql + "\n")
+    return path
+
+
+def answer(daybook, sql):
+    return [tuple(row.values()) for row in daybook.json("query", sql)]
+
+
+def run(daybook, *arguments, **options):
+    """What was built, as DAY-OF-MONTH:TABLE."""
+    days = daybook.json("run", *arguments, **options)
+    return {f"{day['dt'][-2:]}:{table}" for day in days for table in day["built"]}
+
+
+def test_the_manuals_example_works_in_both_forms(shop):
+    plain, split = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/jobs.md").read_text(), re.S)
+    path = write_job(shop, "ads.event_reach", "")
+    events = shop.rows(DETAIL, DAYS[1])
+    counts = Counter(event["eventid"] for event in events)
+    devices = Counter(name for name, _ in {(e["eventid"], e["deviceid"]) for e in events})
+    expected = sorted(
+        ((k, counts[k], devices[k], DAYS[1]) for k in counts), key=lambda r: (-r[2], r)
+    )
+    for text, ranks in (plain, 1), (split, 3):
+        path.write_text(text)
+        assert len(run(shop, "ads.event_reach", ranks=ranks)) == len(DAYS)
+        assert [tuple(row.values()) for row in shop.rows("ads.event_reach", DAYS[1])] == expected
+    assert shop.run("tables", "ads.event_reach", "--sql").stdout == split
+
+
+def test_a_change_travels_as_far_as_it_matters(shop):
+    write_job(shop, "dws.count", COUNT)
+    write_job(shop, "dwt.total", TOTAL)
+    write_job(shop, "dws.any", "SELECT n > 0 AS n FROM dws.count WHERE dt = :dt")
+    write_job(shop, "ads.any", "SELECT n FROM dws.any WHERE dt = :dt")
+    write_job(
+        shop, "ads.before", "SELECT sum(n) AS n FROM dws.count WHERE dt = date(:dt, '-1 day')"
+    )
+    mine = ["dwt.total", "ads.any", "ads.before"]
+
+    def rebuilt(*options):
+        return {item for item in run(shop, *mine, *options) if item[3:] in mine + ["dws.any"]}
+
+    assert len(rebuilt()) == 12 and not rebuilt()
+    load_day(shop, DAYS[1], seed=2)
+    assert rebuilt() == {"08:dws.any", "08:dwt.total", "10:dwt.total"}
+    # A day that was asked for in vain is an input too.
+    load_day(shop, "2022-11-09")
+    assert {item for item in rebuilt() if item < "09" or item > "1"} == {
+        "10:dwt.total",
+        "10:ads.before",
+    }
+    assert answer(shop, "SELECT max(n) FROM dwt.total") == answer(
+        shop, f"SELECT count(*) FROM {DETAIL}"
+    )
+
+    shop.run("unload", "app", "--dt", "2022-11-09")
+    assert "stale" in shop.run("status").stdout
+    assert rebuilt() == {"10:dwt.total", "10:ads.before"}
+    assert answer(shop, "SELECT dt FROM ads.any") == [(day,) for day in DAYS]
+
+    write_job(shop, "ads.any", "SELECT n  -- the same\nFROM dws.any WHERE dt = :dt")
+    assert not rebuilt()
+    write_job(shop, "ads.any", "SELECT -n AS n FROM dws.any WHERE dt = :dt")
+    (plan,) = shop.json("run", "ads.any", "--dry-run", "--dt", DAYS[0])[1:]
+    assert plan["table"] == "ads.any" and "its job has changed" in plan["reason"]
+    assert len(rebuilt()) == 3
+    assert len(rebuilt("--force", "--dt", DAYS[2])) == 4
+
+
+def test_a_named_day_builds_the_earlier_days_that_it_needs(shop):
+    write_job(shop, "dws.count", COUNT)
+    write_job(shop, "dwt.total", TOTAL)
+    write_job(shop, "ads.total", "SELECT n FROM dwt.total WHERE dt = :dt")
+    shop.run("run", "ads.total", "--dt", DAYS[2])
+    assert answer(shop, "SELECT n, dt FROM ads.total") == answer(
+        shop, f"SELECT count(*), max(dt) FROM {DETAIL}"
+    )
+
+
+def test_a_job_sees_no_later_day_and_not_its_own(shop):
+    write_job(
+        shop,
+        "ads.seen",
+        f"SELECT count(DISTINCT dt) * 10 + (SELECT count(*) FROM ads.seen) AS n FROM {DETAIL}",
+    )
+    for options in [], ["--force"]:
+        shop.run("run", "ads.seen", *options)
+        assert answer(shop, "SELECT n FROM ads.seen") == [(10,), (21,), (32,)]
+
+
+def test_a_day_keeps_its_settings_until_it_is_named(shop):
+    job = "SELECT setting('report.top_n') + {} AS n FROM " + DETAIL + " WHERE dt = :dt LIMIT 1"
+    write_job(shop, "ads.top", job.format(0))
+    shop.run("run", "ads.top", settings={"report.top_n": 3})
+    assert not run(shop, "ads.top")
+    assert run(shop, "ads.top", "--dt", DAYS[1]) == {"08:ads.top"}
+    write_job(shop, "ads.top", job.format(100))
+    shop.run("run", "ads.top")
+    assert answer(shop, "SELECT n FROM ads.top") == [(103,), (110,), (103,)]
+
+
+def test_a_table_with_no_dt_follows_the_days_and_they_follow_it(shop, tmp_path):
+    (tmp_path / "k.csv").write_text("k\n2\n")
+    shop.run("load", "table", "dim.factor", tmp_path / "k.csv")
+    write_job(
+        shop,
+        "dim.whole",
+        f"SELECT count(DISTINCT dt) * k AS n FROM {DETAIL}, dim.factor",
+        "dated: no",
+    )
+    write_job(shop, "ads.whole", "SELECT n FROM dim.whole", "source: app")
+    shop.run("run", "ads.whole")
+    assert answer(shop, "SELECT n FROM ads.whole") == [(6,)] * 3
+    (tmp_path / "k.csv").write_text("k\n5\n")
+    shop.run("load", "table", "dim.factor", tmp_path / "k.csv")
+    shop.run("run", "ads.whole")
+    assert answer(shop, "SELECT n FROM ads.whole") == [(15,)] * 3 and not run(shop, "ads.whole")
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_a_failure_holds_up_only_what_reads_it(shop, ranks):
+    check = f"check: SELECT n, dt FROM dws.count\n  WHERE dt = :dt AND dt = '{DAYS[1]}'"
+    path = write_job(shop, "dws.count", COUNT, check)
+    write_job(shop, "dwt.total", TOTAL)
+    write_job(
+        shop, "ads.before", "SELECT sum(n) AS n FROM dws.count WHERE dt = date(:dt, '-2 days')"
+    )
+    write_job(shop, "ads.apart", COUNT)
+    mine = ["dwt.total", "ads.before", "ads.apart"]
+    message = shop.error("run", *mine, ranks=ranks)
+    assert message.count("daybook: could not build") == 1
+    assert f"dws.count for {DAYS[1]}: {path}, line 4: the check found a row: n = " in message
+    days = {
+        t: [d[-2:] for (d,) in answer(shop, f"SELECT dt FROM {t}")] for t in ["dws.count", *mine]
+    }
+    assert days == {
+        "dws.count": ["07", "10"],
+        "dwt.total": ["07"],
+        "ads.before": ["07"],
+        "ads.apart": ["07", "08", "10"],
+    }
+    assert not list((shop.warehouse / "dws/count" / f"dt={DAYS[1]}").glob("*"))
+    shop.run("verify")
+    write_job(shop, "dws.count", COUNT)
+    shop.run("run", *mine, ranks=ranks)
+    assert len(answer(shop, "SELECT * FROM dwt.total")) == 3
+
+
+@pytest.mark.parametrize(
+    "sql, header, columns, line, words",
+    [
+        (f"SELECT 1 AS n,\n  evntid FROM {DETAIL}", "", "n int", 5, "Did you mean eventid?"),
+        ("SELECT 1 AS n\nFROM dwd.event_log", "", "n int", 5, "Did you mean"),
+        ("SELECT 1 AS n FROM event_log_detail", "", "n int", 4, f"Name its layer too: {DETAIL}"),
+        ("SELECT 1 AS n\n\nFROM WHERE", "", "n int", 6, "syntax error"),
+        ("SELECT 1 AS m", "", "n int", 4, "gives no column n"),
+        ("SELECT 1 AS n, 2 AS m", "", "n int", 4, 'no column "m"'),
+        ("SELECT 1 AS n", "", "n int, m number", 4, 'type "number"'),
+        ("SELECT 1 AS n", "", "N-1 int", 3, "cannot be named"),
+        ("SELECT 1 AS n", "keys: n", "n int", 4, 'Did you mean "key:"'),
+        ("SELECT 1 AS n", "key: m", "n int", 4, 'no column "m"'),
+        ("SELECT 1 AS n", "source: web", "n int", 4, "app, mall, business"),
+        (COUNT, f"key: n\nsplit: {DETAIL}.latitude", "n int", 5, "all text, or all int"),
+        (COUNT, f"split: {DETAIL}.guid", "n int", 4, "needs a column"),
+        ("SELECT 1 AS n;\nSELECT 2", "", "n int", 5, "a statement too many"),
+        ("SELECT\nunixepoch('now') AS n", "", "n int", 5, "cannot use 'now'"),
+        ("SELECT setting('nothing') AS n", "", "n int", 4, "unknown setting"),
+        (f"DELETE FROM {DETAIL}", "", "n int", 4, "can only read"),
+        ("SELECT 9223372036854775807 + 1 AS n", "", "n money", None, "overflows"),
+        ("SELECT '12' AS n", "", "n int", None, "must be int, but a row has '12'"),
+        ("SELECT '2022-02-30' AS n", "", "n date", None, "must be date"),
+        ("SELECT NULL AS n", "not null: n", "n int", None, "must be not NULL"),
+        ("SELECT NULL AS n UNION ALL SELECT NULL", "key: n", "n int", None, "the key n = NULL"),
+        (f"SELECT 7 AS n FROM {DETAIL}", f"key: n\nsplit: {DETAIL}.ip", "n int", None, "key n = 7"),
+    ],
+)
+def test_a_mistake_is_told_with_its_file_and_line(shop, sql, header, columns, line, words):
+    path = write_job(shop, "ads.mine", sql, header, columns)
+    message = shop.error("run", "ads.mine")
+    assert f"{path}{f', line {line}' if line else ''}: " in message and words in message
+    assert not list(shop.warehouse.glob("ads/mine/*/*"))
+    assert answer(shop, "SELECT 1") == [(1,)]
+
+
+def test_files_that_cannot_be_jobs_are_named_and_the_rest_is_built(shop):
+    write_job(shop, "ads.a", "SELECT n FROM ads.b")
+    write_job(shop, "ads.b", "SELECT n FROM ads.a")
+    write_job(shop, DETAIL, COUNT)
+    write_job(shop, "ads.My Report", COUNT)
+    write_job(shop, "reports.c", COUNT)
+    saved = write_job(shop, "ads.windows", COUNT + ";", "key: n")
+    saved.write_bytes(b"\xef\xbb\xbf" + saved.read_bytes().replace(b"\n", b"\r\n"))
+    write_job(shop, "ads.wide", COUNT).write_bytes(saved.read_text().encode("utf-16"))
+    message = shop.error("run")
+    for words in "which needs it", "itself", "cannot have that name", "layer's folder", "not UTF-8":
+        assert message.count(words) == 1
+    assert len(answer(shop, "SELECT * FROM ads.windows")) == 3
+    saved.unlink()
+    assert len(answer(shop, "SELECT n FROM ads.windows")) == 3
+
+
+def test_a_job_whose_input_has_expired_stays_as_it_is(shop):
+    write_job(shop, "ads.count", COUNT)
+    shop.run("run", "ads.count")
+    before = answer(shop, "SELECT * FROM ads.count")
+    shop.run("gc", settings={f"retain.{DETAIL}": 1})
+    write_job(shop, "ads.count", COUNT + " AND 1")
+    write_job(shop, "ads.new", COUNT)
+    assert not run(shop, "ads.count", "ads.new")
+    assert answer(shop, "SELECT * FROM ads.count") == before
+    assert "has expired" in shop.run("query", f"SELECT count(*) FROM {DETAIL}").stderr
+
+
+def test_a_damaged_partition_is_rebuilt(shop):
+    write_job(shop, "ads.count", COUNT)
+    shop.run("run", "ads.count")
+    next(shop.warehouse.glob(f"ads/count/dt={DAYS[1]}/*.h5")).write_bytes(b"x")
+    assert "is damaged" in shop.error("query", "SELECT * FROM ads.count")
+    shop.error("verify")
+    assert run(shop, "ads.count") == {"08:ads.count"}
+
+
+def test_split_jobs_give_what_one_rank_gives(daybook):
+    """By the stored key, by another column, over many days, and with days found on the way."""
+    for number in range(1, 11):
+        load_day(daybook, f"2022-11-{number:02}", 40_000 if number == 10 else 200)
+    daybook.run("run", DETAIL)
+    bindings = "dws.dev_acc_bind_w"
+    jobs = {
+        f"{DETAIL}.deviceid, {bindings}.deviceid": f"""
+            SELECT deviceid AS k, count(*) + sum(weight) AS n FROM {DETAIL} e
+            LEFT JOIN {bindings} b USING (deviceid, dt) WHERE dt = :dt GROUP BY 1""",
+        f"{DETAIL}.account, {bindings}.account": f"""
+            SELECT account AS k, sum(1 + (
+                SELECT count(*) FROM {bindings} b WHERE b.account = e.account
+                AND b.dt = local_day(e.timestamp - e.guid % 3 * 86400000))) AS n
+            FROM {DETAIL} e GROUP BY 1""",
+        f"{DETAIL}.guid": f"SELECT guid AS k, count(DISTINCT dt) AS n FROM {DETAIL} GROUP BY 1",
+        "ods.app_event_log.ip": "SELECT ip AS k, count(*) AS n FROM ods.app_event_log GROUP BY 1",
+    }
+    for ranks in 1, 3:
+        names = [f"ads.split{ranks}_{number}" for number in range(len(jobs))]
+        for name, (split, sql) in zip(names, jobs.items()):
+            write_job(daybook, name, sql, f"key: k\nsplit: {split}", "k text, n int")
+        daybook.run("run", *names, "--dt=2022-11-10", "--memory=128M", ranks=ranks)
+        for name, sql in zip(names, jobs.values()):
+            whole = daybook.run(
+                "query", f"SELECT k || '' AS k, n FROM ({sql})", "--dt=2022-11-10", "--json"
+            )
+            expected = Counter((row["k"], row["n"]) for row in json_lines(whole.stdout))
+            assert (
+                Counter(answer(daybook, f"SELECT k, n FROM {name}")) == expected
+                and len(expected) > 100
+            )
