@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import collection
+import queries
 from engines import RANKS, Counts, Daybook, Peers, summary
 from inputs import DAY, Input, Inputs, Skipped, shared
 from measure import BenchError, Command, Job, Result, execute, race, run_untimed
@@ -139,6 +140,11 @@ def parquet(bench: Bench) -> Outcome:
         outcome.results += results
         outcome.figures.append(speed(results[0], results[1], 2))
     return outcome
+
+
+def query(bench: Bench) -> Outcome:
+    """Eight queries, beside DuckDB on Parquet"""
+    return queries.outcome(bench.daybook, bench.peers, bench.generated(), bench.repeats)
 
 
 def ranks(bench: Bench) -> Outcome:
@@ -298,7 +304,7 @@ def rolls(bench: Bench) -> Outcome:
 ROWS: dict[str, Callable[[Bench], Outcome]] = {
     row.__name__.replace("_", "-"): row
     for row in (
-        one_sdk, avx2, ods, export, parquet, ranks, boundaries, ip, three_sdks, heavy, unique,
+        one_sdk, avx2, ods, export, parquet, query, ranks, boundaries, ip, three_sdks, heavy, unique,
         real, gzip, small_files, shuffled, tiny, backfill, bounded,
         mall_logs, mall_real, mall_tiny,
         ship, kafka, rolls,
