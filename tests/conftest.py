@@ -7,7 +7,7 @@ from export_tools import every_table  # noqa: F401
 from harness import SANITIZED, Daybook, sanitizer_options
 from mariadb import database, mariadb_server  # noqa: F401
 
-pytest.register_assert_rewrite("collect_tools", "fault_trials", "reference_check")
+pytest.register_assert_rewrite("collect_tools", "fault_trials", "reference_check", "reference_mall")
 
 
 def pytest_configure():

@@ -197,3 +197,12 @@ def test_a_database_in_use_is_left_alone(daybook, database):
 def test_refusals(daybook, tmp_path, words, said):
     result = daybook.run("generate", *words.split(), "--out", tmp_path / "out", status=None)
     assert result.returncode in (1, 2) and said in result.stderr
+
+
+@pytest.mark.parametrize("form, name", [("sql", f"gmall_{DAY}.sql"), ("csv", DAY)])
+def test_the_output_loads_with_no_rejects(daybook, generate, form, name):
+    daybook.run("load", "mall", generate("mall", "--dialect=mix"))
+    business = generate("business", "--format", form) / name
+    loaded = daybook.run("load", "business", business, "--dt", DAY)
+    assert "warning" not in loaded.stderr + daybook.run("run", "--dt", DAY).stderr
+    assert len(daybook.rows("ods.user_info", DAY)) == 50 and not daybook.rows("ods.rejected", DAY)

@@ -1,0 +1,129 @@
+"""Every mall table from the dimensions on, against the reference, over many days of dirty data."""
+
+import pytest
+from harness import SANITIZED, THOROUGH, Daybook, shared
+from mall_sources import read_tables, start_line, write_business, write_logs, write_tables
+from reference_mall import TABLES, Reference, bag, stored
+from reference_mall_dwd import shift, span
+
+FIRST = "2021-01-25"
+
+
+class Mall:
+    """Some days of both sources. Each has a day that is never loaded; business has a quiet one."""
+
+    def __init__(self, folder, days, logs_from=0, business_from=0):
+        self.folder, self.last = folder, shift(FIRST, days - 1)
+        self.first_log = None if logs_from is None else shift(FIRST, logs_from)
+        self.first_business = None if business_from is None else shift(FIRST, business_from)
+        self.logs, self.business = {}, {}
+        generator = Daybook(folder / "unused")
+        if first := self.first_log:
+            self.logs = write_logs(generator, folder, first, self.last)
+            del self.logs[shift(first, 2)]
+        if first := self.first_business:
+            write_business(generator, folder, first, self.last, quiet=shift(first, 2))
+            self.business = {day: folder / day for day in span(first, self.last)}
+            self.business.pop(shift(first, 3), None)
+
+    def load(self, daybook, day, **options):
+        for source, paths in ("mall", self.logs), ("business", self.business):
+            if day in paths:
+                daybook.run("load", source, paths[day], "--dt", day, **options)
+
+    def build(self, name, ranks=1, settings=None):
+        daybook = Daybook(self.folder / name)
+        for day in span(FIRST, self.last):
+            self.load(daybook, day, ranks=ranks if day == FIRST else 1)
+        daybook.run("run", "--dt", FIRST, "--to", self.last, ranks=ranks, settings=settings)
+        return daybook
+
+    def check(self, daybook, **settings):
+        reference = Reference(daybook, self.first_log, self.first_business, self.last, **settings)
+        reference.check(daybook)
+        return reference
+
+    def content(self, daybook):
+        tables = stored(daybook, TABLES)
+        return {(table, day): bag(rows) for table in tables for day, rows in tables[table].items()}
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_every_table_equals_the_reference(tmp_path, ranks):
+    mall = Mall(tmp_path, 45 if THOROUGH or (ranks == 1 and not SANITIZED) else 9)
+    reference = mall.check(mall.build("warehouse", ranks))
+    assert all(any(reference.table(table).values()) for table in TABLES)
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("logs_from, business_from", [(0, 3), (1, 0), (0, None), (None, 0)])
+def test_sources_that_start_apart_or_are_absent(tmp_path, logs_from, business_from):
+    mall = Mall(tmp_path, 40 if THOROUGH else 5, logs_from, business_from)
+    settings = {"report.top_n": 3, "report.retention_days": "1,4"}
+    mall.check(mall.build("warehouse", settings=settings), top=3, retention_days=[1, 4])
+
+
+def test_running_each_night_and_twice_equals_one_backfill(tmp_path, daybook):
+    mall = Mall(tmp_path, 12 if THOROUGH else 5)
+    for day in span(FIRST, mall.last):
+        mall.load(daybook, day)
+        daybook.run("run", "--dt", FIRST, "--to", day)
+    before = mall.content(daybook)
+    assert before == mall.content(mall.build("backfilled"))
+    for day in FIRST, shift(FIRST, 1), mall.last:
+        mall.load(daybook, day)
+        daybook.run("run", "--dt", day, "--force")
+    assert not any(day["built"] for day in daybook.json("run", "--dt", FIRST, "--to", mall.last))
+    assert mall.content(daybook) == before
+
+
+def test_correcting_a_day_equals_a_fresh_build(tmp_path):
+    mall, wrong = Mall(tmp_path, 45 if THOROUGH else 5), shift(FIRST, 9 if THOROUGH else 1)
+    daybook = mall.build("corrected")
+    before = mall.content(daybook)
+    with mall.logs[wrong].open("a") as log:
+        print(start_line(wrong, "overlooked", uid="3"), file=log)
+    tables = read_tables(mall.business[wrong])
+    for table, time, column in (
+        ("order_info", "create_time", "final_total_amount"),
+        ("payment_info", "payment_time", "total_amount"),
+        ("user_info", "create_time", "user_level"),
+    ):
+        for row in tables[table][1]:
+            row[column] = "9" if row[time].startswith(wrong) else row[column]
+    write_tables(mall.business[wrong], tables)
+    mall.load(daybook, wrong)
+    daybook.run("run", "--dt", FIRST, "--to", mall.last)
+    after = mall.content(daybook)
+    assert after == mall.content(mall.build("fresh"))
+    changed = {key for key in after if after[key] != before.get(key)}
+    assert min(day for _, day in changed) == wrong
+    assert {(table, mall.last) for table in ("dwt.uv_topic", "dwt.sku_topic")} <= changed
+
+
+def test_the_real_log(daybook):
+    day = "2020-03-20"
+    daybook.run("load", "mall", shared(f"real/mall/v1-app-{day}.log"), "--dt", day)
+    daybook.run("run", "--dt", day)
+    assert [row["day_count"] for row in daybook.rows("ads.uv_count", day)] == [760]
+    Reference(daybook, day, None, day).check(daybook)
+
+
+@pytest.mark.parametrize(
+    "dump, first, answers",
+    [
+        ("gmall2020-03-16.sql", "2020-03-15", {
+            "2020-03-16": "45 772814.00 484982.00", "2020-03-20": "74 1256660.00 1085907.00",
+        }),
+        ("gmall-20240618.sql", "2024-06-11", {"2024-06-18": "131 2751469.27 1884280.55"}),
+    ],
+)
+def test_the_real_dumps(daybook, dump, first, answers):
+    last = max(answers)
+    for day in first, last:
+        daybook.run("load", "business", shared(f"real/mysql/{dump}"), "--dt", day)
+    daybook.run("run", "--dt", first, "--to", last)
+    for day, answer in answers.items():
+        gmv = daybook.run("export", "ads.gmv_sum_day", "--dt", day, "--format=csv", "--out=-")
+        assert gmv.stdout.split()[1].split(",") == [*answer.split(), day]
+    Reference(daybook, None, first, last).check(daybook)
