@@ -100,7 +100,7 @@ class Inputs:
             shutil.rmtree(self.current, ignore_errors=True)
         self.current = None
 
-    def _provide(self, name: str, make: Callable[[Path], None]) -> Path:
+    def provide(self, name: str, make: Callable[[Path], None]) -> Path:
         folder = self.folder / name
         if folder != self.current:
             self.release()
@@ -123,12 +123,12 @@ class Inputs:
                 shuffle_lines(folder / "app" / f"app_log_{DAY}.log")
 
         words = ["shuffled" if shuffled else "generated", lines, *options]
-        folder = self._provide("-".join(str(word).lstrip("-") for word in words), make)
+        folder = self.provide("-".join(str(word).lstrip("-") for word in words), make)
         return Input(folder / "app", folder / "areas.csv")
 
     def real(self, lines: int) -> Input:
         log, areas = shared(f"real/app/app_log_{DAY}.log"), shared("geo/areas.csv")
-        folder = self._provide(f"real-{lines}", lambda to: multiply_log(log, to / log.name, lines))
+        folder = self.provide(f"real-{lines}", lambda to: multiply_log(log, to / log.name, lines))
         return Input(folder, areas, areas_datum="gcj02", camel_case=True)
 
     def mall(self, lines: int, dialect: str = "short") -> Path:
@@ -137,9 +137,9 @@ class Inputs:
             recipe = ["--dt", DAY, "--events", lines, "--dialect", dialect, *people]
             execute([self.program, "generate", "mall", *recipe, "--out", folder, "-w", folder])
 
-        return self._provide(f"mall-{dialect}-{lines}", make) / "mall"
+        return self.provide(f"mall-{dialect}-{lines}", make) / "mall"
 
     def real_mall(self, lines: int) -> Path:
         log = shared("real/mall/v1-app-2020-03-20.log")
         name = f"real-mall-{lines}"
-        return self._provide(name, lambda to: multiply_mall_log(log, to / "mall.log", lines))
+        return self.provide(name, lambda to: multiply_mall_log(log, to / "mall.log", lines))

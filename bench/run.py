@@ -10,11 +10,14 @@ from pathlib import Path
 
 from engines import CORES, PEERS, Daybook, Peers
 from inputs import Inputs, Skipped
+from mall_day import MALL_ROWS
 from measure import BenchError, execute, say
 from report import Outcome, print_outcomes
-from rows import ROWS, Bench
+from rows import ROWS as OTHER_ROWS
+from rows import Bench
 
 ROOT = Path(__file__).resolve().parent.parent
+ROWS = OTHER_ROWS | MALL_ROWS
 
 
 def parse_arguments() -> argparse.Namespace:
