@@ -193,7 +193,7 @@ def test_status_shows_days_with_their_counts(daybook):
 
 def test_the_demo_builds_on_two_ranks_and_its_suggestions_work(tmp_path):
     daybook = Daybook(tmp_path / "ann's $HOME")
-    advice = daybook.run("demo", cwd=tmp_path, ranks=2).stderr.split("Try:\n")[1]
+    advice = daybook.run("demo", "--days=3", cwd=tmp_path, ranks=2).stderr.split("Try:\n")[1]
     assert set(column(daybook.json("status"), "state")) == {"fresh"}
     assert '"guid":' in plain("-ec", advice, program="bash", cwd=tmp_path)
     assert not any(column(daybook.json("demo", cwd=tmp_path), "built"))

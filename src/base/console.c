@@ -17,9 +17,11 @@ static ConsoleLevel current_level = CONSOLE_NORMAL;
 static double next_progress; /* the clock time at which progress may next be shown */
 static bool bar_is_showing;
 
-void console_set_level(ConsoleLevel level) {
+ConsoleLevel console_set_level(ConsoleLevel level) {
+    ConsoleLevel before = current_level;
     current_level = level;
     next_progress = clock_seconds() + 2;
+    return before;
 }
 
 unsigned console_width(void) {

@@ -10,7 +10,8 @@ typedef enum {
     CONSOLE_NORMAL,
 } ConsoleLevel;
 
-void console_set_level(ConsoleLevel level);
+/* Returns the level as it was. */
+ConsoleLevel console_set_level(ConsoleLevel level);
 /* The width of the terminal behind standard error, or 0. Self-started ranks inherit the answer. */
 unsigned console_width(void);
 #define CONSOLE_WIDTH_VARIABLE "DAYBOOK_TERMINAL_WIDTH"

@@ -1,26 +1,44 @@
-/* daybook demo: invents a few days of logs, and takes them through every step. */
+/* daybook demo: invents a month of all three sources, and takes them through every step. */
 #include "base/console.h"
 #include "base/number.h"
+#include "business/load.h"
 #include "catalog/catalog.h"
 #include "cli/command.h"
 #include "comm/comm.h"
 #include "generate/app.h"
+#include "generate/business.h"
+#include "generate/mall.h"
 #include "geo/area_file.h"
 #include "plan/load.h"
 #include "plan/run.h"
 
-enum { DAYS = 3, EVENTS_A_DAY = 50000 };
+#define NEW_FOLDER "Name a new folder: daybook demo DIR"
+enum { DAYS = 30, APP_LINES_A_DAY = 5000, MALL_DEVICES = 3000, MALL_USERS = 1500 };
 
-/* Invented rows must never end up among real ones, so the demo marks its warehouse. */
-static bool claim_warehouse(const Warehouse *warehouse, Error *err) {
+static bool read_days(const char *mark, BusinessRecipe *month, Error *err) {
+    Buf text = {0};
+    bool ok = io_read_file(mark, &text, err);
+    Str last = buf_str(&text), first;
+    ok = ok && ((str_split(&last, ' ', &first) && day_parse(first, &month->first) &&
+                 day_parse(last, &month->last)) ||
+                FAIL(err, NEW_FOLDER, "\"%s\" does not hold the demo's days", mark));
+    buf_free(&text);
+    return ok;
+}
+
+/* Invented rows must never end up among real ones, so the demo marks its warehouse. The mark holds
+ * the days, so that a later demo there makes the same ones. */
+static bool claim_warehouse(const Warehouse *warehouse, BusinessRecipe *month, Error *err) {
     Path mark = path_format("%s/.demo", warehouse->path);
     FileInfo info;
     if (!io_info(mark.text, &info, err)) return false;
-    if (info.exists) return true;
+    if (info.exists) return read_days(mark.text, month, err);
     if (warehouse->commit_count)
-        return FAIL(err, "Name a new folder: daybook demo DIR",
-                    "warehouse \"%s\" holds data that is not the demo's", warehouse->path);
-    return io_make_folders(warehouse->path, err) && io_replace_file(mark.text, STR(""), err);
+        return FAIL(err, NEW_FOLDER, "warehouse \"%s\" holds data that is not the demo's",
+                    warehouse->path);
+    Path days = path_format("%s %s", day_text(month->first).text, day_text(month->last).text);
+    return io_make_folders(warehouse->path, err) &&
+           io_replace_file(mark.text, str_of(days.text), err);
 }
 
 static bool load_areas(Warehouse *warehouse, const char *path, Error *err) {
@@ -38,18 +56,75 @@ static bool load_areas(Warehouse *warehouse, const char *path, Error *err) {
     return ok;
 }
 
-static bool prepare_alone(Warehouse *warehouse, const char *data, Day first, Day last, Error *err) {
-    AppRecipe recipe = APP_RECIPE_DEFAULT;
-    recipe.events = EVENTS_A_DAY;
-    recipe.dirt = 0.01;
-    uint64_t bytes = 0;
-    comm_work_alone(true);
-    bool ok = claim_warehouse(warehouse, err) &&
-              generate_app(&recipe, &warehouse->zone, first, last, data, &bytes, err);
+static bool generate_sources(const Zone *zone, BusinessRecipe business, Error *err) {
+    AppRecipe app = APP_RECIPE_DEFAULT;
+    app.events = APP_LINES_A_DAY;
+    app.dirt = 0.01;
+    MallRecipe mall = MALL_RECIPE_DEFAULT;
+    mall.dialect = DIALECT_MIX;
+    mall.devices = MALL_DEVICES;
+    mall.users = MALL_USERS;
+    Settings trade = {0};
+    business.settings = &trade;
+    BusinessMade made = {0};
+    bool ok = settings_set(&trade, "mock.cart.count", "100", "the demo", err) &&
+              settings_set(&trade, "mock.user.update-rate", "1", "the demo", err) &&
+              generate_business(&business, &made, err) &&
+              generate_app(&app, zone, business.first, business.last, business.folder, &made.bytes,
+                           err) &&
+              generate_mall(&mall, zone, business.first, business.last, business.folder,
+                            &made.bytes, err);
     if (ok)
-        console_note("Generated %d days of app logs (%s) in %s", DAYS, size_text(bytes).text, data);
-    ok = ok && load_areas(warehouse, path_format("%s/areas.csv", data).text, err);
+        console_note("Generated %d days of app logs, mall logs and business data (%s) in %s",
+                     business.last - business.first + 1, size_text(made.bytes).text,
+                     business.folder);
+    settings_free(&trade);
+    return ok;
+}
+
+static bool prepare_alone(Warehouse *warehouse, BusinessRecipe *month, Error *err) {
+    comm_work_alone(true);
+    bool ok = claim_warehouse(warehouse, month, err) &&
+              generate_sources(&warehouse->zone, *month, err) &&
+              load_areas(warehouse, path_format("%s/areas.csv", month->folder).text, err);
     comm_work_alone(false);
+    return ok;
+}
+
+static bool load_sources(Invocation *call, const BusinessRecipe *month, Error *err) {
+    Warehouse *warehouse = &call->warehouse;
+    for (size_t i = 0; i < LOG_SOURCE_COUNT; i++) {
+        Path path = path_format("%s/%s", month->folder, log_sources[i].name);
+        const char *paths[] = {path.text};
+        if (!load_logs(warehouse, &(LoadRequest){&log_sources[i], paths, 1, .day = DAY_NONE}, err))
+            return false;
+    }
+    for (Day day = month->first; day <= month->last; day++) {
+        Path path = generated_business_path(month, day);
+        const char *paths[] = {path.text};
+        if (!business_load(warehouse, &(BusinessRequest){paths, 1, .first = day, .last = day}, err))
+            return false;
+    }
+    return true;
+}
+
+static bool build_tables(Invocation *call, const BusinessRecipe *month, Error *err) {
+    RunRequest request = {.first = DAY_NONE,
+                          .last = month->last,
+                          .sources = ALL_LOG_SOURCES,
+                          .jobs = &call->jobs,
+                          .json = call->json};
+    return run_days(&call->warehouse, &request, err);
+}
+
+/* Says one line, in place of several for each day. */
+static bool step(const char *done, bool (*work)(Invocation *, const BusinessRecipe *, Error *),
+                 Invocation *call, const BusinessRecipe *month, Error *err) {
+    double started = clock_seconds();
+    ConsoleLevel level = console_set_level(comm_is_root() ? CONSOLE_QUIET : CONSOLE_SILENT);
+    bool ok = work(call, month, err);
+    console_set_level(level);
+    if (ok) console_note("%s in %.1f s", done, clock_seconds() - started);
     return ok;
 }
 
@@ -63,7 +138,11 @@ static void suggest(const Invocation *call, Day day) {
     console_note("The warehouse is ready. Try:");
     console_note("  export DAYBOOK_WAREHOUSE=%s", buf_text(&path));
     console_note("  %s status", program);
-    console_note("  %s tables %s", program, detail_table.name);
+    console_note("  %s tables", program);
+    console_note("  %s query 'SELECT dt, gmv_count, money(gmv_amount) FROM ads.gmv_sum_day'",
+                 program);
+    console_note("  %s query 'SELECT * FROM ads.user_retention_day_rate WHERE dt = :dt' --dt %s",
+                 program, dt.text);
     console_note("  %s export %s --dt %s --format jsonl --out - | head -3", program,
                  detail_table.name, dt.text);
     console_note("  %s export %s --dt %s --format csv --out rejected.csv", program,
@@ -76,29 +155,26 @@ static bool run(Invocation *call, Error *err) {
     static const Settings defaults; /* The user's own settings are for the user's own logs. */
     Warehouse *warehouse = &call->warehouse;
     const char *folder = call->argument_count ? call->arguments[0] : "daybook-demo";
-    const char *data = arena_printf(&call->arena, "%s/generated", folder);
-    const char *logs = arena_printf(&call->arena, "%s/generated/app", folder);
+    BusinessRecipe month = {.seed = 1,
+                            .folder = arena_printf(&call->arena, "%s/generated", folder)};
     if (!option_value(call, "warehouse")) {
         warehouse->path = arena_printf(&call->arena, "%s/warehouse", folder);
         warehouse->settings = &defaults;
     }
-    if (!comm_agree(true, err) || !open_with_tables(call, WAREHOUSE_MAY_BE_NEW, err)) return false;
-    RunRequest request = {.first = DAY_NONE,
-                          .sources = ALL_LOG_SOURCES,
-                          .jobs = &call->jobs,
-                          .last = zone_day_of(&warehouse->zone, time_now()) - 1,
-                          .json = call->json};
-    comm_broadcast(&request.last, sizeof request.last);
-    if (!COMM_ON_ROOT(prepare_alone(warehouse, data, request.last - DAYS + 1, request.last, err),
-                      err) ||
-        !warehouse_refresh(warehouse, err) ||
-        !load_logs(warehouse,
-                   &(LoadRequest){&log_sources[SOURCE_APP], .paths = &logs, .path_count = 1,
-                                  .day = DAY_NONE},
-                   err) ||
-        !run_days(warehouse, &request, err))
+    int64_t days = DAYS;
+    if (!comm_agree(option_integer(call, "days", 1, 366, &days, err), err) ||
+        !open_with_tables(call, WAREHOUSE_MAY_BE_NEW, err))
         return false;
-    suggest(call, request.last);
+    month.last = zone_day_of(&warehouse->zone, time_now()) - 1;
+    month.first = month.last - (Day)days + 1;
+    if (!COMM_ON_ROOT(prepare_alone(warehouse, &month, err), err)) return false;
+    comm_broadcast(&month.first, sizeof month.first);
+    comm_broadcast(&month.last, sizeof month.last);
+    if (!warehouse_refresh(warehouse, err) ||
+        !step("Loaded the three sources", load_sources, call, &month, err) ||
+        !step("Built every table", build_tables, call, &month, err))
+        return false;
+    suggest(call, month.last);
     return true;
 }
 
@@ -109,8 +185,9 @@ const Command demo_command = {
     .name = "demo",
     .arguments = "[DIR]",
     .most_arguments = 1,
-    .summary = "Generate some days of logs in DIR, build every table, and say what to try next",
+    .summary = "Generate a month of data in DIR, build every table, and say what to try next",
     .example = "daybook demo --ranks 2",
+    .options = OPTIONS({"days", "N", "how many days, up to yesterday; default 30", 0}),
     .estimate_seconds = estimate_seconds,
     .run = run,
 };
