@@ -1,6 +1,7 @@
 #include "base/settings.h"
 
 #include "base/date.h"
+#include "base/funnel_rule.h"
 #include "base/number.h"
 
 #include <errno.h>
@@ -42,7 +43,10 @@ static bool check_member(const SettingRule *rule, const char *key, Error *err) {
     }
     return is_plain_name(name) ||
            FAIL_USAGE(err, PLAIN_NAME_HINT, "the setting \"%s\" does not end in a name for a %s",
-                      key, rule->ends_in_table ? "table" : "column");
+                      key,
+                      rule->ends_in_table            ? "table"
+                      : rule->kind == SETTING_FUNNEL ? "funnel"
+                                                     : "column");
 }
 
 const SettingRule *setting_rule(const char *key, Error *err) {
@@ -137,6 +141,11 @@ static bool normalise(const SettingRule *rule, const char *value, Buf *out, Buf 
     case SETTING_PAIRS:
         buf_printf(wanted, "pairs such as PAID:1002, separated by commas");
         return !text.len || are_pairs(text);
+    case SETTING_FUNNEL:
+        buf_printf(wanted,
+                   "2 to %d event ids and a time, as in \"search, addCart within 30m\"; or off",
+                   MOST_FUNNEL_STEPS);
+        return funnel_rule_parse(text, &(FunnelRule){0});
     case SETTING_EXTRA:
         buf_printf(wanted, "a key or nested.path, then :text, :int or :double");
         return are_paths(colon ? str_between(value, colon) : text) &&

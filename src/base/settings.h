@@ -16,9 +16,10 @@ typedef enum {
     SETTING_DURATION,
     SETTING_ZONE,
     SETTING_ENCODING,
-    SETTING_PATHS, /* where a column comes from: key.key, key */
-    SETTING_EXTRA, /* the same, then :text, :int or :double */
-    SETTING_PAIRS, /* A:B, separated by commas */
+    SETTING_PATHS,  /* where a column comes from: key.key, key */
+    SETTING_EXTRA,  /* the same, then :text, :int or :double */
+    SETTING_PAIRS,  /* A:B, separated by commas */
+    SETTING_FUNNEL, /* see funnel_rule.h */
 } SettingKind;
 
 typedef struct {

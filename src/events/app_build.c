@@ -35,6 +35,10 @@ static bool write_detail(Job *job, Error *err) {
     document_set_count(counts, "sessions", all->sessions);
     document_set_count(counts, "located", all->located);
     document_put(details, "counts", counts);
+    cJSON *located = cJSON_AddObjectToObject(details, "located");
+    for (size_t i = 0; i < GEO_SOURCE_COUNT; i++)
+        if (all->located_by[i])
+            document_set_count(located, geo_source_names[i], all->located_by[i]);
     ok = table_writer_put(&writer, details, err);
 done:
     table_writer_close(&writer);

@@ -10,6 +10,8 @@ const char *const reason_names[REASON_COUNT] = {
     "missing_sessionid", "missing_properties", "bad_timestamp",    "outside_day",
     "bad_element"};
 
+const char *const geo_source_names[GEO_SOURCE_COUNT] = {"boundary", "area", "amap", "ip"};
+
 void counts_sum(const Counts *own, Counts *all) {
     uint64_t counters[sizeof *own / sizeof(uint64_t)];
     memcpy(counters, own, sizeof *own);

@@ -24,6 +24,9 @@ typedef enum {
 
 extern const char *const reason_names[REASON_COUNT];
 
+enum { GEO_SOURCE_COUNT = 4 };
+extern const char *const geo_source_names[GEO_SOURCE_COUNT];
+
 /* Nothing but counters, so that ranks can sum it as an array. */
 typedef struct {
     uint64_t lines, carried_in, blank, rejected[REASON_COUNT];
@@ -31,6 +34,7 @@ typedef struct {
     uint64_t carried_out; /* of those rejected as outside_day */
     uint64_t refused;     /* the rejected lines that were carried neither in nor out */
     uint64_t kept, duplicates, devices, sessions, located;
+    uint64_t located_by[GEO_SOURCE_COUNT + 1]; /* the last is for those that nothing placed */
 } Counts;
 
 /* Collective. */

@@ -27,6 +27,7 @@ typedef struct {
     Hash128 tag;
     uint64_t session_number;
     const Region *region;
+    size_t geo_source; /* among geo_source_names */
     double latitude, longitude;
     Buf session_name;
     uint32_t changed; /* the shared fields that may differ from that event's */
@@ -68,6 +69,11 @@ static void place_event(Detail *detail, const Row *event, uint32_t changed) {
     const Region *region = locator_place(detail->from.locator, detail->latitude, detail->longitude,
                                          event->fields[F_IP]);
     if (region == detail->region) return;
+    if (region->source.ptr != detail->region->source.ptr)
+        for (detail->geo_source = 0;
+             detail->geo_source < GEO_SOURCE_COUNT &&
+             !str_equal(region->source, str_of(geo_source_names[detail->geo_source]));)
+            detail->geo_source++;
     detail->region = region;
     group_set_text(group, DETAIL_PROVINCE, region->province);
     group_set_text(group, DETAIL_CITY, region->city);
@@ -132,6 +138,7 @@ static ALWAYS_INLINE bool add_event(Detail *detail, const Row *event, Error *err
     detail->tag = event->tag;
     detail->counts->kept++;
     detail->counts->located += detail->region->source.ptr != NULL;
+    detail->counts->located_by[detail->geo_source]++;
     type_watch_see(detail->from.watch, event->fields[F_EVENTID]);
     hash_add(&detail->writer->content, row_hash(detail));
     return table_writer_end_row(detail->writer, err);
@@ -145,6 +152,7 @@ PER_ROW bool detail_fill(void *sources, TableWriter *writer, Error *err) {
                      &wash->day->counts,
                      .gap = settings_duration(&wash->day->settings, "session.gap"),
                      .dedup = settings_flag(&wash->day->settings, "wash.dedup"),
+                     .geo_source = GEO_SOURCE_COUNT,
                      .region = locator_place(from->locator, NAN, NAN, STR_NULL)};
     for (size_t column = 0; column < APP_COLUMN_COUNT; column++)
         detail.column_of[wash->parser.fields.sources[column].field] = column;

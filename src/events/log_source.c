@@ -2,6 +2,7 @@
 
 #include "events/app_build.h"
 #include "events/mall_build.h"
+#include "store/completeness.h"
 
 #include <stdio.h>
 
@@ -48,6 +49,13 @@ cJSON *log_source_settings(const LogSource *source, const Settings *settings) {
             cJSON_Delete(cJSON_DetachItemViaPointer(record, item));
     }
     return record;
+}
+
+bool log_day_is_counted(const Warehouse *warehouse, const LogSource *source, Day day) {
+    const Entry raw = warehouse_find(warehouse, source->raw->name, day);
+    const Entry built = warehouse_find(warehouse, log_source_marker(source)->name, day);
+    return !(built.marks & MARK_FROZEN) && (entry_exists(&raw) || !entry_exists(&built)) &&
+           completeness_has_reports(warehouse, source->raw->name, day);
 }
 
 LogDayName log_day_name(const LogSource *source, Day day) {

@@ -59,6 +59,9 @@ const Schema *log_source_table(const LogSource *source, size_t index);
 /* The source's recorded settings, as an object for a manifest. */
 cJSON *log_source_settings(const LogSource *source, const Settings *settings);
 
+/* Whether servers have reported counts that the day's raw logs can be compared with. */
+bool log_day_is_counted(const Warehouse *warehouse, const LogSource *source, Day day);
+
 /* For messages: "2022-11-08" for app logs, "2022-11-08 (mall)" for others. */
 typedef struct {
     char text[32];

@@ -10,10 +10,14 @@ enum { ROWS_WORTH_A_RANK = 10000, BYTES_A_ROW = 100 };
 const char *const parameter_names[PARAMETER_COUNT] = {"dt", "since", "first_dt", "previous_dt",
                                                       "business_dt"};
 
-bool job_input(JobRun *run, const char *table, Day day, Entry *entry, Error *err) {
-    TableRead read = {.first = day, .last = day};
+void job_note_read(JobRun *run, const char *table, Day first, Day last) {
+    TableRead read = {.first = first, .last = last};
     snprintf(read.table, sizeof read.table, "%s", table);
     buf_append(&run->reads, &read, sizeof read);
+}
+
+bool job_input(JobRun *run, const char *table, Day day, Entry *entry, Error *err) {
+    job_note_read(run, table, day, day);
     *entry = warehouse_find(run->warehouse, table, day);
     return !(entry->marks & MARK_EXPIRED) || run->job->reads_manifests ||
            entry_refuse_expired(entry, err);
@@ -27,6 +31,15 @@ void job_deal(JobRun *run, uint64_t input_rows) {
     for (size_t bucket = 0; bucket < BUCKET_COUNT; bucket++)
         build->owners.rank[bucket] =
             (int)((bucket >> (BUCKET_BITS - build->bin_bits)) * ranks >> build->bin_bits);
+}
+
+BucketRange job_own_buckets(const JobRun *run) {
+    BucketRange own = {0, 0};
+    for (size_t bucket = 0; bucket < BUCKET_COUNT; bucket++) {
+        own.first += run->build->owners.rank[bucket] < comm_rank();
+        own.end += run->build->owners.rank[bucket] <= comm_rank();
+    }
+    return own;
 }
 
 bool job_put(JobRun *run, TableWriter *writer, Error *err) {

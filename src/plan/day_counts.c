@@ -15,11 +15,8 @@ typedef struct {
 /* Whether the day is compared. Free `out` either way. */
 static bool compare(const Warehouse *warehouse, const LogSource *source, Day day,
                     Completeness *out) {
-    const Entry raw = warehouse_find(warehouse, source->raw->name, day);
-    const Entry built = warehouse_find(warehouse, log_source_marker(source)->name, day);
     *out = (Completeness){0};
-    return !(built.marks & MARK_FROZEN) && (entry_exists(&raw) || !entry_exists(&built)) &&
-           completeness_has_reports(warehouse, source->raw->name, day) &&
+    return log_day_is_counted(warehouse, source, day) &&
            completeness_of(warehouse, source->raw->name, day, out, &(Error){0}) && out->is_checked;
 }
 

@@ -3,6 +3,7 @@
 #include "base/console.h"
 #include "comm/comm.h"
 #include "rows/quoting.h"
+#include "table/map_key.h"
 
 #include <stdlib.h>
 
@@ -11,7 +12,6 @@ enum { ROW_ID_BITS = 40, WORK_OF_OPENING = 5000 };
 typedef struct StreamColumn {
     const ColumnData *data; /* NULL until it is loaded */
     ColumnData of_key;
-    Buf entries, values;
 } StreamColumn;
 
 bool row_stream_open(RowStream *stream, ReadPlan *plan, size_t first_entry, size_t end_entry,
@@ -50,37 +50,16 @@ bool row_stream_next_group(RowStream *stream, Error *err) {
     return true;
 }
 
-/* One key of a map as a text column. A key's texts are neighbours, and come in order of use. */
-static bool pick_key(StreamColumn *column, Str key, size_t rows, Error *err) {
-    const ColumnData *map = column->data;
-    uint16_t *entries = buf_zeroed(&column->entries, rows, sizeof *entries);
-    Value *values = buf_resize(&column->values, rows + 1, sizeof *values);
-    if (!entries || !values) return FAIL_MEMORY(err);
-    values[0] = (Value){0};
-    uint32_t count = 1, first = 0;
-    const uint32_t wanted = map->type == TYPE_MAP ? dict_find(&map->keys, key) : DICT_NONE;
-    for (size_t row = 0; wanted != DICT_NONE && row < rows; row++) {
-        const MapPair *pair = map->pairs + map->first_pairs[row],
-                      *end = map->pairs + map->first_pairs[row + 1];
-        while (pair < end && pair->key != wanted) pair++;
-        if (pair == end || !pair->text) continue;
-        if (!first) first = pair->text;
-        /* Only a damaged file could repeat a key in a row, and so skip a text. */
-        if (pair->text - first + 1 > count) continue;
-        entries[row] = (uint16_t)(pair->text - first + 1);
-        if (entries[row] == count) values[count++] = text_value(map->texts[pair->text]);
-    }
-    column->of_key = (ColumnData){TYPE_TEXT, entries, values, .entry_count = count};
-    column->data = &column->of_key;
-    return true;
-}
-
 bool row_stream_load_column(RowStream *stream, int index, Error *err) {
     StreamColumn *column = &stream->columns[index];
     if (LIKELY(column->data)) return true;
     const SqlColumn *declared = table_column(stream->plan->table, index);
-    return scan_column(&stream->scan, declared->stored, &column->data, err) &&
-           (!declared->key.ptr || pick_key(column, declared->key, stream->scan.rows, err));
+    if (!scan_column(&stream->scan, declared->stored, &column->data, err)) return false;
+    if (!declared->key.ptr) return true;
+    if (!map_pick_key(column->data, stream->scan.rows, declared->key, &column->of_key))
+        return FAIL_MEMORY(err);
+    column->data = &column->of_key;
+    return true;
 }
 
 static Str map_text(const ColumnData *map, size_t row, Buf *out) {
@@ -198,10 +177,8 @@ bool row_stream_next_rows(RowStream *stream, Error *err) {
 }
 
 void row_stream_close(RowStream *stream) {
-    for (int c = 0; stream->columns && c < table_width(stream->plan->table); c++) {
-        buf_free(&stream->columns[c].entries);
-        buf_free(&stream->columns[c].values);
-    }
+    for (int c = 0; stream->columns && c < table_width(stream->plan->table); c++)
+        column_data_free(&stream->columns[c].of_key);
     free(stream->columns);
     scan_close(&stream->scan);
     filters_free(&stream->filters);

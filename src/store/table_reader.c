@@ -89,15 +89,21 @@ static bool has_columns(const Schema *stored, const Schema *wanted) {
     return true;
 }
 
+bool table_reader_open_as(TableReader *reader, const Warehouse *warehouse, const Schema *schema,
+                          const Entry *entry, Error *err) {
+    *reader = (TableReader){0};
+    if (entry->marks & MARK_EXPIRED) return entry_refuse_expired(entry, err);
+    return table_reader_open(reader, warehouse, entry, err) &&
+           (!entry_exists(entry) || has_columns(&reader->partition.schema, schema) ||
+            FAIL_DAMAGED(err, manifest_path(entry).text,
+                         "it lists other columns than its table's"));
+}
+
 bool table_cursor_open(TableCursor *cursor, const Warehouse *warehouse, const Schema *schema,
                        const Entry *entry, const Owners *owners, Error *err) {
     *cursor = (TableCursor){0};
-    if (entry->marks & MARK_EXPIRED) return entry_refuse_expired(entry, err);
-    if (!table_reader_open(&cursor->reader, warehouse, entry, err)) return false;
+    if (!table_reader_open_as(&cursor->reader, warehouse, schema, entry, err)) return false;
     const Schema *stored = &cursor->reader.partition.schema;
-    if (entry_exists(entry) && !has_columns(stored, schema))
-        return FAIL_DAMAGED(err, manifest_path(entry).text,
-                            "it lists other columns than its table's");
     cursor->reader.owners = owners;
     cursor->values = memory_new(stored->column_count, sizeof *cursor->values);
     return memory_check(err) && table_cursor_next(cursor, err);

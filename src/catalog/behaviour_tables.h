@@ -1,0 +1,27 @@
+/* behaviour_tables.h: the tables of the jobs that are written in C. */
+#ifndef DAYBOOK_BEHAVIOUR_TABLES_H
+#define DAYBOOK_BEHAVIOUR_TABLES_H
+#include "table/schema.h"
+
+enum {
+    SESSION_DEVICEID,
+    SESSION_NEWSESSIONID,
+    SESSION_GUID,
+    SESSION_START_TIME,
+    SESSION_END_TIME,
+    SESSION_DURATION,
+    SESSION_EVENTS,
+    SESSION_PAGE_VIEWS,
+    SESSION_ENTRY_PAGE,
+    SESSION_EXIT_PAGE,
+    SESSION_PROVINCE,
+    SESSION_CITY,
+    SESSION_DISTRICT,
+    SESSION_RELEASECHANNEL,
+    SESSION_OSNAME,
+    SESSION_APPVERSION,
+    SESSION_COLUMN_COUNT
+};
+
+extern const Schema session_table, page_flow_table, funnel_table, data_quality_table;
+#endif

@@ -1,0 +1,173 @@
+/* A person's events are read from the latest back. The quickest way on from an event of step N is
+ * then that event, and the way on from the last seen of step N + 1. So one chain for each step is
+ * all that is kept, however many events the person has. */
+#include "job/funnels.h"
+
+#include "base/funnel_rule.h"
+#include "catalog/behaviour_tables.h"
+#include "comm/comm.h"
+#include "engine/ordered.h"
+#include "job/native.h"
+
+#include <stdlib.h>
+
+#define DEFAULT_NAME "purchase"
+
+typedef struct {
+    size_t length;
+    int64_t times[MOST_FUNNEL_STEPS];
+} StepChain;
+
+typedef struct Funnel {
+    const char *name;
+    FunnelRule rule;
+    uint64_t people[MOST_FUNNEL_STEPS];
+    uint64_t middles[MOST_FUNNEL_STEPS]; /* the sum of the two middle gaps */
+
+    /* Of the person being read. */
+    uint32_t now;                          /* the steps that the current millisecond has */
+    StepChain from[MOST_FUNNEL_STEPS + 1]; /* each step */
+    StepChain best;
+} Funnel;
+
+static void add_funnel(Funnels *funnels, const char *name, const char *value) {
+    Funnel *funnel = &funnels->list[funnels->count];
+    funnel->name = name;
+    funnels->count += funnel_rule_parse(str_of(value), &funnel->rule) && funnel->rule.step_count;
+}
+
+static void read_settings(Funnels *funnels, const Settings *settings) {
+    const Setting *given = BUF_ITEMS(&settings->given, Setting);
+    bool any = false;
+    for (size_t i = 0; i < BUF_COUNT(&settings->given, Setting); i++) {
+        if (!str_starts_with(str_of(given[i].key), STR(FUNNEL_SETTINGS))) continue;
+        add_funnel(funnels, given[i].key + strlen(FUNNEL_SETTINGS), given[i].value);
+        any = true;
+    }
+    if (!any) add_funnel(funnels, DEFAULT_NAME, settings_text(settings, FUNNEL_SETTINGS));
+}
+
+bool funnels_open(Funnels *funnels, JobRun *run, Error *err) {
+    *funnels = (Funnels){.run = run};
+    funnels->list = memory_new(BUF_COUNT(&run->settings->given, Setting) + 1, sizeof(Funnel));
+    if (!funnels->list) return FAIL_MEMORY(err);
+    read_settings(funnels, run->settings);
+    const size_t count = funnels->count;
+    uint32_t *steps = buf_zeroed(&funnels->steps, count * MOST_FUNNEL_STEPS * count, sizeof *steps);
+    for (size_t f = 0; steps && f < count; f++)
+        for (size_t step = 0; step < funnels->list[f].rule.step_count; step++) {
+            const uint32_t type = dict_add(&funnels->types, funnels->list[f].rule.steps[step]);
+            if (type != DICT_NONE) steps[type * count + f] |= UINT32_C(1) << step;
+        }
+    return memory_check(err) &&
+           build_shuffle(run->build, &funnels->events, PLAIN_LAYOUT(1, 1), SHUFFLE_MAIN, err) &&
+           build_shuffle(run->build, &funnels->gaps, PLAIN_LAYOUT(1, 1), SHUFFLE_SIDE, err);
+}
+
+/* Lower steps go first, so that each builds on a chain that starts strictly later. */
+static void end_millisecond(Funnel *funnel, int64_t time) {
+    for (uint32_t rest = funnel->now; rest; rest &= rest - 1) {
+        StepChain *chain = &funnel->from[__builtin_ctz(rest)];
+        const StepChain *next = chain + 1;
+        size_t length = 1;
+        chain->times[0] = time;
+        for (; length <= next->length && next->times[length - 1] - time <= funnel->rule.window;
+             length++)
+            chain->times[length] = next->times[length - 1];
+        chain->length = length;
+    }
+    if (funnel->now & 1 && funnel->from->length >= funnel->best.length) {
+        funnel->best.length = funnel->from->length;
+        for (size_t step = 0; step < funnel->best.length; step++)
+            funnel->best.times[step] = funnel->from->times[step];
+    }
+    funnel->now = 0;
+}
+
+static bool end_person(Funnels *funnels, size_t index, Error *err) {
+    Funnel *funnel = &funnels->list[index];
+    const StepChain *best = &funnel->best;
+    for (size_t step = 0; step < best->length; step++) {
+        const uint64_t key[1 + PADDING / sizeof(uint64_t)] = {index * MOST_FUNNEL_STEPS + step};
+        funnel->people[step]++;
+        if (step && !shuffle_add(&funnels->gaps, &BYTES_OF(key[0]),
+                                 best->times[step] - best->times[step - 1], (Hash128){0}, err))
+            return false;
+    }
+    for (size_t step = 0; step < funnel->rule.step_count; step++) funnel->from[step].length = 0;
+    funnel->best.length = 0;
+    return true;
+}
+
+static bool follow_people(Funnels *funnels, Error *err) {
+    Ordered events = {0};
+    bool ok = ordered_open(&events, &funnels->events, READ_ROWS, err);
+    while (ok && events.row) {
+        const int64_t time = -events.row->time;
+        const uint32_t *steps =
+            BUF_ITEMS(&funnels->steps, uint32_t) + events.row->tag.low * funnels->count;
+        ok = ordered_next(&events, err);
+        const bool is_last = !events.row || !events.row->same;
+        for (size_t f = 0; ok && f < funnels->count; f++) {
+            funnels->list[f].now |= steps[f];
+            if (is_last || -events.row->time != time) end_millisecond(&funnels->list[f], time);
+            ok = !is_last || end_person(funnels, f, err);
+        }
+    }
+    ordered_close(&events);
+    shuffle_free(&funnels->events);
+    return ok;
+}
+
+static bool find_middles(Funnels *funnels, Error *err) {
+    Ordered gaps = {0};
+    bool ok = ordered_open(&gaps, &funnels->gaps, READ_ROWS, err);
+    for (uint64_t place = 0; ok && gaps.row; ok = ordered_next(&gaps, err)) {
+        const size_t key = (size_t)integer_in(gaps.row->fields[0]), step = key % MOST_FUNNEL_STEPS;
+        Funnel *funnel = &funnels->list[key / MOST_FUNNEL_STEPS];
+        place = gaps.row->same ? place + 1 : 0;
+        if (place == (funnel->people[step] - 1) / 2)
+            funnel->middles[step] += (uint64_t)gaps.row->time;
+        if (place == funnel->people[step] / 2) funnel->middles[step] += (uint64_t)gaps.row->time;
+    }
+    ordered_close(&gaps);
+    return ok;
+}
+
+static bool fill_steps(void *context, TableWriter *writer, Error *err) {
+    const Funnels *funnels = context;
+    for (size_t f = 0; comm_is_root() && f < funnels->count; f++) {
+        const Funnel *funnel = &funnels->list[f];
+        for (size_t step = 0; step < funnel->rule.step_count; step++) {
+            const Value row[] = {
+                text_value(str_of(funnel->name)), integer_value((int64_t)step + 1),
+                text_value(funnel->rule.steps[step]), integer_value((int64_t)funnel->people[step]),
+                quotient_value(funnel->middles[step], step && funnel->people[step] ? 2 : 0)};
+            if (!table_writer_add(writer, row, err)) return false;
+        }
+    }
+    return true;
+}
+
+bool funnels_put(Funnels *funnels, Error *err) {
+    const Owners *owners = &funnels->run->build->owners;
+    if (!shuffle_exchange(&funnels->events, owners, err) ||
+        !comm_agree(follow_people(funnels, err), err))
+        return false;
+    for (size_t f = 0; f < funnels->count; f++)
+        comm_sum(funnels->list[f].people, MOST_FUNNEL_STEPS);
+    if (!shuffle_exchange(&funnels->gaps, owners, err) ||
+        !comm_agree(find_middles(funnels, err), err))
+        return false;
+    for (size_t f = 0; f < funnels->count; f++)
+        comm_sum(funnels->list[f].middles, MOST_FUNNEL_STEPS);
+    return native_table(funnels->run, &funnel_table, fill_steps, funnels, err);
+}
+
+void funnels_close(Funnels *funnels) {
+    free(funnels->list);
+    dict_free(&funnels->types);
+    buf_free(&funnels->steps);
+    shuffle_free(&funnels->events);
+    shuffle_free(&funnels->gaps);
+}
