@@ -76,7 +76,7 @@ endif()
 file(GLOB commands CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(daybook ${commands})
 target_link_libraries(daybook PRIVATE core)
-install(TARGETS daybook)
+include(packaging/package.cmake)
 
 if(DAYBOOK_TESTS)
   # tests/unit/test_*.c are cmocka suites; tests/drivers/*.c expose one part to the Python tests.

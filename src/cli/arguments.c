@@ -1,6 +1,5 @@
 #include "cli/arguments.h"
 
-#include "base/console.h"
 #include "base/number.h"
 
 #include <inttypes.h>
@@ -10,7 +9,7 @@ typedef struct {
     const char *name, *value;
 } GivenOption;
 
-static const Option common_options[] = {
+const Option common_options[] = {
     {"warehouse", "DIR", "the warehouse; default $DAYBOOK_WAREHOUSE, else ./warehouse", 'w'},
     {"config", "FILE", "read settings from FILE instead of WAREHOUSE/daybook.ini", 0},
     {"set", "KEY=VALUE", "override one setting; may be repeated", 0},
@@ -64,7 +63,7 @@ static const Option *find_in(const Option *options, Str word) {
 }
 
 /* Options may come before the command, so this looks among those of every command. */
-static const Option *find_anywhere(Str word) {
+const Option *option_named(Str word) {
     const Option *option = find_in(common_options, word);
     for (size_t i = 0; !option && i < command_count; i++)
         option = find_in(commands[i]->options, word);
@@ -93,7 +92,7 @@ static bool split_words(Invocation *call, char **argv, const char **unknown, Err
             continue;
         }
         options_ended = strcmp(word, "--") == 0;
-        const Option *option = find_anywhere(equals ? str_between(word, equals) : str_of(word));
+        const Option *option = option_named(equals ? str_between(word, equals) : str_of(word));
         if (!option) {
             if (!options_ended && !*unknown) *unknown = word;
             continue;
@@ -120,7 +119,7 @@ static bool find_command(Invocation *call, Error *err) {
         if (words) call->command = commands[i];
         call->arguments += words;
         call->argument_count -= words;
-        nearest_offer(&nearest, name);
+        if (!commands[i]->is_hidden) nearest_offer(&nearest, name);
         if (str_starts_with(str_of(name), (Str){both, min_size(strlen(first) + 1, strlen(both))}))
             buf_printf(&family, "%s`daybook %s`", family.len ? ", " : "", name);
     }
@@ -197,41 +196,8 @@ bool arguments_parse(Invocation *call, char **argv, Error *err) {
     return check_against_command(call, err);
 }
 
-static void print_options(const char *title, const Option *options) {
-    if (!options) return;
-    Buf rows = {0};
-    for (; options->name; options++) {
-        buf_printf(&rows, "  ");
-        if (options->letter) buf_printf(&rows, "-%c, ", options->letter);
-        buf_printf(&rows, "--%s %s\t%s\n", options->name, options->value ? options->value : "",
-                   options->help);
-    }
-    console_result("%s", "");
-    console_result("%s:", title);
-    console_table(buf_str(&rows), 0);
-    buf_free(&rows);
-}
-
-void arguments_print_help(const Command *command) {
-    console_result("usage: daybook %s %s%s[OPTION...]", command ? command->name : "COMMAND",
-                   command ? command->arguments : "", command && *command->arguments ? " " : "");
-    console_result("%s", "");
-    if (command) {
-        console_result("%s.", command->summary);
-        print_options("Options", command->options);
-    } else {
-        Buf rows = {0};
-        for (size_t i = 0; i < command_count; i++)
-            buf_printf(&rows, "  %s\t%s\n", commands[i]->name, commands[i]->summary);
-        console_result(
-            "Turns each day's raw app logs into clean, sessionised, located, identified tables.");
-        console_result("%s", "");
-        console_result("Commands (each has its own --help):");
-        console_table(buf_str(&rows), 0);
-        buf_free(&rows);
-    }
-    print_options("Options of every command", common_options);
-    console_result("%s", "");
-    console_result("Example:");
-    console_result("  %s", command ? command->example : "daybook demo");
+Path option_synopsis(const Option *option) {
+    return path_format("%s--%s%s%s",
+                       option->letter ? path_format("-%c, ", option->letter).text : "",
+                       option->name, option->value ? " " : "", option->value ? option->value : "");
 }

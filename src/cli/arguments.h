@@ -1,4 +1,4 @@
-/* arguments.h: the command line, and the help that describes it. */
+/* arguments.h: the command line. */
 #ifndef DAYBOOK_ARGUMENTS_H
 #define DAYBOOK_ARGUMENTS_H
 #include "cli/command.h"
@@ -6,6 +6,10 @@
 /* Fills in the command, its arguments and its options. With --help or --version, the command may
  * be missing and its arguments are not checked. */
 MUST_USE bool arguments_parse(Invocation *call, char **argv, Error *err);
-/* For one command, or for all if there is none. */
-void arguments_print_help(const Command *command);
+
+extern const Option common_options[];
+/* The option of any command that `word` names with its dashes; or NULL. */
+const Option *option_named(Str word);
+/* As in "-w, --warehouse DIR". */
+Path option_synopsis(const Option *option);
 #endif

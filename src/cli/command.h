@@ -31,6 +31,7 @@ typedef struct {
     const char *summary;
     const char *example;
     const Option *options; /* its own; may be NULL */
+    bool is_hidden;        /* it serves packaging, so --help leaves it out */
     /* Set if the command shares its work among ranks. Outside a launcher it is asked, before `run`
      * and in one process, roughly how many seconds one core would take; 0 if it cannot tell;
      * ONE_PROCESS if ranks would do harm, so that even --ranks starts none. Such a command's `run`

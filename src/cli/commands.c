@@ -9,7 +9,7 @@ extern const Command generate_mall_command, generate_business_command, load_busi
 extern const Command load_table_command;
 extern const Command ship_command, serve_command, consume_command;
 
-extern const Command query_command;
+extern const Command query_command, man_command, complete_command;
 
 const Command *const commands[] = {
     &demo_command,
@@ -37,5 +37,7 @@ const Command *const commands[] = {
     &gc_command,
     &config_command,
     &doctor_command,
+    &man_command,
+    &complete_command,
 };
 const size_t command_count = COUNT_OF(commands);

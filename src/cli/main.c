@@ -6,6 +6,7 @@
 
 #include "cli/alike.h"
 #include "cli/arguments.h"
+#include "cli/help.h"
 #include "comm/alike.h"
 #include "comm/comm.h"
 #include "comm/profile.h"
@@ -99,7 +100,7 @@ static bool run(Invocation *call, char **argv, Error *err) {
     if (!comm_agree(arguments_parse(call, argv, err), err)) return false;
     if (option_value(call, "quiet") && comm_is_root()) console_set_level(CONSOLE_QUIET);
     if (option_value(call, "version")) return console_result("daybook %s", DAYBOOK_VERSION), true;
-    if (option_value(call, "help")) return arguments_print_help(call->command), true;
+    if (option_value(call, "help")) return help_print(call->command), true;
     if (!comm_agree(prepare(call, err) && start_ranks(call, argv, err), err)) return false;
     if (!invocation_check_alike(call, err)) return false;
     if (option_value(call, "profile")) profile_want();
