@@ -1,0 +1,140 @@
+/* Rank 0 plans each day of logs and tells the others. Building a day can make an earlier one stale,
+ * by carrying late events to it, so the days are passed over until a pass builds nothing. That
+ * ends: what a day carries depends only on its own lines, and those are taken in once. */
+#include "base/console.h"
+#include "base/stop.h"
+#include "comm/comm.h"
+#include "comm/profile.h"
+#include "plan/day_counts.h"
+#include "plan/run_state.h"
+
+#include <stdlib.h>
+
+static bool any_has_input(const Run *run, Day day) {
+    EACH_LOG_SOURCE (source)
+        if (run_has_input(run, source, day)) return true;
+    return run_has_business(run, day, day);
+}
+
+static bool fail_without_input(const DayPlan *plan, Error *err) {
+    const char *name = plan->source->name;
+    error_set(err, ERROR_FAILED, NULL, "%s", plan->reason);
+    error_hint(err,
+               "Load them with `daybook load %s PATH --dt %s`, or add --input %s=PATH. `daybook "
+               "status` lists the days that have logs.",
+               name, day_text(plan->day).text, name);
+    return false;
+}
+
+/* Leaves the recipe in `message` if the day is to be built. */
+static bool plan_on_root(Run *run, DayPlan *plan, Buf *message, Error *err) {
+    Outcome *outcome = run->current;
+    DayRequest request = run_request_for(run, outcome->day);
+    /* A day that is as the user asked only follows its neighbours from then on. */
+    if (!run->is_first_pass && (outcome->built || !outcome->failure))
+        request.force = request.named = false;
+    if (!planner_plan(&run->planner, outcome->source, outcome->day, &request, plan, err))
+        return false;
+    const bool alone = run->request->first == run->request->last;
+    if (alone && ((plan->state == DAY_NO_INPUT && !any_has_input(run, plan->day)) ||
+                  (plan->state == DAY_FROZEN && request.force)))
+        return fail_without_input(plan, err);
+
+    outcome->state = plan->state;
+    cJSON_Delete(outcome->counts);
+    outcome->counts = cJSON_Duplicate(plan->counts, true);
+    if (!day_needs_building(plan)) {
+        if (run->is_first_pass && (request.named || plan->state == DAY_FROZEN))
+            console_note("%s: %s%s%s%s%s", log_day_name(plan->source, plan->day).text,
+                         plan->state == DAY_NO_INPUT ? "skipped" : day_state_name(plan->state),
+                         *plan->reason ? ": " : "", plan->reason, *plan->remark ? "; " : "",
+                         plan->remark);
+        return true;
+    }
+    /* A day that has failed is tried again only if something has changed, or been mended. */
+    if (!run->is_first_pass && outcome->failure && !is_damage(outcome->failure) &&
+        hash_equal(plan->fingerprint, outcome->fingerprint))
+        return true;
+    /* Logs that are still being written would have the day built for ever. */
+    outcome->outgrown = outcome->built && !hash_equal(plan->logs, outcome->logs);
+    if (outcome->outgrown) return true;
+    outcome->fingerprint = plan->fingerprint;
+    outcome->logs = plan->logs;
+    if (!day_counts_require(run->warehouse, plan, err)) return false;
+    if (plan->state == DAY_STALE)
+        console_note("%s: rebuilding, because %s%s%s", log_day_name(plan->source, plan->day).text,
+                     plan->reason, *plan->remark ? "; " : "", plan->remark);
+    document_format(plan->recipe, message);
+    return true;
+}
+
+static bool build_day(Run *run, const cJSON *recipe, const Input *input, Error *err) {
+    const Outcome *outcome = run->current;
+    LogBuild build = {run->warehouse, outcome->day, recipe, input, .briefly = outcome->built};
+    if (outcome->source->build(&build, err)) return true;
+    if (build.wrong_files && !document_get(recipe, "input"))
+        error_hint(
+            err, "%s To load the files anew, first withdraw them: `daybook unload %s --dt %s`.",
+            path_format("%s", err->hint).text, outcome->source->name, day_text(outcome->day).text);
+    return false;
+}
+
+static bool try_day(void *context, Error *err) {
+    bool ok = false;
+    Run *run = context;
+    Outcome *outcome = run->current;
+    const double started = clock_seconds();
+    DayPlan plan = {0};
+    Buf message = {0};
+    cJSON *recipe = NULL;
+    TRY(COMM_ON_ROOT(plan_on_root(run, &plan, &message, err), err) &&
+        comm_broadcast_buf(&message, err));
+    comm_broadcast(&outcome->state, sizeof outcome->state);
+    profile_phase_done("plan", 0);
+    if (message.len) {
+        recipe = cJSON_ParseWithLength(message.data, message.len);
+        TRY(comm_agree(stop_check_between_days(err), err) &&
+            build_day(run, recipe, &plan.input, err));
+        outcome->built = run->built_in_pass = true;
+        outcome->seconds = clock_seconds() - started;
+    }
+    if (message.len || outcome->state == DAY_FRESH) {
+        free(outcome->failure);
+        outcome->failure = NULL;
+    }
+    ok = true;
+done:
+    cJSON_Delete(recipe);
+    buf_free(&message);
+    day_plan_free(&plan);
+    return ok;
+}
+
+static bool pass_over_days(Run *run, Error *err) {
+    run->built_in_pass = false;
+    for (size_t i = 0; i < BUF_COUNT(&run->outcomes, Outcome); i++) {
+        Outcome *outcome = run->current = &BUF_ITEMS(&run->outcomes, Outcome)[i];
+        if (run->gave_up && !outcome->built) continue;
+        if (commit_with_retries(run->warehouse, try_day, run, err)) continue;
+        if (err->kind == ERROR_STOPPED) return false;
+        if (!outcome->failure) outcome->failure = memory_new(1, sizeof *err);
+        if (outcome->failure) {
+            *outcome->failure = *err;
+            error_context(outcome->failure, "could not build %s",
+                          log_day_name(outcome->source, outcome->day).text);
+        }
+        /* Wrong settings would fail every other day too. */
+        run->gave_up |= err->kind == ERROR_USAGE;
+        *err = (Error){0};
+        if (!comm_agree(true, err)) return false;
+    }
+    return true;
+}
+
+bool log_pass_build(Run *run, Error *err) {
+    for (run->is_first_pass = true; run->is_first_pass || run->built_in_pass;
+         run->is_first_pass = false)
+        if (!pass_over_days(run, err)) return false;
+    run->current = NULL;
+    return true;
+}

@@ -1,0 +1,63 @@
+/* run_state.h: one run under way, as its parts share it. For plan/ only. */
+#ifndef DAYBOOK_RUN_STATE_H
+#define DAYBOOK_RUN_STATE_H
+#include "business/rules.h"
+#include "plan/job_pass.h"
+#include "plan/run.h"
+
+/* What this run has done about one day of one source. Only `source`, `day`, `state` and `built`
+ * are on every rank. */
+typedef struct {
+    const LogSource *source;
+    Day day;
+    DayState state;
+    bool built, outgrown; /* the latter: its logs have changed since this run built it */
+    double seconds;
+    Error *failure;
+    Hash128 fingerprint, logs; /* of the last attempt */
+    cJSON *counts;
+} Outcome;
+
+typedef struct {
+    Warehouse *warehouse;
+    const RunRequest *request;
+    Planner planner;
+    Buf outcomes; /* by day, then source */
+    Outcome *current;
+    JobPass jobs;
+    Day last_told;
+    bool is_first_pass, built_in_pass, gave_up;
+} Run;
+
+static inline bool run_wants_source(const RunRequest *request, const LogSource *source) {
+    return request->sources >> source->id & 1;
+}
+
+static inline bool run_has_input(const Run *run, const LogSource *source, Day day) {
+    return run_wants_source(run->request, source) && (run->request->each.inputs[source->id].count ||
+                                                      log_day_exists(run->warehouse, source, day));
+}
+
+static inline bool run_has_business(const Run *run, Day first, Day last) {
+    const Day day =
+        warehouse_after(run->warehouse, ORDERS_TABLE, first == DAY_NONE ? first : first - 1).day;
+    return day != DAY_NONE && day <= last;
+}
+
+/* What the user has asked for holds only on the days that were named. */
+static inline DayRequest run_request_for(const Run *run, Day day) {
+    return day < run->request->first ? (DayRequest){0} : run->request->each;
+}
+
+/* log_pass.c. Collective. A day that fails is among the outcomes. */
+MUST_USE bool log_pass_build(Run *run, Error *err);
+
+/* run_report.c, on rank 0. The first is false if anything has failed. */
+MUST_USE bool run_report(Run *run, Error *err);
+/* Tells of the days that were settled before a signal stopped the run, and where to resume. */
+void run_report_stop(Run *run, Error *err);
+/* run_results.c: the objects of --json, one for each day, whatever its sources. */
+void run_print_results(Run *run);
+/* run_preview.c: --dry-run. */
+MUST_USE bool run_preview(Run *run, Error *err);
+#endif
