@@ -72,7 +72,8 @@ def multiply_mall_log(source: Path, target: Path, lines: int) -> None:
         for copy in range(-(-lines // b"".join(pieces).count(b"\n"))):
             moved = pieces.copy()
             moved[1::2] = [
-                b"%d" % (int(piece) + shift + copy * 37) if piece.isdigit() else b"%s%d-" % (piece, copy)
+                b"%d" % (int(piece) + shift + copy * 37) if piece.isdigit()
+                else b"%s%d-" % (piece, copy)
                 for piece in pieces[1::2]
             ]
             out.write(b"".join(moved))

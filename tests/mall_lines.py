@@ -8,10 +8,12 @@ from reference_mall_log import COMMON, ERROR, EVENTS, PAGE, PAGE_LISTS, START, c
 
 TEXTS = ["start", "a|b", "tab\tbed", "北京", "😀@x@y.cn", "@x", "u@example.com", '"q"\\', "x" * 300]
 ODD = [
-    "null", '""', "true", "{}", '[1,{"en":"x"}]', '{"a": "b"}', "1.5", "12.0", "-7", '"007"', '" 1"',
-    '"+3"', "1e3", "9223372036854775807", "9223372036854775808", '"-9223372036854775808"',
+    "null", '""', "true", "{}", '[1,{"en":"x"}]', '{"a": "b"}', "1.5", "12.0", "-7", '"007"',
+    '" 1"', '"+3"', "1e3", "9223372036854775807", "9223372036854775808", '"-9223372036854775808"',
     '"\\ud800"', '"\\u0031"', '"{"', '"["',
 ]
+BOM = b"\xef\xbb\xbf"
+TOO_DEEP = b'{"n":' + b"[" * 128 + b"]" * 128 + b"}"
 
 
 class Writer:
@@ -68,18 +70,21 @@ class Writer:
         return self.object([("ett", str(self.time(50))), ("en", f'"{name}"'), ("kv", values)])
 
     def start_line(self):
-        return [(self.rng.choice(["en", "log_type"]), '"start"'), *self.common(), *self.values(START)]
+        key = self.rng.choice(["en", "log_type"])
+        return [(key, '"start"'), *self.common(), *self.values(START)]
 
     def event_line(self):
         holder, key = self.rng.choice(["cm", "as"]), self.rng.choice(["et", "action"])
-        return [(holder, self.object(self.common())), ("ap", '"app"'), (key, self.array(self.event))]
+        events = self.array(self.event)
+        return [(holder, self.object(self.common())), ("ap", '"app"'), (key, events)]
 
     def page_line(self):
         pairs = [("common", self.object(self.common())), ("ts", str(self.time(100)))]
         for key, spec in ("start", START), ("page", PAGE), ("err", ERROR):
             pairs += [(key, self.object(self.values(spec)))] * self.rng.choice([0, 1, 1, 2])
         for key, (_, spec) in PAGE_LISTS.items():
-            pairs += [(key, self.array(lambda: self.object(self.values(spec))))] * self.rng.randrange(2)
+            items = self.array(lambda: self.object(self.values(spec)))
+            pairs += [(key, items)] * self.rng.randrange(2)
         return pairs
 
     def line(self):
@@ -92,14 +97,16 @@ class Writer:
             return line
         at = rng.randrange(len(line))
         return rng.choice([
-            line[:at], line[1:], b"1" + line, line + b"}", line[:at] + b"\xff" + line[at:], b"", b" \t",
-            b" " + line + b"\t ", line + b"\r", b"\xef\xbb\xbf" + line, line.replace(b"|", b"| ", 1),
-            line.replace(b"|", b"|\xef\xbb\xbf", 1), line[:14], b'{"n":' + b"[" * 128 + b"]" * 128 + b"}",
+            line[:at], line[:14], line[1:], b"1" + line, line + b"}", b"", b" \t", TOO_DEEP,
+            line[:at] + b"\xff" + line[at:], b" " + line + b"\t ", line + b"\r", BOM + line,
+            line.replace(b"|", b"| ", 1), line.replace(b"|", b"|" + BOM, 1),
         ])
 
     def lines(self, count):
         lines = []
         while len(lines) < count:
-            repeat = lines and self.seldom()
-            lines.append(self.rng.choice(lines) + self.rng.choice([b"", b" "]) if repeat else self.line())
+            if lines and self.seldom():
+                lines.append(self.rng.choice(lines) + self.rng.choice([b"", b" "]))
+            else:
+                lines.append(self.line())
         return lines

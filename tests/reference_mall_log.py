@@ -266,5 +266,6 @@ def lines_of(*paths):
     for path in paths:
         lines = path.read_bytes().removesuffix(b"\n").split(b"\n")
         for number, line in enumerate(lines, 1):
-            found.append((str(path), number, line.removeprefix(b"\xef\xbb\xbf").removesuffix(b"\r")))
+            bare = line.removeprefix(b"\xef\xbb\xbf").removesuffix(b"\r")
+            found.append((str(path), number, bare))
     return found

@@ -21,7 +21,8 @@ def states(daybook, source="mall"):
 
 
 def sources_built(daybook, *arguments, **options):
-    tables = [table for result in daybook.json("run", *arguments, **options) for table in result["built"]]
+    results = daybook.json("run", *arguments, **options)
+    tables = [table for result in results for table in result["built"]]
     markers = {"app": "dwd.event_log_detail", "mall": START}
     return [source for source, marker in markers.items() if marker in tables]
 

@@ -38,7 +38,9 @@ def start_line(time=NOON, **fields):
 
 
 @pytest.mark.parametrize("seed", range(20 if THOROUGH else 1))
-@pytest.mark.parametrize("ranks, memory, dedup", [(1, "128M", True), (3, "4G", True), (1, "4G", False)])
+@pytest.mark.parametrize("ranks, memory, dedup", [
+    (1, "128M", True), (3, "4G", True), (1, "4G", False),
+])
 def test_dirty_lines_of_every_dialect(daybook, tmp_path, seed, ranks, memory, dedup):
     lines = Writer(f"{seed} {ranks} {memory}").lines(1500)
     logs = [write_lines(tmp_path / f"{n}.log", lines[n::2]) for n in range(2)]
@@ -50,7 +52,7 @@ def test_dirty_lines_of_every_dialect(daybook, tmp_path, seed, ranks, memory, de
     check(daybook, result, expected)
     counts = expected.counts
     assert all(expected.tables.values()) and len(counts["rejected"]) == 6
-    assert all(counts[name] for name in "blank off_day no_mid no_events bad_element bad_value".split())
+    assert all(map(counts.get, "blank off_day no_mid no_events bad_element bad_value".split()))
     assert bool(counts["duplicates"]) == dedup
     daybook.run("verify")
 
@@ -80,7 +82,9 @@ def test_rows_do_not_depend_on_ranks_or_memory(daybook, tmp_path):
 
 
 REAL = {
-    "v1-app-2020-03-20.log": ("2020-03-20", {"start": 1021, "base_event": 5402, "display": 492, "error": 478}),
+    "v1-app-2020-03-20.log": (
+        "2020-03-20", {"start": 1021, "base_event": 5402, "display": 492, "error": 478},
+    ),
     "v1-no-common-output.log": ("2020-09-01", {"start": 150, "base_event": 0}),
     "v2-pageLog.txt": ("2021-12-25", {"page": 86, "page_error": 2}),
     "v2-startlog.txt": ("2020-12-20", {"start": 6}),
@@ -102,7 +106,8 @@ def test_real_logs(daybook, name):
 
 def test_a_line_worked_out_by_hand(daybook):
     event = '{"ett":"5", "en":"ad","kv":{"source":"s","displayMills":"x","itemId":7,"detail":""}}'
-    common = '{"mid":7,"language":"pt","la":"-1.50","mail":"小明@a@b.cn","t":9,"ar":"","address":"CN"}'
+    common = '{"mid":7,"language":"pt","la":"-1.50","mail":"小明@a@b.cn",'
+    common += '"t":9,"ar":"","address":"CN"}'
     counts = build(daybook, [f'{NOON}|{{"AS":{common},"ap":"app","action":[1,{event}]}}'])
     [row] = daybook.rows("dwd.ad_log", DAY)
     assert {name: value for name, value in row.items() if value is not None} == {
@@ -126,7 +131,8 @@ def test_containing_the_word_start_does_not_make_a_start_line(daybook):
 
 def test_bars_and_tabs_stay_in_their_field(daybook):
     text = f"a|b\tc|{NOON}|{{"
-    build(daybook, [events_line({"en": "comment", "kv": {"content": text, "other_id": 3}}, md=text)])
+    event = {"en": "comment", "kv": {"content": text, "other_id": 3}}
+    build(daybook, [events_line(event, md=text)])
     [row] = daybook.rows("dwd.comment_log", DAY)
     assert (row["model"], row["brand"], row["content"], row["other_id"]) == (text, None, text, "3")
 
@@ -135,17 +141,18 @@ def test_a_bad_event_is_rejected_alone_and_a_bad_line_with_its_reason(daybook):
     counts = build(daybook, [events_line({"en": "a"}, "b", {"en": ""}, {"en": "c"}), "oops", "{"])
     events = sorted((row["event_seq"], row["event_name"]) for row in daybook.rows(EVENTS, DAY))
     assert events == [(0, "a"), (3, "c")] and (counts["kept"], counts["bad_element"]) == (1, 2)
-    assert [(r["line_number"], r["reason"], r["line"]) for r in daybook.rows("ods.rejected", DAY)] == [
+    rejected = daybook.rows("ods.rejected", DAY)
+    assert [(row["line_number"], row["reason"], row["line"]) for row in rejected] == [
         (1, "bad_element", '"b"'), (1, "bad_element", '{"en": ""}'), (2, "bad_prefix", "oops"),
         (3, "bad_json", "{"),
     ]
 
 
 def test_columns_are_filled_by_name_and_from_within_kv(daybook):
-    event = {"kv": {"category": "c", "goodsid": "g"}, "place": 4, "action": "beside", "en": "display"}
+    event = {"kv": {"category": "c", "goodsid": "g"}, "place": 4, "action": "1", "en": "display"}
     build(daybook, [events_line(event)])
     [row] = daybook.rows("dwd.display_log", DAY)
-    assert [row[name] for name in ("action", "goodsid", "place", "category")] == [None, "g", None, "c"]
+    assert (row["action"], row["goodsid"], row["place"], row["category"]) == (None, "g", None, "c")
 
 
 def test_a_devices_clock_may_stray_a_little_but_is_never_carried(daybook, tmp_path):
@@ -163,8 +170,8 @@ def test_the_raw_table_and_its_views(daybook):
     others = [events_line({"en": "start"}), json.dumps({"common": {}, "page": {}, "ts": NOON})]
     lines = [starts[0], " oops", *others, "", starts[1]]
     daybook.run("load", "mall", "-", input="\r\n".join(lines))
-    for table, expected in ("ods.mall_log", lines), ("ods.start_log", starts), ("ods.event_log", others):
-        assert daybook.rows(table, DAY) == [{"line": line, "dt": DAY} for line in expected]
+    for name, expected in ("mall", lines), ("start", starts), ("event", others):
+        assert daybook.rows(f"ods.{name}_log", DAY) == [{"line": line, "dt": DAY} for line in expected]
 
 
 @pytest.mark.parametrize("line, advice", [

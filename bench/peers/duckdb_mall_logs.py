@@ -57,7 +57,8 @@ def value(struct: str, key: str, kind: str) -> str:
 
 
 def picked(struct: str, columns: str) -> str:
-    return ", ".join(f'{value(struct, key, kind)} AS "{name}"' for name, key, kind in fields(columns))
+    return ", ".join(
+        f'{value(struct, key, kind)} AS "{name}"' for name, key, kind in fields(columns))
 
 
 def connect(threads: int) -> Any:
@@ -150,13 +151,14 @@ def log_tables(db: Any, logs: str, start: int, end: int) -> dict[str, str]:
         SELECT {page}, seq, {picked("e", columns)}
         FROM (SELECT *, generate_subscripts({key}, 1) - 1 AS seq, unnest({key}) AS e
               FROM lines WHERE {key} NOT NULL)"""
-    tables["page_error_log"] = f"SELECT {page}, {picked('err', ERROR)} FROM lines WHERE err NOT NULL"
+    error = picked("err", ERROR)
+    tables["page_error_log"] = f"SELECT {page}, {error} FROM lines WHERE err NOT NULL"
     return tables
 
 
 def store(db: Any, select: str, path: str) -> None:
-    db.execute(f"""COPY ({select}) TO '{path}'
-               (COMPRESSION zstd, COMPRESSION_LEVEL 1, WRITE_BLOOM_FILTER false, ROW_GROUP_SIZE 32768)""")
+    db.execute(f"""COPY ({select}) TO '{path}' (COMPRESSION zstd, COMPRESSION_LEVEL 1,
+               WRITE_BLOOM_FILTER false, ROW_GROUP_SIZE 32768)""")
 
 
 def main() -> None:

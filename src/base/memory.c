@@ -30,6 +30,10 @@ void memory_unmap(void *start, size_t size) {
     if (start) munmap(start, size);
 }
 
+void memory_give_back(void *start, size_t size) {
+    if (size % (size_t)sysconf(_SC_PAGESIZE) == 0) (void)madvise(start, size, MADV_DONTNEED);
+}
+
 void memory_note_failure(void) { exhausted = true; }
 
 bool memory_check(Error *err) { return !exhausted || FAIL_MEMORY(err); }

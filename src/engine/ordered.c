@@ -12,6 +12,7 @@ bool ordered_open(Ordered *reader, Shuffle *shuffle, ReadMode mode, Error *err) 
         .merge = {plan->layout, min_size(plan->memory / 2, 4096 * MIB),
                   .spill.folder = plan->scratch},
     };
+    shuffle->store.draining = mode == READ_AND_FREE;
     if (mode == READ_HEADS) reader->merge.layout.count = plan->layout.shared;
     return ordered_next(reader, err);
 }
@@ -25,6 +26,8 @@ void ordered_close(Ordered *reader) {
 /* Loads as many of the current bin's segments as fit. `*more` says whether some are left. */
 static bool load_batch(Ordered *reader, bool *more, Error *err) {
     SegmentStore *store = &reader->shuffle->store;
+    while (store->draining && reader->freed_segments < reader->next_segment)
+        segment_release(store, &BUF_ITEMS(&store->closed, Segment)[reader->freed_segments++]);
     const Segment *first = BUF_ITEMS(&store->closed, Segment) + reader->next_segment;
     const size_t left = BUF_COUNT(&store->closed, Segment) - reader->next_segment;
     size_t count = 1, cost = batch_cost(&reader->batch, first);

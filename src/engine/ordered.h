@@ -8,6 +8,8 @@
 
 typedef enum {
     READ_ROWS,
+    /* For the shuffle's last reading: frees rows as they are passed, for what is made of them. */
+    READ_AND_FREE,
     /* Far quicker: one row for each head, with only the shared fields, and its rows' latest time.
      * Every set of leading fields comes at least once. */
     READ_HEADS,
@@ -17,7 +19,7 @@ typedef struct {
     const Row *row; /* NULL at the end; valid until the next one */
 
     Shuffle *shuffle;
-    size_t next_segment;
+    size_t next_segment, freed_segments;
     Batch batch;
     Merge merge;
     bool merging;

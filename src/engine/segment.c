@@ -47,7 +47,9 @@ void segment_release(SegmentStore *store, Segment *segment) {
         for (Page *page = chain->first, *next; page; page = next) {
             next = page->next;
             store->held -= footprint(page->size);
-            if (segment_store_pools(store, page)) {
+            if (segment_store_pools(store, page) && store->draining) {
+                memory_give_back(page, store->page_size);
+            } else if (segment_store_pools(store, page)) {
                 page->next = store->free_pages;
                 store->free_pages = page;
             } else {

@@ -56,6 +56,7 @@ typedef struct {
     char *pool; /* all the pages of the usual size */
     size_t pool_size, pool_used, page_size;
     Page *free_pages;
+    bool draining;      /* no page is needed again, so those released go back to the system */
     size_t limit, held; /* bytes in pages */
     Buf closed;         /* Segment */
     size_t settled;     /* so many of those, from the first, are known to hold no pages */

@@ -212,7 +212,8 @@ PER_ROW static bool pass_over_lines(Rows *rows, Error *err) {
     const uint64_t ranks = (uint64_t)comm_size();
     Progress progress = progress_start(shuffle_rows(&day->rows) * ranks, false, "%s: writing",
                                        log_day_name(day->source, day->day).text);
-    bool ok = ordered_open(&lines, &day->rows, READ_ROWS, err);
+    const bool is_last = rows->room + (size_t)__builtin_popcount(rows->written) >= MALL_TABLE_COUNT;
+    bool ok = ordered_open(&lines, &day->rows, is_last ? READ_AND_FREE : READ_ROWS, err);
     for (uint64_t count = 1; ok && lines.row; count++) {
         ok = add_line(rows, lines.row, err) && ordered_next(&lines, err);
         if (UNLIKELY(count % 16384 == 0)) progress_show(&progress, count * ranks);
