@@ -3,7 +3,7 @@
 from maintenance_tools import NO_GRACE, flip, listed_in, manifest_of, partitions
 from reference_check import DAY, LENIENT, column, day, event, noon, write_lines
 from reference_mall_log import TABLES, BuiltDay, day_number, lines_of
-from test_mall_logs import START, check, events_line, start_line
+from test_mall_logs import RUN, START, check, events_line, start_line
 
 
 def load(daybook, number, *lines, source="mall", **options):
@@ -87,9 +87,9 @@ def test_server_times_carry_lines_to_their_own_day(daybook, tmp_path):
         write_lines(tmp_path / "1.log", [start_line(noon(1)), late, events_line(mid="only late")]),
     ]
     daybook.run("load", "mall", logs[0], "--dt", DAY)
-    daybook.run("run")
+    daybook.run(*RUN)
     daybook.run("load", "mall", logs[1], "--dt", day(1))
-    first, second = daybook.json("run")
+    first, second = daybook.json(*RUN)
     later = BuiltDay(day(1), lines_of(logs[1]))
     carried = [line for to, line in later.strays if to == day_number(DAY)]
     check(daybook, second, later)
@@ -125,7 +125,7 @@ def test_retention_freezes_the_day_and_keeps_what_it_carries(daybook):
     [result] = daybook.json("gc", settings=NO_GRACE | retain)
     assert [(kept["table"], kept["dt"]) for kept in result["kept"]] == [("ods.mall_log", DAY)]
     assert states(daybook) == ["stale", "frozen"]
-    [result] = daybook.json("run")
+    [result] = daybook.json(*RUN)
     assert (result["mall"]["kept"], result["mall"]["carried_in"]) == (3, 1)
     load(daybook, 1, start_line(noon(1), mid="too late"))
     assert sources_built(daybook) == []

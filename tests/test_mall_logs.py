@@ -10,6 +10,7 @@ from reference_check import DAY, LENIENT, NOON, assert_same_rows, column, day, n
 from reference_mall_log import TABLES, BuiltDay, lines_of
 
 START, EVENTS = "dwd.start_log", "dwd.base_event_log"
+RUN = "run", START  # builds the log tables, and none of the jobs above them
 
 
 def check(daybook, result, expected):
@@ -24,7 +25,7 @@ def check(daybook, result, expected):
 
 def build(daybook, lines, *options, settings=LENIENT, **keywords):
     log = write_lines(daybook.warehouse.with_name("mall.log"), lines)
-    words = "run", "--dt", DAY, f"--input=mall={log}", *options
+    words = *RUN, "--dt", DAY, f"--input=mall={log}", *options
     [result] = daybook.json(*words, settings=settings, **keywords)
     return result["mall"]
 
@@ -46,7 +47,7 @@ def test_dirty_lines_of_every_dialect(daybook, tmp_path, seed, ranks, memory, de
     logs = [write_lines(tmp_path / f"{n}.log", lines[n::2]) for n in range(2)]
     settings = {"wash.dedup": str(dedup).lower()}
     inputs = [f"--input=mall={log}" for log in logs]
-    words = "run", "--dt", DAY, "--memory", memory, *inputs
+    words = *RUN, "--dt", DAY, "--memory", memory, *inputs
     [result] = daybook.json(*words, ranks=ranks, settings=settings)
     expected = BuiltDay(DAY, lines_of(*logs), dedup=dedup)
     check(daybook, result, expected)
@@ -62,7 +63,7 @@ def test_rows_do_not_depend_on_ranks_or_memory(daybook, tmp_path):
     """Large enough for several groups, for spilling, and for each rank to write."""
     options = "--events", 150_000, "--dialect", "mix", "--devices", 3000
     daybook.run("generate", "mall", "--dt", DAY, "--out", tmp_path, *options)
-    words = "run", "--dt", DAY, "--force", f"--input=mall={tmp_path / 'mall'}"
+    words = *RUN, "--dt", DAY, "--force", f"--input=mall={tmp_path / 'mall'}"
 
     def outcome(*more, ranks):
         [result] = daybook.json(*words, *more, ranks=ranks)
@@ -96,7 +97,7 @@ REAL = {
 def test_real_logs(daybook, name):
     log, (dt, rows) = shared(f"real/mall/{name}"), REAL[name]
     assert daybook.json("load", "mall", log)[0]["dt"] == dt
-    [result] = daybook.json("run")
+    [result] = daybook.json(*RUN)
     check(daybook, result, BuiltDay(dt, lines_of(log)))
     assert {name: result["mall"]["tables"][f"dwd.{name}_log"]["rows"] for name in rows} == rows
     assert result["mall"]["rejected"] == ({"unknown_kind": 480} if "no-common" in name else {})
@@ -159,7 +160,7 @@ def test_a_devices_clock_may_stray_a_little_but_is_never_carried(daybook, tmp_pa
     log = write_lines(tmp_path / "a.log", [start_line(noon(n), mid=str(n)) for n in range(-3, 3)])
     daybook.run("load", "mall", log, "--dt", DAY)
     daybook.run("load", "mall", "-", "--dt", day(2), input=start_line(noon(2)))
-    first, second = (result["mall"] for result in daybook.json("run"))
+    first, second = (result["mall"] for result in daybook.json(*RUN))
     assert (first["off_day"], first["rejected"], second["carried_in"]) == (3, {"outside_day": 2}, 0)
     off_day = {row["mid_id"]: row["off_day"] for row in daybook.rows(START, DAY)}
     assert off_day == {"-2": 1, "-1": 1, "0": 0, "1": 1}
@@ -171,7 +172,8 @@ def test_the_raw_table_and_its_views(daybook):
     lines = [starts[0], " oops", *others, "", starts[1]]
     daybook.run("load", "mall", "-", input="\r\n".join(lines))
     for name, expected in ("mall", lines), ("start", starts), ("event", others):
-        assert daybook.rows(f"ods.{name}_log", DAY) == [{"line": line, "dt": DAY} for line in expected]
+        rows = daybook.rows(f"ods.{name}_log", DAY)
+        assert rows == [{"line": line, "dt": DAY} for line in expected]
 
 
 @pytest.mark.parametrize("line, advice", [
