@@ -106,7 +106,8 @@ def through_kafka(daybook: Daybook, folder: Path, log: Path) -> dict[str, tuple[
     """One after the other."""
     measured = {}
     with mock_kafka() as topic:
-        for arguments in (shipping(topic, log), ["consume", "app", topic]):
+        consuming: list[object] = ["consume", "app", topic]
+        for arguments in (shipping(topic, log), consuming):
             started = time.perf_counter()
             with running(daybook, folder, *arguments, "--once") as service:
                 service.wait()
@@ -174,7 +175,7 @@ def roll_a_day(daybook: Daybook, folder: Path, log: Path, lines: int) -> list[fl
     quick, spent = ("--set", "collect.roll=1ms", "--set", "collect.poll=1ms"), []
     with log.open("rb") as source, running(daybook, folder, *SERVE, *quick) as collector:
         with running(daybook, folder, *shipping(collector.url(), "*.log", *quick)):
-            commits = 0
+            commits = 1  # the warehouse's first, which is empty
             for roll in range(ROLLS):
                 share = lines - roll * (lines // ROLLS) if roll == ROLLS - 1 else lines // ROLLS
                 with (folder / f"{DAY}-{roll % FILES}.log").open("ab") as file:
@@ -195,8 +196,9 @@ def rolls_outcome(daybook: Daybook, data: Input, lines: int, repeats: int) -> Ou
     spent = roll_a_day(daybook, rolled, log_of(data), lines)
     execute([daybook.program, "-w", loaded, "load", "app", *rolled.glob("*.log")])
     early, late = spent[864] - spent[432], spent[-1] - spent[-433]
-    outcome = Outcome(figures=[Figure("a roll late in the day, against an early one", late / early)])
-    for command in (["run", "--dt", DAY, "--force", *RANKS], ["status"]):
+    outcome = Outcome(figures=[Figure("a late roll, against an early one", late / early)])
+    commands: list[Command] = [["run", "--dt", DAY, "--force", *RANKS], ["status"]]
+    for command in commands:
         jobs = [Job(f"{command[0]}, {each.name}", daybook.scratch / "empty",
                     [[daybook.program, "-w", each, *command]]) for each in (loaded, rolled)]
         before, after = race(jobs, repeats)

@@ -19,6 +19,7 @@ from collect_tools import (
     parcel,
     post,
     report,
+    request,
     stored,
 )
 from harness import BUILD, THOROUGH, Daybook
@@ -230,11 +231,14 @@ def test_what_was_acknowledged_survives_a_power_cut_at_any_later_step(rig, daybo
 def test_a_shipper_waits_out_a_full_disk(rig, daybook):
     trace, log = rig.folder / "trace", rig.folder / "logs" / "app.log"
     trace.touch()
-    rig.serve(env=with_faults(trace)).kill()
-    shutil.rmtree(daybook.warehouse)
-    full = with_faults(trace, AT=len(trace.read_text().splitlines()) + 2, ERRNO=errno.ENOSPC, LASTS=1)
-    collector = rig.serve(env=full)
     append(log, *LINES)
+    first = rig.serve()
+    request(first.url + "/api/rules")
+    first.stop()
+    rig.serve(env=with_faults(trace), settings=HOLDING).kill()
+    after_start = len(trace.read_text().splitlines()) + 3
+    full = with_faults(trace, AT=after_start, ERRNO=errno.ENOSPC, LASTS=1)
+    collector = rig.serve(env=full, settings=HOLDING)
     shipper = rig.ship(collector.url, log, "--once")
     wait_until(lambda: "answers 507" in shipper.said())
     assert shipper.process.poll() is None and not partitions(daybook)

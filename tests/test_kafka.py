@@ -104,7 +104,8 @@ def test_settings_pass_through_and_secrets_stay_out_of_sight(daybook):
 def test_sasl_takes_its_password_from_the_environment(rig, daybook):
     settings = {"kafka.security.protocol": "sasl_plaintext", "kafka.sasl.mechanism": "PLAIN",
                 "kafka.sasl.username": "me"}
-    assert "sasl.password must be set" in daybook.error("consume", "app", NOWHERE, settings=settings)
+    said = daybook.error("consume", "app", NOWHERE, settings=settings)
+    assert "sasl.password must be set" in said
     consumer = rig.start("consume", "app", NOWHERE, settings=settings,
                          env={"DAYBOOK_KAFKA_SASL_PASSWORD": "hunter2"})
     wait_until(lambda: "sasl_plaintext://127.0.0.1:1" in consumer.said())

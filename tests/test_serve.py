@@ -147,8 +147,8 @@ def test_the_status_page_and_metrics_keep_names_as_text(collector):
     assert ('<td>&#60;b&#62;&#34;web&#38;1<td class="n">1,234<td class="n">10<td>short' in page
             and today() in page and "incomplete" in page and "<b>" not in page)
     assert today() not in request(f"{collector.url}/?date={DAY}")[1]
-    metrics = dict(line.rsplit(" ", 1) for line in request(collector.url + "/metrics")[1].split("\n")
-                   if line.startswith("daybook_"))
+    text = request(collector.url + "/metrics")[1]
+    metrics = dict(line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#"))
     labels = f'source="app",dt="{today()}"'
     assert metrics.items() >= {
         "daybook_lines_stored_total": "10", "daybook_lines_repeated_total": "10",
@@ -235,14 +235,13 @@ def test_huge_and_malformed_batches_are_refused_while_good_ones_go_on(rig, daybo
 
 
 def test_slow_requests_time_out_while_good_ones_go_on(rig, daybook):
-    collector = rig.serve(settings={"collect.timeout": "500ms"})
+    collector = rig.serve(settings={"collect.timeout": "1s"})
     start = b"POST /api/lines HTTP/1.1\r\nHost: localhost\r\n"
     with ExitStack() as stack:
-        slow = [stack.enter_context(connect(collector)) for _ in range(90)]
-        for connection in slow[:30]:
-            connection.sendall(start + b"X: ")
-        for connection in slow[30:60]:
-            connection.sendall(start + b"Content-Length: 60000000\r\n\r\n" + bytes(4 * MIB))
+        slow, body = [], b"Content-Length: 60000000\r\n\r\n" + bytes(4 * MIB)
+        for sent in [b"", start + b"X: ", start + body] * 30:
+            slow.append(stack.enter_context(connect(collector)))
+            slow[-1].sendall(sent)
         assert post(collector, parcel(TEXT))[0] == 200
 
         def trickle():

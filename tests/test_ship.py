@@ -8,6 +8,7 @@ import subprocess
 from collections import Counter
 
 import pytest
+import xxhash
 from backfill import wait_until
 from collect_tools import (
     RAW,
@@ -79,16 +80,30 @@ def test_the_collector_says_how_days_are_told(rig, daybook, log):
 
 
 def test_an_untimed_line_keeps_its_day_when_it_is_resent_on_another(rig, daybook, log):
+    collector, inbox = rig.serve(), daybook.warehouse / "inbox"
     append(log, b"first\n")
-    refusing = rig.serve(warehouse=rig.folder / "other", settings={"warehouse.timezone": "-11:00"})
-    (rig.folder / "other" / "inbox").rmdir()
-    (rig.folder / "other" / "inbox").write_text("")
-    shipper = rig.ship(refusing.url, log)
+    inbox.rmdir()
+    inbox.write_text("in the way")
+    shipper = rig.ship(collector.url, log)
     wait_until(lambda: "answers 503" in shipper.said())
     shipper.kill()
+    inbox.unlink()
+    # As if it had been read on an earlier day.
+    (path,) = rig.folder.glob("state/*.json")
+    rest = path.read_bytes()[45:].replace(today().encode(), DAY.encode())
+    path.write_bytes(b'{"checksum":"' + xxhash.xxh3_128_hexdigest(rest).encode() + rest)
     append(log, b"second\n")
-    rig.ship_once(rig.serve(settings={"warehouse.timezone": "+14:00"}).url, log)
-    assert stored_by_day(daybook) == {today(-11): {b"first\n": 1}, today(14): {b"second\n": 1}}
+    rig.ship_once(collector.url, log)
+    assert stored_by_day(daybook) == {DAY: {b"first\n": 1}, today(): {b"second\n": 1}}
+
+
+def test_positions_and_counts_belong_to_a_warehouse_not_a_collector(rig, daybook, url, log):
+    lines, other = append(log, *numbered(0, 5)), Daybook(rig.folder / "other")
+    rig.ship_once(url, log)
+    assert "Shipped 0 lines" in rig.ship_once(rig.serve().url, log)
+    assert "another warehouse" in rig.ship_once(rig.serve(warehouse=other.warehouse).url, log)
+    assert_stored(other, lines)
+    assert completeness(other)["reported"] == 5
 
 
 def test_lines_of_very_many_days(rig, daybook, url, log):

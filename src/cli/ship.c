@@ -30,10 +30,10 @@ static bool run(Invocation *call, Error *err) {
     ShipRequest request = {.to = {.server = name ? name : host,
                                   .urls = option_value(call, "to"),
                                   .ca_file = option_value(call, "ca-file"),
-                                  .settings = &call->settings},
+                                  .settings = &call->settings,
+                                  .zone = &call->warehouse.zone},
                            .patterns = call->arguments + 1,
                            .pattern_count = call->argument_count - 1,
-                           .zone = &call->warehouse.zone,
                            .once = option_value(call, "once")};
     if (!collecting_source(call, &request.to.source, err)) return false;
     if (!request.to.urls)

@@ -13,7 +13,7 @@
 #define DISCOVER_SECONDS 60
 #define RETRY_SECONDS 1
 #define BURST_BYTES MIB
-enum { WAIT_MS = 100, METADATA_MS = 2000, MESSAGES_AT_ONCE = 1024 };
+enum { WAIT_MS = 100, MESSAGES_AT_ONCE = 1024 };
 
 /* One partition of a topic. */
 typedef struct {
@@ -86,19 +86,15 @@ static bool start_reader(Consumer *consumer, const Topic *topic, int32_t number,
 
 static bool discover_topic(Consumer *consumer, const Topic *topic, const cJSON *offsets,
                            Error *err) {
-    rd_kafka_t *client = consumer->kafka.client;
     const rd_kafka_metadata_t *metadata = NULL;
-    rd_kafka_resp_err_t failure =
-        rd_kafka_metadata(client, 0, topic->handle, &metadata, METADATA_MS);
+    Path cluster; /* Another may have a topic of the same name. */
+    rd_kafka_resp_err_t failure = kafka_describe(&consumer->kafka, topic, &metadata, &cluster);
     if (!failure)
         failure = metadata->topic_cnt ? metadata->topics->err : RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC;
-    /* Another cluster may have a topic of the same name. */
-    char *cluster = failure ? NULL : rd_kafka_clusterid(client, METADATA_MS);
     bool ok = true;
     for (int i = 0; ok && !failure && i < metadata->topics->partition_cnt; i++)
-        ok = start_reader(consumer, topic, metadata->topics->partitions[i].id,
-                          cluster ? cluster : "", offsets, err);
-    rd_kafka_mem_free(client, cluster);
+        ok = start_reader(consumer, topic, metadata->topics->partitions[i].id, cluster.text,
+                          offsets, err);
     if (metadata) rd_kafka_metadata_destroy(metadata);
     if (!failure) return ok;
     const Path problem = path_format("topic %s: %s", topic->name, rd_kafka_err2str(failure));
@@ -106,7 +102,6 @@ static bool discover_topic(Consumer *consumer, const Topic *topic, const cJSON *
         (failure == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART && consumer->request->once))
         return FAIL(err, "Check its name, and that this user may read it.", "could not read %s",
                     problem.text);
-    rd_kafka_poll(client, 0); /* The client's own errors say more. */
     kafka_warn(&consumer->kafka, problem.text);
     consumer->knows_all_topics = false;
     return true;

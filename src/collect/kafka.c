@@ -11,6 +11,7 @@
 #define VARIABLE_PREFIX "DAYBOOK_KAFKA_"
 #define URL_HINT "Write it as in kafka://broker1:9092,broker2:9092/topic."
 #define WARNING_SECONDS 10
+enum { METADATA_MS = 2000 };
 
 static void add_topic(Kafka *kafka, Str name) {
     for (size_t i = 0; i < kafka_topic_count(kafka); i++)
@@ -126,6 +127,17 @@ bool kafka_connect(Kafka *kafka, rd_kafka_type_t type, rd_kafka_conf_t *conf,
                         rd_kafka_err2str(rd_kafka_last_error()));
     }
     return true;
+}
+
+rd_kafka_resp_err_t kafka_describe(Kafka *kafka, const Topic *topic,
+                                   const rd_kafka_metadata_t **metadata, Path *cluster) {
+    const rd_kafka_resp_err_t failure =
+        rd_kafka_metadata(kafka->client, 0, topic->handle, metadata, METADATA_MS);
+    char *id = failure ? NULL : rd_kafka_clusterid(kafka->client, METADATA_MS);
+    *cluster = path_format("%s", id ? id : "");
+    rd_kafka_mem_free(kafka->client, id);
+    rd_kafka_poll(kafka->client, 0); /* The client's own errors say more than a failure here. */
+    return failure;
 }
 
 void kafka_close(Kafka *kafka) {

@@ -40,6 +40,10 @@ MUST_USE bool kafka_add_urls(Kafka *kafka, const LogSource *source, const char *
 MUST_USE bool kafka_connect(Kafka *kafka, rd_kafka_type_t type, rd_kafka_conf_t *conf,
                             const char *const *defaults, const Settings *settings,
                             const char *const *fixed, Error *err);
+/* Waits a few seconds at most. Unless it fails, destroy `*metadata`; `*cluster` is then the
+ * cluster's id, or "". */
+rd_kafka_resp_err_t kafka_describe(Kafka *kafka, const Topic *topic,
+                                   const rd_kafka_metadata_t **metadata, Path *cluster);
 /* At most one every few seconds. */
 void kafka_warn(Kafka *kafka, const char *problem);
 void kafka_close(Kafka *kafka);

@@ -23,23 +23,27 @@ static void add_rule(cJSON *rules, const Settings *settings, const char *key) {
     if (value) cJSON_AddStringToObject(rules, key, value);
 }
 
-cJSON *rules_to_document(const Warehouse *warehouse) {
-    cJSON *rules = cJSON_CreateObject();
-    cJSON_AddStringToObject(rules, "warehouse.timezone", warehouse->zone.name);
-    add_rule(rules, warehouse->settings, "app.format");
-    add_rule(rules, warehouse->settings, "app.field.timestamp");
-    EACH_LOG_SOURCE (source) add_rule(rules, warehouse->settings, source->encoding_setting);
-    return rules;
+void rules_format(Hash128 destination, const Zone *zone, const Settings *settings, Buf *text) {
+    cJSON *document = cJSON_CreateObject();
+    document_set_hash(document, "destination", destination);
+    cJSON_AddStringToObject(document, "timezone", zone->name);
+    cJSON *rules = cJSON_AddObjectToObject(document, "settings");
+    add_rule(rules, settings, "app.format");
+    add_rule(rules, settings, "app.field.timestamp");
+    EACH_LOG_SOURCE (source) add_rule(rules, settings, source->encoding_setting);
+    document_format(document, text);
+    cJSON_Delete(document);
 }
 
-bool rules_from_text(Str text, Settings *settings, Zone *zone, Error *err) {
-    cJSON *rules = cJSON_ParseWithLength(text.ptr, text.len);
-    const char *zone_name = document_text(rules, "warehouse.timezone");
-    const bool ok = (*zone_name || FAIL(err, "Give --to the address of `daybook serve`.",
+bool rules_parse(Str text, Rules *rules, Error *err) {
+    cJSON *document = cJSON_ParseWithLength(text.ptr, text.len);
+    *rules = (Rules){.destination = document_hash(document, "destination")};
+    const bool ok =
+        (rules->destination.low || FAIL(err, "Give --to the address of `daybook serve`.",
                                         "the server's answer is not a collector's")) &&
-                    zone_open(zone_name, zone, err) &&
-                    settings_restore(&(Settings){0}, rules, settings, err);
-    cJSON_Delete(rules);
+        zone_open(document_text(document, "timezone"), &rules->zone, err) &&
+        settings_restore(&(Settings){0}, document_get(document, "settings"), &rules->settings, err);
+    cJSON_Delete(document);
     return ok;
 }
 

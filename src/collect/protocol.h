@@ -15,10 +15,17 @@
 /* Sets `*token` from the environment, or to NULL. */
 MUST_USE bool token_read(const char **token, Error *err);
 
-/* The rules by which a warehouse tells a line's day, so that log servers need no settings. */
-cJSON *rules_to_document(const Warehouse *warehouse);
-/* Fills the empty `settings`. */
-MUST_USE bool rules_from_text(Str text, Settings *settings, Zone *zone, Error *err);
+/* What a shipper asks first: where its lines end up, and how a line's day is told there. So a log
+ * server needs no settings. */
+typedef struct {
+    Hash128 destination;
+    Zone zone;
+    Settings settings;
+} Rules;
+
+void rules_format(Hash128 destination, const Zone *zone, const Settings *settings, Buf *text);
+/* Free its settings even after a failure. */
+MUST_USE bool rules_parse(Str text, Rules *rules, Error *err);
 
 /* Sleeps, unless a signal comes. */
 void pause_for(double seconds);

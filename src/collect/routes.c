@@ -42,12 +42,12 @@ static bool answer_health(Exchange *exchange, Error *err) {
 }
 
 static bool answer_rules(Exchange *exchange, Error *err) {
-    if (!warehouse_refresh(exchange->collector->warehouse, err)) return false;
-    cJSON *rules = rules_to_document(exchange->collector->warehouse);
-    document_format(rules, &exchange->reply);
-    buf_append_char(&exchange->reply, '\n');
+    Warehouse *warehouse = exchange->collector->warehouse;
+    Hash128 identity;
+    if (!warehouse_refresh(warehouse, err) || !collected_store_identity(warehouse, &identity, err))
+        return false;
+    rules_format(identity, &warehouse->zone, warehouse->settings, &exchange->reply);
     exchange->type = "application/json";
-    cJSON_Delete(rules);
     return true;
 }
 
@@ -58,21 +58,22 @@ static bool is_raw_table(Str name) {
 }
 
 /* Whatever is acknowledged must be sure to roll, so all of it is decoded here. */
-static void check_batch(Exchange *exchange, Str batch, uint64_t *text_bytes) {
-    size_t count = 0;
+static bool check_batch(Exchange *exchange, Str batch, uint64_t *text_bytes) {
     Error fault = {0};
-    do {
+    for (size_t count = 0; batch.len || !count; count++) {
         Parcel parcel;
         if (!parcel_take(&batch, &parcel, &fault))
-            exchange_refuse(exchange, 400, "%s", fault.message);
-        else if (!is_raw_table(parcel.table) || !parcel.spans.len || !parcel.server.len)
-            exchange_refuse(exchange, 400, "a parcel needs a raw table, a server and spans");
-        else if ((*text_bytes += parcel.text_bytes) > BATCH_LIMIT || ++count > MOST_PARCELS)
-            exchange_refuse(exchange, 413, "a batch may hold 64 MiB of lines, in %d parcels",
-                            MOST_PARCELS);
-        else if (!parcel_lines(&parcel, &exchange->collector->lines, &fault))
-            exchange_refuse(exchange, 400, "%s", fault.message);
-    } while (batch.len && exchange->status == 200);
+            return !exchange_refuse(exchange, 400, "%s", fault.message);
+        if (!is_raw_table(parcel.table) || !parcel.spans.len || !parcel.server.len)
+            return !exchange_refuse(exchange, 400,
+                                    "a parcel needs a raw table, a server and spans");
+        if ((*text_bytes += parcel.text_bytes) > BATCH_LIMIT || count == MOST_PARCELS)
+            return !exchange_refuse(
+                exchange, 413, "a batch may hold 64 MiB of lines, in %d parcels", MOST_PARCELS);
+        if (!parcel_lines(&parcel, &exchange->collector->lines, &fault))
+            return !exchange_refuse(exchange, 400, "%s", fault.message);
+    }
+    return true;
 }
 
 static bool answer_lines(Exchange *exchange, Error *err) {
@@ -82,9 +83,7 @@ static bool answer_lines(Exchange *exchange, Error *err) {
     bool ok = file_open(&file, exchange->draft.aside.text, err) &&
               file_read_range(&file, 0, exchange->body_bytes, &collector->batch, err);
     file_close(&file);
-    if (ok) check_batch(exchange, buf_str(&collector->batch), &text_bytes);
-    if (!ok || !memory_check(err)) return false;
-    if (exchange->status != 200) return true;
+    if (!ok || !check_batch(exchange, buf_str(&collector->batch), &text_bytes)) return ok;
     buf_append_str(&exchange->reply, STR(ACKNOWLEDGED));
     return collector_accept(collector, &exchange->draft, text_bytes, err);
 }

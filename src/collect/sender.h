@@ -10,8 +10,7 @@ struct Sender {
     const char *server;
     bool tells_starts; /* start lines go elsewhere than the others */
 
-    /* Asks how days are told: see protocol.h. NULL if there is nobody to ask. The answer lasts
-     * until the next delivery. */
+    /* Asks for the Rules of protocol.h. The answer lasts until the next delivery. */
     void (*send_question)(Sender *sender);
     Str (*answer)(Sender *sender);
     /* What can be done for a shipment while the one before is under way. May be NULL. */
@@ -31,9 +30,10 @@ typedef struct {
     const char *urls;    /* separated by commas */
     const char *ca_file; /* may be NULL */
     const Settings *settings;
+    const Zone *zone; /* with `settings`, tells days where no collector can be asked */
 } Destination;
 
-/* Each leaves `*out` NULL, or to be closed, even after a failure. */
+/* `to` must outlive the sender. Each leaves `*out` NULL, or to be closed, even after a failure. */
 MUST_USE bool sender_open_http(Sender **out, const Destination *to, Error *err);
 MUST_USE bool sender_open_kafka(Sender **out, const Destination *to, Error *err);
 #endif

@@ -12,11 +12,14 @@
 typedef struct {
     Kafka kafka; /* first, since it is what librdkafka's callbacks are given */
     Sender sender;
+    const Destination *to;
     size_t start_topic, other_topic;
     _Atomic uint32_t turn; /* chooses the partition; librdkafka's threads read it */
     uint32_t next_turn;
 
     /* The delivery under way. */
+    bool is_asking;
+    Buf rules;
     const Shipment *shipment; /* NULL for a count */
     Parcel count;
     size_t outstanding;
@@ -38,7 +41,7 @@ static int32_t choose_partition(const rd_kafka_topic_t *topic, const void *key, 
         const int32_t partition = (int32_t)((turn + step) % (uint32_t)count);
         if (rd_kafka_topic_partition_available(topic, partition)) return partition;
     }
-    return (int32_t)(turn % (uint32_t)count);
+    return count > 0 ? (int32_t)(turn % (uint32_t)count) : RD_KAFKA_PARTITION_UA;
 }
 
 static void on_delivery(rd_kafka_t *client, const rd_kafka_message_t *message, void *context) {
@@ -102,6 +105,27 @@ static void send_count(Sender *sender, Day day, uint64_t lines, bool at_once) {
     start_delivery(producer);
 }
 
+static void send_question(Sender *sender) { producer_of(sender)->is_asking = true; }
+
+static Str answer(Sender *sender) { return buf_str(&producer_of(sender)->rules); }
+
+/* Kafka says only which cluster it is. The rules are this server's own. */
+static bool try_asking(Producer *producer) {
+    Kafka *kafka = &producer->kafka;
+    const rd_kafka_metadata_t *metadata;
+    Path cluster;
+    const rd_kafka_resp_err_t failure =
+        kafka_describe(kafka, kafka_topic(kafka, 0), &metadata, &cluster);
+    if (failure) return kafka_warn(kafka, rd_kafka_err2str(failure)), false;
+    rd_kafka_metadata_destroy(metadata);
+    Hash128 destination = hash128(str_of(cluster.text));
+    for (size_t i = 0; i < kafka_topic_count(kafka); i++)
+        hash_add(&destination, hash128(str_of(kafka_topic(kafka, i)->name)));
+    rules_format(destination, producer->to->zone, producer->to->settings, &producer->rules);
+    producer->is_asking = false;
+    return true;
+}
+
 /* NULL if the failure may pass. */
 static const char *remedy_for(rd_kafka_resp_err_t failure) {
     switch (failure) {
@@ -119,6 +143,10 @@ static const char *remedy_for(rd_kafka_resp_err_t failure) {
 
 static bool wait_for_brokers(Sender *sender, double seconds, bool *is_acknowledged, Error *err) {
     Producer *producer = producer_of(sender);
+    if (producer->is_asking) {
+        if (!(*is_acknowledged = try_asking(producer))) pause_for(seconds);
+        return true;
+    }
     if (producer->not_before && clock_seconds() >= producer->not_before) start_delivery(producer);
     /* Flushing sends without lingering, and returns as soon as all is delivered. */
     rd_kafka_flush(producer->kafka.client, (int)(seconds * 1000));
@@ -142,6 +170,7 @@ static void close_producer(Sender *sender) {
         rd_kafka_purge(producer->kafka.client, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
     kafka_close(&producer->kafka);
     buf_free(&producer->key);
+    buf_free(&producer->rules);
     free(producer);
 }
 
@@ -172,10 +201,13 @@ bool sender_open_kafka(Sender **out, const Destination *to, Error *err) {
     *out = &producer->sender;
     producer->sender = (Sender){to->source,
                                 to->server,
+                                .send_question = send_question,
+                                .answer = answer,
                                 .send_lines = send_lines,
                                 .send_count = send_count,
                                 .wait = wait_for_brokers,
                                 .close = close_producer};
+    producer->to = to;
     producer->next_turn = (uint32_t)hash64(str_of(unique_name().text));
     if (!kafka_add_urls(&producer->kafka, to->source, to->urls, err) ||
         !choose_topics(producer, err))

@@ -22,7 +22,7 @@ typedef struct {
     Sender *sender;
     ShipState state;
     Follower follower;
-    Settings rules;
+    Rules rules;
     LineDays days;
     Shipment shipments[2];
     size_t next_log;
@@ -99,16 +99,15 @@ static bool save_if_due(Shipper *shipper, Error *err) {
 
 static bool learn_rules(Shipper *shipper, Error *err) {
     Sender *sender = shipper->sender;
-    const Settings *rules = shipper->request->to.settings;
-    Zone zone = *shipper->request->zone;
-    if (sender->send_question) {
-        sender->send_question(sender);
-        rules = &shipper->rules;
-        if (!await(shipper, err) ||
-            !rules_from_text(sender->answer(sender), &shipper->rules, &zone, err))
-            return false;
+    Rules *rules = &shipper->rules;
+    sender->send_question(sender);
+    if (!await(shipper, err) || !rules_parse(sender->answer(sender), rules, err)) return false;
+    if (ship_state_aim(&shipper->state, rules->destination)) {
+        console_note("The saved positions were for another warehouse or topic, so the files are "
+                     "sent from their start");
+        dict_clear(&shipper->follower.passed);
     }
-    return line_days_open(&shipper->days, sender->source, rules, &zone, err);
+    return line_days_open(&shipper->days, sender->source, &rules->settings, &rules->zone, err);
 }
 
 /* The logs take turns. */
@@ -240,7 +239,7 @@ bool ship(const ShipRequest *request, uint64_t *lines, Error *err) {
     if (shipper.sender) shipper.sender->close(shipper.sender);
     for (size_t i = 0; i < COUNT_OF(shipper.shipments); i++) shipment_free(&shipper.shipments[i]);
     line_days_close(&shipper.days);
-    settings_free(&shipper.rules);
+    settings_free(&shipper.rules.settings);
     follower_close(&shipper.follower);
     ship_state_close(&shipper.state);
     return ok;

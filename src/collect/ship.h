@@ -8,8 +8,7 @@ typedef struct {
     const char *const *patterns;
     size_t pattern_count;
     const char *state_path;
-    const Zone *zone; /* with `to.settings`, tells days where no collector can be asked */
-    bool once;        /* stop at the end of the files */
+    bool once; /* stop at the end of the files */
 } ShipRequest;
 
 /* Adds the lines that were acknowledged to `*lines`. */

@@ -109,6 +109,7 @@ bool ship_state_open(ShipState *state, const char *path, Error *err) {
         return false;
     }
     const cJSON *item;
+    state->destination = document_hash(saved, "destination");
     state->losses = document_count(saved, "losses");
     cJSON_ArrayForEach (item, document_get(saved, "logs")) {
         Followed *log = ship_state_add_log(state);
@@ -125,6 +126,7 @@ bool ship_state_open(ShipState *state, const char *path, Error *err) {
 bool ship_state_save(ShipState *state, Error *err) {
     cJSON *saved = cJSON_CreateObject();
     document_set_count(saved, "format", FORMAT_VERSION);
+    document_set_hash(saved, "destination", state->destination);
     document_set_count(saved, "losses", state->losses);
     cJSON *logs = cJSON_AddArrayToObject(saved, "logs");
     const Followed *log;
@@ -146,9 +148,23 @@ bool ship_state_save(ShipState *state, Error *err) {
     return ok;
 }
 
-void ship_state_close(ShipState *state) {
+static void drop_logs(ShipState *state) {
     Followed *log;
     EACH_LOG (log, state) followed_free(log);
+    state->logs.len = 0;
+}
+
+bool ship_state_aim(ShipState *state, Hash128 destination) {
+    const bool is_another = state->destination.low && !hash_equal(state->destination, destination);
+    state->destination = destination;
+    if (!is_another) return false;
+    drop_logs(state);
+    state->counts.len = state->losses = 0;
+    return true;
+}
+
+void ship_state_close(ShipState *state) {
+    drop_logs(state);
     buf_free(&state->logs);
     buf_free(&state->counts);
     file_close(&state->lock);

@@ -16,9 +16,10 @@ typedef struct {
 typedef struct {
     Path path;
     File lock;
-    Buf logs;        /* Followed *, owned */
-    Buf counts;      /* DayCount */
-    uint64_t losses; /* how many logs have lost their file; part of each new identity */
+    Hash128 destination; /* zero until it is known */
+    Buf logs;            /* Followed *, owned */
+    Buf counts;          /* DayCount */
+    uint64_t losses;     /* how many logs have lost their file; part of each new identity */
     bool has_changed, must_save;
 } ShipState;
 
@@ -32,6 +33,8 @@ MUST_USE bool ship_state_open(ShipState *state, const char *path, Error *err);
 MUST_USE bool ship_state_save(ShipState *state, Error *err);
 void ship_state_close(ShipState *state);
 
+/* If the state was for another destination, empties it and is true. */
+bool ship_state_aim(ShipState *state, Hash128 destination);
 /* Adds an empty log; NULL if memory has run out. */
 Followed *ship_state_add_log(ShipState *state);
 /* Adds to the day's count, which is then due to be reported. */

@@ -1,6 +1,7 @@
 #include "store/collected.h"
 
 #include "store/collected_day.h"
+#include "store/log.h"
 #include "store/reported.h"
 
 #include <stdlib.h>
@@ -79,5 +80,17 @@ bool collected_merge(Commit *commit, const char *table, Day day, Error *err) {
     const bool ok = collected_day_open(&merged, commit, table, day, err) &&
                     collected_day_merge(&merged, true, err) && collected_day_put(&merged, err);
     collected_day_close(&merged);
+    return ok;
+}
+
+bool collected_store_identity(Warehouse *warehouse, Hash128 *identity, Error *err) {
+    Commit commit;
+    Buf record = {0};
+    commit_begin(&commit, warehouse);
+    const bool ok = (warehouse->commit_count || commit_publish(&commit, err)) &&
+                    io_read_file(log_record_path(warehouse, 1).text, &record, err);
+    *identity = hash128(buf_str(&record));
+    commit_end(&commit);
+    buf_free(&record);
     return ok;
 }
