@@ -44,6 +44,10 @@ def curl(*words):
                           capture_output=True, encoding="utf-8")
 
 
+def quality(daybook):
+    return {row["measure"]: row["value"] for row in daybook.rows("ads.data_quality", DAY)}
+
+
 def connect(collector):
     address = urlsplit(collector.url)
     return socket.create_connection((address.hostname, address.port), timeout=20)
@@ -112,12 +116,13 @@ def test_run_names_a_shortfall_and_a_silent_server_until_they_are_mended(daybook
                     {"server": "web2", "reported": 4, "stored": 5, "silent": False},
                     {"server": "web3", "reported": None, "stored": 0, "silent": True}]}
     assert f"incomplete: {lacking}" in daybook.run("status").stdout
+    assert quality(daybook).items() >= {"incomplete": 1, "shortfall": 3, "silent": 1}.items()
 
     post(collector, parcel(b"".join(numbered(20, 3)), len(TEXT)))
     report(collector, "web3", 0)
     said = daybook.run("run", "--dt", DAY, settings=strict).stderr
     assert "incomplete" not in said and "1 more line than reported; dedup" in said
-    assert completeness(daybook)["complete"]
+    assert completeness(daybook)["complete"] and quality(daybook)["incomplete"] == 0
 
 
 def test_loaded_lines_are_compared_with_the_sum(daybook, collector, tmp_path):
