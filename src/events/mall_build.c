@@ -8,6 +8,9 @@
 #include "events/mall_wash.h"
 #include "events/wash_report.h"
 
+/* About how much smaller a line is as a row in the engine. */
+enum { TEXT_TO_ROWS = 2 };
+
 typedef struct {
     Wash day;
     MallWashed washed;
@@ -40,8 +43,7 @@ static cJSON *describe_counts(const Job *job) {
 
 static bool write_tables(Job *job, Error *err) {
     Wash *day = &job->day;
-    if (!comm_agree(mall_rows_write(day, job->washed.longest_line, job->writers, &job->counts, err),
-                    err))
+    if (!comm_agree(mall_rows_write(day, &job->washed, job->writers, &job->counts, err), err))
         return false;
     uint64_t bytes = 0, counters[sizeof job->counts / sizeof(uint64_t)];
     for (MallTable table = 0; table < MALL_TABLE_COUNT; table++) bytes += job->writers[table].bytes;
@@ -85,13 +87,15 @@ static void print_summary(const Job *job) {
 bool mall_build(LogBuild *request, Error *err) {
     Job job = {0};
     Wash *day = &job.day;
-    bool ok = wash_begin(day, SOURCE_MALL, request, input_text_bytes(request->input), err) &&
+    bool ok = wash_begin(day, SOURCE_MALL, request, input_text_bytes(request->input) / TEXT_TO_ROWS,
+                         err) &&
               mall_wash(day, &job.washed, err) && wash_exchange(day, err) &&
               write_tables(&job, err) && commit_publish(&day->build.commit, err);
     if (ok) wash_print_headline(day, "the log tables", sum_of(job.counts.rows), "rows");
     if (ok && !request->briefly) print_summary(&job);
     for (MallTable table = 0; table < MALL_TABLE_COUNT; table++)
         table_writer_close(&job.writers[table]);
+    buf_free(&job.washed.patterns);
     wash_end(day);
     return ok;
 }

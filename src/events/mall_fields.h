@@ -1,18 +1,19 @@
 /* mall_fields.h: a mall line as a row of the engine, from mall_parser.h to mall_rows.h. */
 #ifndef DAYBOOK_MALL_FIELDS_H
 #define DAYBOOK_MALL_FIELDS_H
-#include "catalog/catalog.h"
 #include "engine/row.h"
+#include "events/mall_patterns.h"
 
 /* The first fields are the common columns up to MALL_APP, as text. A *section* is the values of a
  * table's own columns, packed; NULL if the line gives no such row. A *list* is its elements, each
  * a byte and then:
  *
- *   for a MallTable        in `et`: the element's text, its time and its name, packed, and then the
- *                          table's section, unless it is MALL_BASE_EVENT_LOG. Elsewhere: the
- * section for MALL_BAD_ELEMENT   the element's text, packed */
+ *   for an event's table   the number of its pattern and its text's 16-bit length, or NO_PATTERN
+ *                          and its text, packed; then its name, its time and its section, packed
+ *   for a page's table     the section
+ *   for MALL_BAD_ELEMENT   the element's text, packed */
 enum {
-    M_MARKS = MALL_SERVER_TIME, /* one byte: the bits below */
+    M_MARKS = MALL_SERVER_TIME, /* a MallMarks */
     M_START,
     M_PAGE,
     M_ERROR,
@@ -22,7 +23,10 @@ enum {
     M_FIELD_COUNT
 };
 #define MALL_BAD_ELEMENT MALL_TABLE_COUNT
-enum { MARK_PREFIXED = 1, MARK_NO_EVENTS = 2 };
+typedef struct __attribute__((packed, may_alias)) {
+    int32_t rank; /* whose patterns its events use */
+    bool prefixed, no_events;
+} MallMarks;
 #define MALL_LAYOUT ((RowLayout){1, 1, M_MARKS, M_MARKS, M_FIELD_COUNT})
 
 /* The first column of a table that its section fills. */
@@ -33,11 +37,21 @@ static inline size_t mall_section_start(MallTable table) {
                                    : MALL_PAGE_END + (table != MALL_PAGE_ERROR_LOG);
 }
 
+/* Gives the section's end. With no section, every value is NULL. */
+static ALWAYS_INLINE const char *mall_section_read(MallTable table, const char *at, Str *values) {
+    for (size_t i = 0, count = mall_tables[table]->column_count - mall_section_start(table);
+         i < count; i++)
+        values[i] = at ? unpack(&at) : STR_NULL;
+    return at;
+}
+
 typedef struct {
     MallTable table; /* or MALL_BAD_ELEMENT, which has only its text */
     size_t seq;
-    Str text, time, name; /* of an event */
-    const char *section;
+    unsigned pattern;
+    Str text; /* with a pattern, only its length */
+    Str name;
+    Str values[MOST_EVENT_VALUES]; /* an event's time, then the section */
 } MallElement;
 
 typedef struct {
@@ -51,15 +65,20 @@ static ALWAYS_INLINE bool mall_list_next(MallList *list, MallElement *element) {
     if (!list->rest.len) return false;
     const char *at = list->rest.ptr;
     const MallTable table = (MallTable)*at++;
-    *element = (MallElement){table, .seq = list->seq++};
-    if (table < MALL_PAGE_LOG || table == MALL_BAD_ELEMENT) element->text = unpack(&at);
-    if (table < MALL_PAGE_LOG) {
-        element->time = unpack(&at);
-        element->name = unpack(&at);
+    element->table = table;
+    element->seq = list->seq++;
+    element->pattern = table < MALL_PAGE_LOG ? (unsigned char)*at++ : NO_PATTERN;
+    if (element->pattern != NO_PATTERN) {
+        element->text = (Str){NULL, word_at(at) & UINT16_MAX};
+        at += sizeof(uint16_t);
+    } else {
+        element->text = table < MALL_PAGE_LOG || table == MALL_BAD_ELEMENT ? unpack(&at) : STR("");
     }
-    element->section = at;
-    const size_t end = table == MALL_BAD_ELEMENT ? 0 : mall_tables[table]->column_count;
-    for (size_t column = mall_section_start(table); column < end; column++) unpack(&at);
+    if (table < MALL_PAGE_LOG) {
+        element->name = unpack(&at);
+        element->values[0] = unpack(&at);
+    }
+    if (LIKELY(table != MALL_BAD_ELEMENT)) at = mall_section_read(table, at, element->values + 1);
     list->rest = str_between(at, list->rest.ptr + list->rest.len);
     return true;
 }

@@ -3,10 +3,11 @@
 #include "base/dict.h"
 #include "base/number.h"
 #include "base/utf8.h"
+#include "comm/comm.h"
 
 #include <stdlib.h>
 
-enum { PREFIX_DIGITS = 13, MOST_SECTION_COLUMNS = 12 };
+enum { PREFIX_DIGITS = 13 };
 
 /* The columns that do not come from the key of their own name. Of two keys, the first that has a
  * value counts. */
@@ -73,6 +74,8 @@ struct MallParser {
     Dict event_names; /* numbered as their tables */
     DictGuesses guesses;
     Buf sections;
+    MallMarks marks;
+    MallPatterns patterns; /* also pads `marks` */
 };
 
 static void want_columns(Scanner *scanner, ScanObject *object, const Keys *renamed,
@@ -108,12 +111,32 @@ static ALWAYS_INLINE char *pack_section(char *to, const Section *section, const 
 
 /* No value is longer than the text that it was read from, and a section takes none twice. */
 static inline size_t room_for(Str text) {
-    return 2 * text.len + (size_t)(MOST_SECTION_COLUMNS + 4) * PACKED_OVERHEAD;
+    return 2 * text.len + (size_t)(MOST_EVENT_VALUES + 3) * PACKED_OVERHEAD;
 }
 
 static void start_list(void *context) {
     List *list = context;
     list->elements.len = list->bad_count = 0;
+}
+
+static ALWAYS_INLINE char *pack_event(char *to, const List *list, Str text, const Str *slots) {
+    MallParser *parser = list->parser;
+    const Str name = slots[list->name_slot];
+    const uint32_t known = dict_guess(&parser->event_names, &parser->guesses, name, 0);
+    const MallTable table = known == DICT_NONE ? MALL_BASE_EVENT_LOG : (MallTable)known;
+    const Section *section = &list->sections[table];
+    const size_t count = 1 + section->count;
+    Str values[MOST_EVENT_VALUES];
+    values[0] = chosen(slots, (Choice){(uint16_t)list->time_slot, (uint16_t)list->time_slot});
+    for (size_t i = 1; i < count; i++) values[i] = chosen(slots, section->columns[i - 1]);
+    const unsigned pattern = mall_patterns_find(&parser->patterns, table, text, values, count);
+    *to++ = (char)table;
+    *to++ = (char)pattern;
+    to = pattern == NO_PATTERN ? pack_padded(to, text)
+                               : mempcpy(to, &(uint16_t){(uint16_t)text.len}, sizeof(uint16_t));
+    to = pack_padded(to, name);
+    for (size_t i = 0; i < count; i++) to = pack_padded(to, values[i]);
+    return to;
 }
 
 PER_ROW static void take_element(void *context, Str text, const Str *slots) {
@@ -127,20 +150,13 @@ PER_ROW static void take_element(void *context, Str text, const Str *slots) {
         list->elements.len = (size_t)(pack_padded(to + 1, text) - list->elements.data);
         return;
     }
-    uint32_t table = list->table;
-    char *const tag = to++;
     if (is_event) {
-        const Str name = slots[list->name_slot];
-        table = dict_guess(&list->parser->event_names, &list->parser->guesses, name, 0);
-        if (table == DICT_NONE) table = MALL_BASE_EVENT_LOG;
-        to = pack_length(to, text);
-        copy_in_strides(to, text.ptr, text.len, 64);
-        const Choice time = {(uint16_t)list->time_slot, (uint16_t)list->time_slot};
-        to = pack_padded(pack_padded(to + text.len, chosen(slots, time)), name);
+        to = pack_event(to, list, text, slots);
+    } else {
+        *to = (char)list->table;
+        to = pack_section(to + 1, &list->sections[list->table], slots);
     }
-    *tag = (char)table;
-    list->elements.len =
-        (size_t)(pack_section(to, &list->sections[table], slots) - list->elements.data);
+    list->elements.len = (size_t)(to - list->elements.data);
 }
 
 static void want_list(MallParser *parser, List *list, const char *key, MallTable table) {
@@ -169,6 +185,7 @@ bool mall_parser_create(MallParser **out, Error *err) {
     MallParser *parser = *out = memory_new(1, sizeof *parser);
     if (!parser) return FAIL_MEMORY(err);
     if (!scanner_create(&parser->scanner, 1, err)) return false;
+    parser->marks.rank = comm_rank();
     Scanner *scanner = parser->scanner;
     static const char *const holders[COMMON_PLACES] = {"common", "cm", "as"};
     for (size_t i = 0; i < COMMON_PLACES; i++) {
@@ -205,6 +222,8 @@ void mall_parser_free(MallParser *parser) {
     buf_free(&parser->sections);
     free(parser);
 }
+
+const MallPatterns *mall_parser_patterns(const MallParser *parser) { return &parser->patterns; }
 
 bool mall_parser_start_block(MallParser *parser, size_t len, Error *err) {
     return scanner_start_block(parser->scanner, len, err);
@@ -291,7 +310,6 @@ static inline size_t list_field(const List *list, const Str *slots, Str *field) 
 
 PER_ROW size_t mall_parser_fields(MallParser *parser, const MallLine *line,
                                   Str fields[M_FIELD_COUNT]) {
-    static const char marks[4 + PADDING] = {0, 1, 2, 3};
     const Str *slots = line->scanned.fields;
     const List *lists = parser->lists;
     for (size_t i = 0; i < MALL_APP; i++)
@@ -300,12 +318,14 @@ PER_ROW size_t mall_parser_fields(MallParser *parser, const MallLine *line,
     if (!fields[MALL_APP_TIME].ptr && slots[parser->ts_slot].len)
         fields[MALL_APP_TIME] = slots[parser->ts_slot];
     for (size_t i = M_START; i < M_FIELD_COUNT; i++) fields[i] = STR_NULL;
-    fields[M_MARKS] = (Str){&marks[line->prefixed ? MARK_PREFIXED : 0], 1};
+    parser->marks.prefixed = line->prefixed;
+    parser->marks.no_events = false;
+    fields[M_MARKS] = BYTES_OF(parser->marks);
     if (line->kind == KIND_EVENT) {
         const size_t bad =
             list_field(&lists[slots[lists[LIST_ET].slot].ptr ? LIST_ET : LIST_ACTION], slots,
                        &fields[M_EVENTS]);
-        fields[M_MARKS].ptr += fields[M_EVENTS].ptr ? 0 : MARK_NO_EVENTS;
+        parser->marks.no_events = !fields[M_EVENTS].ptr;
         return bad;
     }
     char *to = buf_reserve(&parser->sections, 2 * room_for(line->scanned.text));

@@ -27,6 +27,8 @@ const char *mall_parser_next(MallParser *parser, const char *at, MallLine *line)
 /* The padded fields of the last line, which must be of a known kind. Gives how many bad elements
  * they hold. */
 size_t mall_parser_fields(MallParser *parser, const MallLine *line, Str fields[M_FIELD_COUNT]);
+/* Those that the fields so far use. */
+const MallPatterns *mall_parser_patterns(const MallParser *parser);
 /* Takes NULL too. */
 void mall_parser_free(MallParser *parser);
 

@@ -24,6 +24,7 @@ typedef struct {
     bool dedup;
     size_t room; /* for further writers in this pass */
     size_t writer_memory;
+    const MallPatterns *patterns;    /* by rank */
     uint32_t open, waiting, written; /* tables, as bits */
 
     /* Of the line at hand. */
@@ -41,6 +42,10 @@ typedef struct {
     uint64_t bad_in_line[MALL_TABLE_COUNT]; /* values that each of the line's rows repeats */
 } Rows;
 
+static inline const MallMarks *marks_of(const Row *line) {
+    return (const MallMarks *)line->fields[M_MARKS].ptr;
+}
+
 static ALWAYS_INLINE Value integer_from(Str text, uint64_t *bad) {
     Value value = {0};
     if (text.ptr && UNLIKELY(!(value.present = mall_integer(text, &value.integer)))) ++*bad;
@@ -48,16 +53,34 @@ static ALWAYS_INLINE Value integer_from(Str text, uint64_t *bad) {
 }
 
 /* Sets the columns of `table`'s section, in a table that has them at the same place. */
-static ALWAYS_INLINE void set_section(Group *group, MallTable table, const char *at,
+static ALWAYS_INLINE void set_section(Group *group, MallTable table, const Str *values,
                                       uint64_t *bad) {
     for (size_t column = mall_section_start(table), end = mall_tables[table]->column_count;
          column < end; column++) {
-        const Str text = at ? unpack(&at) : STR_NULL;
+        const Str text = *values++;
         if (group->columns[column].type == TYPE_TEXT)
             group_set_padded(group, column, text);
         else
             group_set_number(group, column, integer_from(text, bad));
     }
+}
+
+static NEVER_INLINE void set_packed_section(Group *group, MallTable table, const char *section,
+                                            uint64_t *bad) {
+    Str values[MOST_EVENT_VALUES] = {0};
+    mall_section_read(table, section, values);
+    set_section(group, table, values, bad);
+}
+
+static ALWAYS_INLINE void set_event_text(const Rows *rows, Group *group, const MallElement *event) {
+    if (event->pattern == NO_PATTERN) {
+        group_set_padded(group, MALL_EVENT_END + 1, event->text);
+        return;
+    }
+    const MallPatterns *known = &rows->patterns[marks_of(rows->line)->rank];
+    char *to = group_set_unwritten(group, MALL_EVENT_END + 1, event->text.len);
+    if (LIKELY(to))
+        mall_pattern_fill(known->tables[event->table].patterns[event->pattern], event->values, to);
 }
 
 static NEVER_INLINE bool open_writer(Rows *rows, MallTable table, Error *err) {
@@ -102,8 +125,7 @@ PER_ROW static bool add_entry(Rows *rows, Error *err) {
     uint64_t bad = 0;
     const Value time = integer_value(rows->line->time);
     shared_set_number(common, MALL_APP_TIME, integer_from(fields[MALL_APP_TIME], &bad));
-    shared_set_number(common, MALL_SERVER_TIME,
-                      *fields[M_MARKS].ptr & MARK_PREFIXED ? time : (Value){0});
+    shared_set_number(common, MALL_SERVER_TIME, marks_of(rows->line)->prefixed ? time : (Value){0});
     shared_set_number(common, MALL_LINE_TIME, time);
     shared_set_number(common, MALL_OFF_DAY, integer_value(rows->off_day));
     rows->bad_app_time = bad;
@@ -125,14 +147,14 @@ static ALWAYS_INLINE bool enter_line(Rows *rows, MallTable table, Error *err) {
     rows->last_line[table] = rows->line_number;
     rows->bad_in_line[table] = rows->bad_app_time;
     if (table >= MALL_PAGE_LOG)
-        set_section(group, MALL_PAGE_LOG, rows->line->fields[M_PAGE].ptr,
-                    &rows->bad_in_line[table]);
+        set_packed_section(group, MALL_PAGE_LOG, rows->line->fields[M_PAGE].ptr,
+                           &rows->bad_in_line[table]);
     return true;
 }
 
-/* `element` is NULL for a row that comes from the line itself. */
-PER_ROW static bool add_row(Rows *rows, MallTable table, const MallElement *element,
-                            const char *section, Error *err) {
+/* A row comes from an `element`, or else from a `section` of the line itself. */
+static ALWAYS_INLINE bool add_row(Rows *rows, MallTable table, const MallElement *element,
+                                  const char *section, Error *err) {
     if (UNLIKELY(!(rows->open & BIT(table)))) {
         if (!open_writer(rows, table, err)) return false;
         if (!(rows->open & BIT(table))) return true;
@@ -146,12 +168,14 @@ PER_ROW static bool add_row(Rows *rows, MallTable table, const MallElement *elem
         group_set_number(group, table < MALL_PAGE_LOG ? MALL_EVENT_SEQ : MALL_PAGE_END,
                          integer_value((int64_t)seq));
     if (element && table != MALL_START_LOG && table < MALL_PAGE_LOG)
-        group_set_number(group, MALL_EVENT_TIME, integer_from(element->time, &bad));
+        group_set_number(group, MALL_EVENT_TIME, integer_from(element->values[0], &bad));
     if (element && table == MALL_BASE_EVENT_LOG) {
         group_set_padded(group, MALL_EVENT_END, element->name);
-        group_set_padded(group, MALL_EVENT_END + 1, element->text);
+        set_event_text(rows, group, element);
+    } else if (element) {
+        set_section(group, table, element->values + 1, &bad);
     } else if (table != MALL_PAGE_LOG) {
-        set_section(group, table, section, &bad);
+        set_packed_section(group, table, section, &bad);
     }
     rows->counts->rows[table]++;
     rows->counts->bad_values[table] += bad;
@@ -162,7 +186,7 @@ PER_ROW static bool add_row(Rows *rows, MallTable table, const MallElement *elem
     return table_writer_end_row(writer, err);
 }
 
-static ALWAYS_INLINE bool add_elements(Rows *rows, Str field, Error *err) {
+PER_ROW static bool add_elements(Rows *rows, Str field, Error *err) {
     MallList list = mall_list(field);
     for (MallElement element; mall_list_next(&list, &element);) {
         const MallTable table = element.table;
@@ -170,7 +194,7 @@ static ALWAYS_INLINE bool add_elements(Rows *rows, Str field, Error *err) {
         if (table < MALL_PAGE_LOG && table != MALL_BASE_EVENT_LOG &&
             !add_row(rows, MALL_BASE_EVENT_LOG, &element, NULL, err))
             return false;
-        if (!add_row(rows, table, &element, element.section, err)) return false;
+        if (!add_row(rows, table, &element, NULL, err)) return false;
     }
     return true;
 }
@@ -181,7 +205,7 @@ static inline void count_line(Rows *rows, const Row *line) {
     rows->day->counts.devices += has_mid && !line->same;
     rows->counts->no_mid += !has_mid;
     rows->counts->off_day += rows->off_day;
-    rows->counts->no_events += (*line->fields[M_MARKS].ptr & MARK_NO_EVENTS) != 0;
+    rows->counts->no_events += marks_of(line)->no_events;
 }
 
 static ALWAYS_INLINE bool add_line(Rows *rows, const Row *line, Error *err) {
@@ -222,14 +246,18 @@ PER_ROW static bool pass_over_lines(Rows *rows, Error *err) {
     return ok;
 }
 
-bool mall_rows_write(Wash *day, uint64_t longest_line, TableWriter writers[MALL_TABLE_COUNT],
+bool mall_rows_write(Wash *day, const MallWashed *washed, TableWriter writers[MALL_TABLE_COUNT],
                      MallCounts *counts, Error *err) {
     const size_t memory = build_writers_memory(&day->build);
     /* A small day cannot fill a writer, even if one table takes all of it. */
-    const size_t each = min_size(WRITER_MEMORY, MIB + 2 * shuffle_bytes(&day->rows)) +
-                        COPIES_OF_A_VALUE * longest_line;
+    const size_t each = min_size(WRITER_MEMORY, MIB + 8 * shuffle_bytes(&day->rows)) +
+                        COPIES_OF_A_VALUE * washed->longest_line;
     const size_t at_once = max_size(memory / each, 1);
-    Rows rows = {day, writers, counts, settings_flag(&day->settings, "wash.dedup"),
+    Rows rows = {day,
+                 writers,
+                 counts,
+                 settings_flag(&day->settings, "wash.dedup"),
+                 .patterns = BUF_ITEMS(&washed->patterns, MallPatterns),
                  .writer_memory = min_size(day->build.warehouse->budget.memory,
                                            6 * memory / min_size(at_once, MALL_TABLE_COUNT))};
     bool ok = shared_create(&rows.common, mall_tables[0]->columns, MALL_COMMON_COUNT, err);

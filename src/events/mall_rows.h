@@ -1,7 +1,7 @@
 /* mall_rows.h: turns a rank's ordered mall lines into rows of the log tables. Not collective. */
 #ifndef DAYBOOK_MALL_ROWS_H
 #define DAYBOOK_MALL_ROWS_H
-#include "events/wash.h"
+#include "events/mall_wash.h"
 
 /* Nothing but counters, so that ranks can sum it as an array. */
 typedef struct {
@@ -11,7 +11,7 @@ typedef struct {
 
 /* Opens, fills and flushes every writer, and completes the day's counts. The caller puts and closes
  * the writers, which start as zeros. */
-MUST_USE bool mall_rows_write(Wash *day, uint64_t longest_line,
+MUST_USE bool mall_rows_write(Wash *day, const MallWashed *washed,
                               TableWriter writers[MALL_TABLE_COUNT], MallCounts *counts,
                               Error *err);
 #endif

@@ -63,7 +63,7 @@ static NEVER_INLINE bool reject_elements(MallWash *wash, const Str *fields, Line
             RejectDetail detail;
             snprintf(detail.text, sizeof detail.text, "element %zu of %s, counted from 0, %s",
                      element.seq, names[field - M_EVENTS],
-                     *element.text.ptr == '{' ? "has no en" : "is not an object");
+                     str_starts_with(element.text, STR("{")) ? "has no en" : "is not an object");
             const Reject rejected = {origin, REASON_BAD_ELEMENT, detail.text, element.text,
                                      .carried_to = DAY_NONE};
             wash->washed->bad_elements++;
@@ -122,7 +122,9 @@ bool mall_wash(Wash *day, MallWashed *washed, Error *err) {
                          err) &&
               wash_read(day, (WashRules){wash_block, wash_lines, &wash}, err) &&
               wash_judge(day, advise, NULL, err);
+    if (ok) buf_append(&washed->patterns, mall_parser_patterns(wash.parser), sizeof(MallPatterns));
     mall_parser_free(wash.parser);
     if (ok) comm_max(&washed->longest_line, 1);
-    return ok;
+    return ok && comm_agree(true, err) && comm_gather(&washed->patterns, err) &&
+           comm_broadcast_buf(&washed->patterns, err);
 }

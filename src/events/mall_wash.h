@@ -6,6 +6,7 @@
 typedef struct {
     uint64_t bad_elements; /* on this rank */
     uint64_t longest_line; /* of those that passed, on any rank */
+    Buf patterns;          /* each rank's MallPatterns; the caller's to free */
 } MallWashed;
 
 /* Collective. Does wash_read and wash_judge. Each row has the fields of mall_parser.h. */

@@ -55,6 +55,16 @@ static ALWAYS_INLINE void group_set_padded(Group *group, size_t index, Str text)
     if (LIKELY(to)) column->packed.len = (size_t)(pack_padded(to, text) - column->packed.data);
 }
 
+/* Gives the padded place of a text that the caller then writes, or NULL. */
+static ALWAYS_INLINE char *group_set_unwritten(Group *group, size_t index, size_t len) {
+    GroupColumn *column = &group->columns[index];
+    char *to = group_text_room(group, column, len);
+    if (UNLIKELY(!to)) return NULL;
+    to = pack_length(to, (Str){to, len});
+    column->packed.len = (size_t)(to - column->packed.data) + len;
+    return to;
+}
+
 static inline void group_set_number(Group *group, size_t index, Value value) {
     GroupColumn *column = &group->columns[index];
     size_t slot = group_next_slot(group, column);

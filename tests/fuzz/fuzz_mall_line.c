@@ -2,17 +2,24 @@
  * the scanner has learnt the lines' steps, and each list must be read back whole. */
 #include "support.h"
 
-#include "base/utf8.h"
 #include "events/mall_parser.h"
 
 #include <stdlib.h>
 
-static size_t count_bad_elements(Str field) {
+static size_t count_bad_elements(const MallParser *parser, Str line, Str field, Buf *answers) {
     size_t bad = 0;
     MallList list = mall_list(field);
     for (MallElement element; mall_list_next(&list, &element);) {
         REQUIRE(element.table <= MALL_BAD_ELEMENT && list.rest.len < field.len);
-        REQUIRE(utf8_valid_length(element.text) == element.text.len);
+        static char filled[LONGEST_PATTERNED + PADDING];
+        if (element.pattern != NO_PATTERN) {
+            mall_pattern_fill(
+                mall_parser_patterns(parser)->tables[element.table].patterns[element.pattern],
+                element.values, filled);
+            element.text.ptr = filled;
+        }
+        REQUIRE(memmem(line.ptr, line.len, element.text.ptr, element.text.len));
+        pack(answers, element.text);
         bad += element.table == MALL_BAD_ELEMENT;
     }
     return bad;
@@ -33,8 +40,10 @@ static void read_lines(MallParser *parser, Str lines, Buf *answers) {
         const Day day = line.timed ? mall_day_of(&place, line.time) : DAY_NONE;
         REQUIRE(day == DAY_NONE || day_in_calendar(day));
         size_t bad = mall_parser_fields(parser, &line, fields);
-        for (size_t i = 0; i < M_FIELD_COUNT; i++) pack(answers, fields[i]);
-        for (size_t i = M_EVENTS; i <= M_DISPLAYS; i++) bad -= count_bad_elements(fields[i]);
+        for (size_t i = 0; i < M_FIELD_COUNT; i++)
+            pack(answers, i == M_EVENTS ? STR_NULL : fields[i]);
+        for (size_t i = M_EVENTS; i <= M_DISPLAYS; i++)
+            bad -= count_bad_elements(parser, line.scanned.text, fields[i], answers);
         REQUIRE(!bad);
         gave_data = true;
     }
