@@ -12,6 +12,7 @@ pytest.register_assert_rewrite("collect_tools", "fault_trials", "reference_check
 
 def pytest_configure():
     os.environ.update(sanitizer_options(leaks=True))
+    os.environ.pop("DAYBOOK_WAREHOUSE", None)
 
 
 def pytest_runtest_setup(item):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import h5py
 from harness import BUILD
-from reference_check import DAY, HOUR, LENIENT, NOON, Checked, day, event, noon, write_lines
+from reference_check import DAY, DETAIL, HOUR, LENIENT, NOON, Checked, day, event, noon, write_lines
 from region_tools import area_csv, write_beside
 
 COMMIT_ID = re.compile(r"\b[0-9a-f]{23}\b")
@@ -42,7 +42,7 @@ def built_day(daybook):
     checked = Checked(daybook)
     checked.load_areas(write_beside(daybook, "areas.csv", AREAS))
     checked.load_lines(DAY, visits(0))
-    daybook.run("run", "--dt", DAY)
+    daybook.run("run", DETAIL, "--dt", DAY)
     return checked
 
 
@@ -72,21 +72,44 @@ def load_of_areas(daybook):
 
 def run_of_a_day(daybook):
     built_day(daybook).load_lines(day(1), visits(1))
-    return ["run", "--dt", day(1)]
+    return ["run", DETAIL, "--dt", day(1)]
 
 
 def run_of_two_days(daybook):
     checked = Checked(daybook)
     checked.load_lines(DAY, visits(0))
     checked.load_lines(day(1), visits(1))
-    return ["run"]
+    return ["run", DETAIL]
 
 
 def run_that_spills(daybook):
     """Rejects are the quickest thing to spill."""
     lines = [event(timestamp=NOON), *(f"{number}" + "x" * 4000 for number in range(700))]
     Checked(daybook, LENIENT).load_lines(DAY, lines)
-    return ["run", "--dt", DAY]
+    return ["run", DETAIL, "--dt", DAY]
+
+
+def run_of_jobs(daybook):
+    """The app's, in C and SQL: split, exchanged, combined and running on from the day before."""
+    built_day(daybook).load_lines(day(1), visits(1))
+    daybook.run("run", "--dt", DAY)
+    daybook.run("run", DETAIL)
+    return ["run", "dwt.user", "ads.traffic"]
+
+
+def load_of_business(daybook):
+    folder = daybook.warehouse.parent / "shop"
+    daybook.run("generate", "business", "--dt", DAY, "--out", folder)
+    return ["load", "business", *folder.rglob("*.sql"), "--dt", DAY]
+
+
+def run_of_the_mall(daybook):
+    """The log tables, then a job that fills the days before the first load."""
+    folder = daybook.warehouse.parent / "mall"
+    daybook.run(*load_of_business(daybook)[:-1], day(1))
+    daybook.run("generate", "mall", "--dt", day(1), "--events", 30, "--out", folder)
+    daybook.run("load", "mall", folder, "--dt", day(1))
+    return ["run", "dws.user_action_daycount"]
 
 
 def unload(daybook):
@@ -98,7 +121,7 @@ def gc(daybook):
     """Has both replaced files to delete and raw logs to drop."""
     checked = built_day(daybook)
     checked.load_lines(DAY, visits(0, 20))
-    daybook.run("run", "--dt", DAY)
+    daybook.run("run", DETAIL, "--dt", DAY)
     return ["gc", "--set", "gc.grace=0s", "--set", "retain.ods=1"]
 
 
@@ -214,7 +237,14 @@ class Trial:
     def check_sound(self):
         """The warehouse is whole, at one of the stages. Says whether that is the last."""
         now = contents(self.warehouse)
-        assert now in self.stages
+        if self.command[0] == "run" and DETAIL not in self.command:
+            # Jobs that do not read what failed are published without the others.
+            assert all(
+                now.get(key) in (self.stages[0].get(key), self.stages[-1].get(key))
+                for key in now | self.stages[0]
+            )
+        else:
+            assert now in self.stages
         if len(states(self.warehouse)) > 1:
             self.daybook.run("verify")
         return now == self.stages[-1]

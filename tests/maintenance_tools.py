@@ -84,6 +84,6 @@ def states(daybook):
 
 
 def built(daybook, *arguments, **options):
-    """Runs, and gives the days that were built."""
+    """Runs, and gives the days whose logs were built."""
     results = daybook.json("run", *arguments, **options)
-    return [result["dt"] for result in results if result.get("built")]
+    return [result["dt"] for result in results if DETAIL in result.get("built", [])]

@@ -62,7 +62,7 @@ def built_regions(daybook):
 
 def run_day(daybook, events, **options):
     log = write_beside(daybook, "app.log", log_of(events))
-    return daybook.run("run", "--dt", DAY, "--input", f"app={log}", "--force", **options)
+    return daybook.run("run", "dwd", "--dt", DAY, "--input", f"app={log}", "--force", **options)
 
 
 def villages_placed_right(daybook, path):

@@ -79,7 +79,7 @@ class Amap(HTTPServer):
         if events:
             result = run_day(daybook, events, **options)
         else:
-            result = daybook.run("run", *days, **options)
+            result = daybook.run("run", "dwd", *days, **options)
         files = [path.read_bytes() for path in daybook.warehouse.rglob("*") if path.is_file()]
         assert all(b"0123456789" not in data for data in [*files, result.stderr.encode()])
         return result.stderr

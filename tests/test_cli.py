@@ -145,7 +145,7 @@ def test_options_may_come_before_the_command(daybook, tmp_path, spelling):
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_results_and_summaries_go_to_different_streams(daybook, tmp_path, ranks):
     log = write_lines(tmp_path / "app.log", [event(ip=n) for n in range(1234)])
-    arguments = "run", "--dt", DAY, f"--input=app={log}", "--force"
+    arguments = "run", "dwd", "--dt", DAY, f"--input=app={log}", "--force"
     loud = daybook.run(*arguments, ranks=ranks)
     assert not loud.stdout and "1,234" in loud.stderr
     quiet = daybook.run(*arguments, "--quiet", "--json", ranks=ranks)

@@ -24,7 +24,7 @@ def two_ranks(first, second, status=1):
     )
     assert result.returncode == status, result.stderr
     assert not SANITIZER_REPORT.search(result.stderr), result.stderr
-    assert result.stderr.count("daybook: ") == status, result.stderr
+    assert len(re.findall("daybook: (?!warning)", result.stderr)) == status, result.stderr
     return result
 
 

@@ -31,6 +31,7 @@ COMMANDS = [
     scenarios.gc,
 ]
 ON_RANKS = [scenarios.first_load, scenarios.run_of_a_day]
+OF_MANY_TABLES = [scenarios.run_of_jobs, scenarios.load_of_business, scenarios.run_of_the_mall]
 
 
 def check_truthful(trial, result, finished, fault):
@@ -87,6 +88,14 @@ def test_every_change_in_a_run_of_several_days(daybook):
     sweep(Trial(daybook, scenarios.run_of_two_days), "change", [KILL, DISK_FULL])
 
 
+@pytest.mark.parametrize("scenario", OF_MANY_TABLES)
+def test_commands_that_write_many_tables(daybook, scenario):
+    trial = Trial(daybook, scenario)
+    sweep(trial, "change", [KILL, DISK_FULL], sample=4)
+    sweep(trial, "read", [DISK_ERROR], sample=3)
+    sweep(trial, "own", [NO_MEMORY_ONCE], sample=8)
+
+
 @pytest.mark.parametrize("scenario", COMMANDS)
 def test_reads(daybook, scenario):
     sweep(Trial(daybook, scenario), "read", [DISK_ERROR], sample=10)
@@ -124,7 +133,7 @@ def test_changes_on_one_of_two_ranks(daybook, scenario, rank):
     sweep(Trial(daybook, scenario, ranks=2), "change", [KILL, DISK_ERROR], rank, sample=2)
 
 
-@pytest.mark.parametrize("scenario", ON_RANKS)
+@pytest.mark.parametrize("scenario", [*ON_RANKS, scenarios.run_of_jobs])
 @pytest.mark.parametrize("rank", [0, 1])
 def test_allocations_on_one_of_two_ranks(daybook, scenario, rank):
     sweep(Trial(daybook, scenario, ranks=2), "own", [NO_MEMORY_ONCE], rank, sample=3)

@@ -35,9 +35,9 @@ def loaded(daybook, numbers, settings=None):
 
 
 def built(daybook, *arguments, **options):
-    """Runs, and gives the days that were built."""
+    """Runs, and gives the days whose logs were built."""
     results = daybook.json("run", *arguments, **options)
-    return [result["dt"] for result in results if result.get("built")]
+    return [result["dt"] for result in results if DETAIL in result.get("built", [])]
 
 
 def days(*numbers):
@@ -240,7 +240,7 @@ def test_a_log_that_grows_during_the_run_is_read_once(daybook, tmp_path):
     with log.open("a") as end:
         subprocess.run([*words, "--set=wash.max_rejected=1"], stderr=end, check=True, timeout=60)
     said = log.read_text()
-    assert said.count(": built ") == 1 and f"{DAY} is stale again" in said
+    assert said.count(f": built {DETAIL}") == 1 and f"{DAY} is stale again" in said
     assert states(daybook) == ["stale"]
 
 

@@ -101,7 +101,7 @@ def test_only_sigusr1_finishes_the_day_under_way(tmp_path, number, built):
 @pytest.mark.parametrize("call, number", [(WRITTEN, SIGUSR1), ("link,linkat", SIGTERM)])
 def test_a_signal_that_stops_nothing_is_no_failure(tmp_path, call, number):
     daybook = load_days(tmp_path, 1)
-    daybook.run("run", launcher=signal_at(call, number, tmp_path))
+    daybook.run("run", DETAIL, launcher=signal_at(call, number, tmp_path))
     assert built_days(daybook) == [DAY] and "SIG" in (tmp_path / "trace").read_text()
 
 

@@ -1,6 +1,7 @@
 """What docs/storage.md promises, checked with h5py, h5dump and xxhash."""
 
 import itertools
+import datetime
 import json
 import os
 import random
@@ -18,6 +19,12 @@ from stored_rows import DETAIL, awkward_events, place, put
 DAY = "2022-11-08"
 (READER,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/storage.md").read_text(), re.S)
 SEAL = slice(len('{"checksum":"'), len('{"checksum":"') + 32)
+
+
+SPELLINGS = {
+    "decimal": lambda hundredths: hundredths / 100,
+    "date": lambda days: str(datetime.date(1970, 1, 1) + datetime.timedelta(days)),
+}
 
 
 def read_rows(warehouse, table, dt):
@@ -77,6 +84,10 @@ def test_the_reader_gives_every_tables_rows(built):
         dt = DAY if table["dated"] else None
         rows = read_rows(built.warehouse, table["table"], dt)
         assert len(rows) == table["rows"]
+        for column in table["columns"]:
+            for row in rows:
+                if row[column["name"]] is not None and column["type"] in SPELLINGS:
+                    row[column["name"]] = SPELLINGS[column["type"]](row[column["name"]])
         assert rows == built.rows(table["table"], dt)
 
 

@@ -275,7 +275,7 @@ def test_only_deviceid_is_always_required(daybook):
 def run_with_faults(daybook, tmp_path, good, bad, **options):
     lines = [event(timestamp=NOON + n) for n in range(good)] + bad + [""] * 20
     log = write_lines(tmp_path / "app.log", lines)
-    return daybook.run("run", "--dt", DAY, f"--input=app={log}", **options).stderr
+    return daybook.run("run", "dwd", "--dt", DAY, f"--input=app={log}", **options).stderr
 
 
 def test_a_day_with_over_half_rejected_is_not_published(daybook, tmp_path):

@@ -123,7 +123,7 @@ Verdict record_judge(const Job *job, const Day days[PARAMETER_COUNT], const Ledg
     cJSON_ArrayForEach (read, document_get(manifest, "reads")) {
         const char *table = document_text(read, "table");
         const LedgerSum sum = ledger_sum(ledger, table, get_day(read, "from"), get_day(read, "to"));
-        if (sum.expired && !job->reads_manifests) verdict.expired = table;
+        if (sum.expired) verdict.expired = table;
         if (!*verdict.change && !hash_equal(document_hash(read, "hash"), hash_of_days(job, sum)))
             snprintf(verdict.change, sizeof verdict.change, "%.100s has changed", table);
     }

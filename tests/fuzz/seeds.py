@@ -141,6 +141,7 @@ def table(types, groups, chunks, **place):
     """`groups` has each one's rows, and then the ends of its streams."""
     rows = sum(group[0] for group in groups)
     index = [7 * len(types), len(groups), 2, 1, 1, 2, rows - 1, *sum(groups, [])]
+    index += [0, 2**64 - 1] * len(types) * len(groups)
     file = {"path": "f", "rows": rows, "last_bucket": 2, "index": {**place, "@": 0}}
     columns = [{"name": name, "type": name} for name in types]
     listed = manifest(columns=columns, key=types[0], files=[file])
@@ -173,8 +174,8 @@ def reference(**place):
 
 
 def checkpoint(*entries, zone=b"+08:00"):
-    packed = [struct.pack("<68si24s24x", *entry) for entry in entries]
-    return parts(CHECKPOINT, struct.pack("<3Q16x64s", 120, 1, 64, zone) + b"".join(packed))
+    packed = [struct.pack("<68si24s48x", *entry) for entry in entries]
+    return parts(CHECKPOINT, struct.pack("<3Q16x64s", 144, 1, 64, zone) + b"".join(packed))
 
 
 def stored():

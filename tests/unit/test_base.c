@@ -273,7 +273,12 @@ static void settings_are_checked_and_given_one_spelling(void **state) {
     (void)state;
     Settings settings = {0};
     for (const SettingRule *rule = setting_rules; rule < setting_rules + setting_rule_count; rule++)
-        assert_true(!rule->fallback || set(&settings, rule->key, rule->fallback));
+        assert_true(!rule->fallback ||
+                    set(&settings,
+                        path_format("%s%s", rule->key,
+                                    str_ends_with(str_of(rule->key), STR(".")) ? "name" : "")
+                            .text,
+                        rule->fallback));
 
     assert_true(set(&settings, "wash.require", "Session_Id , deviceId"));
     assert_string_equal(settings_text(&settings, "wash.require"), "deviceid,sessionid");
