@@ -55,6 +55,17 @@ function(embed name root)
   target_sources(core PRIVATE ${name}.c)
 endfunction()
 embed(built_in_jobs ${CMAKE_CURRENT_SOURCE_DIR} jobs/*/*.sql)
+embed(report_files ${CMAKE_CURRENT_SOURCE_DIR}/src/report/page *.html *.css *.js)
+
+set(DAYBOOK_CHART_JS /usr/share/javascript/chart.js/chart.min.js CACHE FILEPATH
+    "Chart.js 3, as one script, for the report")
+if(NOT EXISTS ${DAYBOOK_CHART_JS})
+  message(FATAL_ERROR "There is no ${DAYBOOK_CHART_JS}. Install Debian's libjs-chart.js, or give "
+                      "the chart.min.js of Chart.js 3 with -DDAYBOOK_CHART_JS=FILE.")
+endif()
+get_filename_component(chart_folder ${DAYBOOK_CHART_JS} DIRECTORY)
+get_filename_component(chart_name ${DAYBOOK_CHART_JS} NAME)
+embed(chart_js ${chart_folder} ${chart_name})
 
 # The scanner is compiled once for each set of vector primitives, and picked at run time.
 function(add_scanner name)

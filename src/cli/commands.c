@@ -7,6 +7,7 @@ extern const Command demo_command, generate_app_command, load_app_command, load_
     gc_command, config_command, doctor_command;
 extern const Command generate_mall_command, generate_business_command, load_business_command;
 extern const Command load_table_command;
+extern const Command report_command;
 extern const Command ship_command, serve_command, consume_command;
 
 extern const Command query_command, man_command, complete_command;
@@ -31,6 +32,7 @@ const Command *const commands[] = {
     &run_command,
     &query_command,
     &export_command,
+    &report_command,
     &tables_command,
     &status_command,
     &verify_command,

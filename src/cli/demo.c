@@ -137,6 +137,7 @@ static void suggest(const Invocation *call, Day day) {
     console_note("%s", "");
     console_note("The warehouse is ready. Try:");
     console_note("  export DAYBOOK_WAREHOUSE=%s", buf_text(&path));
+    console_note("  %s report --out report.html", program);
     console_note("  %s status", program);
     console_note("  %s tables", program);
     console_note("  %s query 'SELECT dt, gmv_count, money(gmv_amount) FROM ads.gmv_sum_day'",

@@ -15,7 +15,8 @@ enum { DAYS_SHOWN = 31 };
     "table{border-collapse:collapse;width:100%}th,td{padding:.3em .7em;text-align:left}"           \
     "tbody{border-top:1px solid #ccc}tbody tr:first-child{font-weight:600}"                        \
     ".n{text-align:right;font-variant-numeric:tabular-nums}.lacking{color:#b3261e}</style>\n"      \
-    "<h1>Lines reported and stored</h1>\n<table><thead><tr><th>Day<th>Log<th>Server"               \
+    "<h1>Lines reported and stored</h1>\n<p><a href=\"report\">The daily report</a>\n"             \
+    "<table><thead><tr><th>Day<th>Log<th>Server"                                                   \
     "<th class=\"n\">Reported<th class=\"n\">Stored<th>State</thead>\n"
 
 static void append_html(Buf *page, const char *text) {
@@ -75,7 +76,7 @@ bool answer_status_page(Exchange *exchange, Error *err) {
     Warehouse *warehouse = exchange->collector->warehouse;
     Buf *page = &exchange->reply;
     Day day;
-    if (!exchange_day(exchange, &day)) return true;
+    if (!exchange_day(exchange, "date", &day)) return true;
     if (!warehouse_refresh(warehouse, err)) return false;
     if (day == DAY_NONE) day = day_before(warehouse, INT32_MAX);
     exchange->type = AS_HTML;

@@ -28,11 +28,11 @@ bool exchange_refuse(Exchange *exchange, unsigned status, const char *format, ..
     return true;
 }
 
-bool exchange_day(Exchange *exchange, Day *day) {
-    const char *text = exchange_parameter(exchange, "date");
+bool exchange_day(Exchange *exchange, const char *name, Day *day) {
+    const char *text = exchange_parameter(exchange, name);
     *day = DAY_NONE;
     return !text || day_parse(str_of(text), day) ||
-           !exchange_refuse(exchange, 400, "date must be a day, as in 2022-11-08");
+           !exchange_refuse(exchange, 400, "%s must be a day, as in 2022-11-08", name);
 }
 
 static bool answer_health(Exchange *exchange, Error *err) {
@@ -154,7 +154,7 @@ static bool answer_sum(Exchange *exchange, Error *err) {
     const LogSource *source = source_of_type(str_of(exchange->rest));
     Day day;
     if (!source) return exchange_refuse(exchange, 404, "the type of log must be " LOG_TYPES);
-    if (!exchange_day(exchange, &day)) return true;
+    if (!exchange_day(exchange, "date", &day)) return true;
     if (day == DAY_NONE)
         return exchange_refuse(exchange, 400, "add the day, as in ?date=2022-11-08");
     Reports reports = {0};
@@ -171,6 +171,7 @@ static bool answer_sum(Exchange *exchange, Error *err) {
 
 static const Route routes[] = {
     {"GET", "/", .answer = answer_status_page},
+    {"GET", "/report", .answer = answer_report},
     {"GET", "/healthz", answer_health, .is_public = true},
     {"GET", "/metrics", .answer = answer_metrics},
     {"GET", "/api/get/", .answer = answer_sum},

@@ -2,6 +2,7 @@
 #ifndef DAYBOOK_ROUTES_H
 #define DAYBOOK_ROUTES_H
 #include "collect/collector.h"
+#include "collect/errand.h"
 
 #define AS_TEXT "text/plain; charset=utf-8"
 #define AS_HTML "text/html; charset=utf-8"
@@ -19,6 +20,7 @@ typedef struct {
     const char *type;   /* likewise AS_TEXT */
     const char *policy; /* Content-Security-Policy; likewise one that allows only inline styles */
     Buf reply;
+    Errand errand; /* if a route starts it, its result is the reply */
 } Exchange;
 
 typedef struct {
@@ -36,9 +38,10 @@ const Route *route_for(const char *path);
 const char *exchange_parameter(const Exchange *exchange, const char *name);
 /* Makes the reply a refusal, in one line, and is true. */
 PRINTF_LIKE(3) bool exchange_refuse(Exchange *exchange, unsigned status, const char *format, ...);
-/* Reads `?date=`, or gives DAY_NONE if there is none. If it is no date, refuses and is false. */
-bool exchange_day(Exchange *exchange, Day *day);
+/* Reads `?NAME=`, or gives DAY_NONE if there is none. If it is no date, refuses and is false. */
+bool exchange_day(Exchange *exchange, const char *name, Day *day);
 
 MUST_USE bool answer_status_page(Exchange *exchange, Error *err);
+MUST_USE bool answer_report(Exchange *exchange, Error *err);
 MUST_USE bool answer_metrics(Exchange *exchange, Error *err);
 #endif

@@ -1,4 +1,5 @@
-/* One thread does everything, so a reply is queued only after its batch is synced.
+/* One thread does everything, so a reply is queued only after its batch is synced. Only
+ * slow pages are left to errands, while their connections sleep.
  *
  * What a client can cost is bounded: batches go to disk as they come, other bodies are small, every
  * connection has a deadline, and when there are too many the oldest stranger makes way. */
@@ -26,6 +27,7 @@ typedef struct Client {
     double deadline;  /* by the server's own clock */
     bool is_admitted; /* it is in the midst of a request that was let in */
     bool is_dropped;
+    Exchange *asleep; /* until its errand is over */
 } Client;
 
 typedef struct {
@@ -36,11 +38,13 @@ typedef struct {
     TAILQ_HEAD(, Client) clients; /* the oldest first */
     size_t client_count;          /* of those that are not dropped */
     Error last_failure;
+    bool is_ending;
 } Server;
 
 typedef struct {
     Exchange exchange;
     const Route *route;
+    bool has_slept;
 } Request;
 
 static double own_clock(const Server *server) { return clock_seconds() - server->busy; }
@@ -93,6 +97,7 @@ static void on_completion(void *context, struct MHD_Connection *connection, void
     if (client) client->deadline = own_clock(server) + server->timeout, client->is_admitted = false;
     if (!request) return;
     draft_close(&request->exchange.draft);
+    errand_close(&request->exchange.errand);
     buf_free(&request->exchange.body);
     buf_free(&request->exchange.reply);
     free(request);
@@ -218,6 +223,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         client->deadline = own_clock(server) + server->timeout;
         return MHD_YES;
     }
+    if (request->has_slept) return reply(server, request, client);
     const double started = clock_seconds();
     const bool is_whole = !*part_len;
     Error failure = {0};
@@ -229,7 +235,31 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         !(request->route->answer(exchange, &failure) && memory_check(&failure)))
         fail_request(server, exchange, &failure);
     server->busy += clock_seconds() - started;
-    return reply(server, request, client);
+    if (!exchange->errand.process) return reply(server, request, client);
+    request->has_slept = true;
+    client->asleep = exchange;
+    MHD_suspend_connection(connection);
+    return MHD_YES;
+}
+
+/* Wakes each connection whose errand is over, or has run out of time. */
+static void wake_clients(Server *server) {
+    Client *client;
+    TAILQ_FOREACH (client, &server->clients, link) {
+        Exchange *exchange = client->asleep;
+        Error failure = {0};
+        if (!exchange) continue;
+        const bool is_over = errand_is_over(&exchange->errand);
+        if (!is_over && !server->is_ending && client->deadline >= own_clock(server)) continue;
+        if (!is_over)
+            exchange_refuse(exchange, 503, "the page was not ready in time");
+        else if (!errand_result(&exchange->errand, &exchange->reply, &failure))
+            fail_request(server, exchange, &failure);
+        errand_close(&exchange->errand);
+        client->asleep = NULL;
+        client->deadline = own_clock(server) + server->timeout;
+        MHD_resume_connection(exchange->connection);
+    }
 }
 
 static struct MHD_Daemon *start_daemon(Server *server) {
@@ -243,12 +273,12 @@ static struct MHD_Daemon *start_daemon(Server *server) {
         {MHD_OPTION_END, 0, NULL}};
     const int socket = listener->socket;
     listener->socket = -1;
-    return MHD_start_daemon(MHD_USE_EPOLL | (has_tls ? MHD_USE_TLS : 0), 0, NULL, NULL, on_request,
-                            server, MHD_OPTION_LISTEN_SOCKET, socket, MHD_OPTION_CONNECTION_LIMIT,
-                            (unsigned)(MOST_CONNECTIONS + SPARE_CONNECTIONS),
-                            MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
-                            MHD_OPTION_NOTIFY_COMPLETED, on_completion, server, MHD_OPTION_ARRAY,
-                            tls, MHD_OPTION_END);
+    return MHD_start_daemon(
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (has_tls ? MHD_USE_TLS : 0), 0, NULL, NULL,
+        on_request, server, MHD_OPTION_LISTEN_SOCKET, socket, MHD_OPTION_CONNECTION_LIMIT,
+        (unsigned)(MOST_CONNECTIONS + SPARE_CONNECTIONS), MHD_OPTION_NOTIFY_CONNECTION,
+        on_connection, server, MHD_OPTION_NOTIFY_COMPLETED, on_completion, server, MHD_OPTION_ARRAY,
+        tls, MHD_OPTION_END);
 }
 
 static bool answer_until_stopped(Server *server, struct MHD_Daemon *daemon, Error *err) {
@@ -260,6 +290,7 @@ static bool answer_until_stopped(Server *server, struct MHD_Daemon *daemon, Erro
         if (!memory_check(err)) return false;
         if (started < next_check) continue;
         next_check = started + WAIT_MS / 1000.0;
+        wake_clients(server);
         Client *client;
         TAILQ_FOREACH (client, &server->clients, link)
             if (client->deadline < own_clock(server)) drop(server, client);
@@ -292,6 +323,8 @@ bool serve(Warehouse *warehouse, const ListenRequest *request, bool json, Error 
              "could not start the server at %s", server.listener.url.text));
     announce(&server, json);
     ok = answer_until_stopped(&server, daemon, err);
+    server.is_ending = true;
+    wake_clients(&server);
     MHD_stop_daemon(daemon);
     ok = ok && collector_roll(&server.collector, true, err);
     if (ok) closing_merge(&server.collector.closing, true);

@@ -1,0 +1,71 @@
+/* daybook report: the ADS tables as one HTML page. */
+#include "report/report.h"
+#include "base/console.h"
+#include "base/number.h"
+#include "cli/command.h"
+#include "export/destination.h"
+
+static bool write_page(const char *path, Str page, bool *is_stream, Error *err) {
+    Destination destination = {0};
+    bool ok = destination_open(&destination, path, err);
+    if (ok) destination_claim(&destination, page.len);
+    ok = ok && destination_write(&destination, page, err) && destination_publish(&destination, err);
+    *is_stream = destination.is_stream;
+    destination_close(&destination);
+    return ok;
+}
+
+static void tell(const Invocation *call, const ReportRequest *request, const char *out,
+                 size_t bytes) {
+    const Day day = request->day, latest = report_last_built(&call->warehouse, LAST_DAY);
+    if (latest == DAY_NONE)
+        console_warn("no report has been built yet: `daybook run` builds the days that are loaded");
+    else if (report_last_built(&call->warehouse, day) != day)
+        console_warn("%s has no reports; the latest built day is %s", day_text(day).text,
+                     day_text(latest).text);
+    console_note("Wrote the report%s%s to %s (%s)", day == DAY_NONE ? "" : " of ",
+                 day == DAY_NONE ? "" : day_text(day).text,
+                 strcmp(out, "-") == 0 ? "standard output" : out, size_text(bytes).text);
+}
+
+static void print_result(const ReportRequest *request, const char *out, size_t bytes) {
+    cJSON *result = cJSON_CreateObject();
+    if (request->day != DAY_NONE) {
+        cJSON_AddStringToObject(result, "dt", day_text(request->day).text);
+        cJSON_AddStringToObject(result, "first", day_text(request->first).text);
+    }
+    document_set_text(result, "out", str_of(out));
+    document_set_count(result, "bytes", bytes);
+    document_print(result);
+    cJSON_Delete(result);
+}
+
+static bool run(Invocation *call, Error *err) {
+    const char *out = option_value(call, "out");
+    if (!out || !*out)
+        return FAIL_USAGE(err, "For example: daybook report --out report.html",
+                          "report needs --out");
+    ReportRequest request;
+    Buf page = {0};
+    bool is_stream = false;
+    const bool ok = report_request(call->dt, call->to, option_value(call, "lang"), &request, err) &&
+                    open_with_tables(call, WAREHOUSE_MUST_EXIST, err) &&
+                    report_make(&call->warehouse, &call->jobs, &request, &page, err) &&
+                    write_page(out, buf_str(&page), &is_stream, err);
+    if (ok) tell(call, &request, out, page.len);
+    if (ok && call->json && !is_stream) print_result(&request, out, page.len);
+    buf_free(&page);
+    return ok;
+}
+
+const Command report_command = {
+    .name = "report",
+    .arguments = "--out FILE",
+    .summary = "Write a day's figures, with their trends, as one HTML page that works offline",
+    .example = "daybook report --out report.html",
+    .options = OPTIONS(OPTION_DT("the day, with 30 days of trends; default the latest built"),
+                       {"to", "DAY", "the day, with trends from --dt", 0},
+                       {"out", "FILE", "where to write the page, or - for standard output", 0},
+                       {"lang", "LANG", "en (the default) or zh", 0}),
+    .run = run,
+};

@@ -1,0 +1,84 @@
+/* How far each day can be trusted: the state of each source, and of the reports built from them. */
+#include "business/days.h"
+#include "base/stop.h"
+#include "plan/day_counts.h"
+#include "plan/job_plan.h"
+#include "report/parts.h"
+
+static const char *const state_names[] = {[DAY_NO_INPUT] = "absent",
+                                          [DAY_MISSING] = "missing",
+                                          [DAY_STALE] = "stale",
+                                          [DAY_FRESH] = "fresh",
+                                          [DAY_FROZEN] = "fresh"};
+
+static bool add_logs(Planner *planner, const LogSource *source, Day day, cJSON *item,
+                     bool *is_behind, Error *err) {
+    const Day start = counted_day_after(planner->warehouse, source, DAY_NONE);
+    if (start == DAY_NONE || day < start) return true;
+    DayPlan plan;
+    const bool ok = planner_plan(planner, source, day, &(DayRequest){0}, &plan, err);
+    if (ok) cJSON_AddStringToObject(item, source->name, state_names[plan.state]);
+    if (ok) day_counts_describe(planner->warehouse, source, day, item);
+    *is_behind |= day_needs_building(&plan);
+    day_plan_free(&plan);
+    return ok;
+}
+
+static void add_business(const Warehouse *warehouse, Day day, cJSON *item) {
+    const Day start = business_first_day(warehouse);
+    if (start == DAY_NONE || day < start) return;
+    const DayState state = day <= business_last_day(warehouse) ? DAY_FRESH : DAY_NO_INPUT;
+    cJSON_AddStringToObject(item, "business", state_names[state]);
+}
+
+static bool feeds_reports(const Job *job) { return is_ads(job_name(job)) || job->is_input; }
+
+/* Reports are as far behind as the tables that they are built from. */
+static bool add_reports(const JobPlanner *planner, Day day, bool is_behind, cJSON *item,
+                        Error *err) {
+    for (size_t i = 0; i < job_count(planner->jobs) && !is_behind; i++) {
+        const Job *job = job_at(planner->jobs, i);
+        JobPlan plan;
+        if (!feeds_reports(job)) continue;
+        if (!job_plan(planner, job, day, &(DayRequest){0}, &plan, NULL, err)) return false;
+        is_behind = job_needs_building(&plan);
+    }
+    const DayState state = report_last_built(planner->warehouse, day) == day
+                               ? (is_behind ? DAY_STALE : DAY_FRESH)
+                               : (is_behind ? DAY_MISSING : DAY_NO_INPUT);
+    cJSON_AddStringToObject(item, "reports", state_names[state]);
+    return true;
+}
+
+static void add_faults(const JobList *jobs, cJSON *data) {
+    cJSON *faults = cJSON_AddObjectToObject(data, "faults");
+    for (size_t i = 0; i < job_count(jobs); i++) {
+        const Job *job = job_at(jobs, i);
+        if (job->fault && feeds_reports(job))
+            document_set_text(faults, job_name(job), str_of(job->fault->message));
+    }
+}
+
+bool report_add_days(const Warehouse *warehouse, const JobList *jobs, const ReportRequest *request,
+                     cJSON *data, Error *err) {
+    cJSON *days = cJSON_AddArrayToObject(data, "days");
+    add_faults(jobs, data);
+    if (request->day == DAY_NONE) return true;
+    bool ok = false;
+    Planner planner = {.warehouse = warehouse};
+    JobPlanner job_planner = {warehouse, jobs, .named = {DAY_NONE, DAY_NONE}};
+    job_planner_sync(&job_planner);
+    for (Day day = request->first; day <= request->day; day++) {
+        cJSON *item = document_append_object(days);
+        cJSON_AddStringToObject(item, "dt", day_text(day).text);
+        bool is_behind = false;
+        EACH_LOG_SOURCE (source) TRY(add_logs(&planner, source, day, item, &is_behind, err));
+        add_business(warehouse, day, item);
+        TRY(add_reports(&job_planner, day, is_behind, item, err) && stop_check(err));
+    }
+    ok = true;
+done:
+    planner_close(&planner);
+    job_planner_close(&job_planner);
+    return ok;
+}

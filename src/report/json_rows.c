@@ -1,0 +1,59 @@
+#include "report/json_rows.h"
+
+#include "base/number.h"
+#include "export/double_text.h"
+#include "rows/quoting.h"
+
+#include <math.h>
+
+#define MOST_BYTES MIB
+enum { LONGEST_TEXT = 500 };
+
+static void append_text(Str text, Buf *json) {
+    char padded[LONGEST_TEXT + sizeof "…" + PADDING] = {0};
+    size_t len = min_size(text.len, LONGEST_TEXT);
+    while (len && len < text.len && (text.ptr[len] & 0xC0) == 0x80) len--;
+    if (len) memcpy(padded, text.ptr, len);
+    if (len < text.len) len = (size_t)(stpcpy(padded + len, "…") - padded);
+    quote_text((Quoting){.json = true}, (Str){padded, len}, json);
+}
+
+static void append_value(const SqlValue *value, Buf *json) {
+    char room[DOUBLE_ROOM];
+    if (value->kind == SQL_TEXT)
+        append_text(value->text, json);
+    else if (value->kind == SQL_INTEGER)
+        append_text(str_between(room, format_integer(room, value->integer)), json);
+    else if (value->kind == SQL_REAL && isfinite(value->real))
+        append_text(str_between(room, format_double(room, value->real)), json);
+    else
+        buf_append_str(json, STR("null"));
+}
+
+bool json_rows_add(JsonRows *rows, const Warehouse *warehouse, Str select, Day first, Day dt,
+                   Error *err) {
+    const SqlParameter days[] = {{"first", first}, {"dt", dt}};
+    const SqlRequest request = {warehouse, warehouse->settings, select, .parameters = days,
+                                .parameter_count = COUNT_OF(days)};
+    Buf *json = &rows->json;
+    Sql *sql = NULL;
+    const SqlValue *row = NULL;
+    bool ok = memory_check(err) && sql_open(&sql, &request, err);
+    while (ok && json->len < MOST_BYTES && (ok = sql_next(sql, &row, err)) && row) {
+        buf_append_char(json, json->len ? ',' : '[');
+        for (size_t c = 0; c < sql_column_count(sql); c++) {
+            buf_append_char(json, c ? ',' : '[');
+            append_value(&row[c], json);
+        }
+        buf_append_char(json, ']');
+    }
+    sql_close(sql);
+    return ok;
+}
+
+cJSON *json_rows_finish(JsonRows *rows) {
+    buf_append_str(&rows->json, rows->json.len ? STR("]") : STR("[]"));
+    cJSON *array = cJSON_CreateRaw(buf_text(&rows->json));
+    buf_free(&rows->json);
+    return array;
+}

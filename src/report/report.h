@@ -1,0 +1,29 @@
+/* report.h: the daily report, as one HTML page that needs nothing else. Not collective.
+ *
+ * The C code only gathers: it puts the ADS tables and the days' states into the page as JSON. The
+ * scripts in page/ decide what is shown, and how. */
+#ifndef DAYBOOK_REPORT_H
+#define DAYBOOK_REPORT_H
+#include "job/job_list.h"
+
+/* The page's Content-Security-Policy: no network, and no text ever parsed as markup. */
+#define REPORT_POLICY                                                                              \
+    "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:; "   \
+    "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+
+typedef struct {
+    Day first, day; /* the trends' first day; and their last, which the report is about */
+    const char *language;
+    bool is_served; /* so the page may link to other days */
+} ReportRequest;
+
+/* From a user's --dt, --to and --lang, of which any may be missing. A failure is one of usage. */
+MUST_USE bool report_request(Day dt, Day to, const char *language, ReportRequest *request,
+                             Error *err);
+/* Appends the page. Days that `request` left open are settled there; `day` stays DAY_NONE if the
+ * warehouse has no days at all. */
+MUST_USE bool report_make(const Warehouse *warehouse, const JobList *jobs, ReportRequest *request,
+                          Buf *page, Error *err);
+/* The last day up to `day` that has any ADS table, or DAY_NONE. */
+Day report_last_built(const Warehouse *warehouse, Day day);
+#endif

@@ -1,0 +1,173 @@
+/* Which rows of the ADS tables go into the page: the day's own, and those that trends need. */
+#include "report/json_rows.h"
+#include "report/parts.h"
+#include "rows/selection.h"
+
+enum { MOST_ROWS = 1000, MOST_EARLIER_ROWS = 5000, WEEK = 7, MONTH = 30, WHOLE_RANGE = -1 };
+
+/* A user's job may replace any of these, so a column that is named here may be missing. */
+typedef struct {
+    const char *table;
+    int earlier_days;
+    const char *earlier_rows; /* a condition on `group` that picks those of earlier days */
+    const char *group, *size; /* a table that is cut keeps the largest rows of each group */
+} Reading;
+
+static const Reading readings[] = {
+    {"ads.traffic", WHOLE_RANGE,
+     "dimension IN ('all', 'hour') AND (dimension = 'all' OR dt = date(:dt, '-1 day'))",
+     "dimension", "people"},
+    {"ads.page_flow", .group = "kind", .size = "count"},
+    {"ads.sale_tm_category1_stat_mn", .group = "stat_mn", .size = "buycount"},
+    {"ads.user_retention", .earlier_days = MONTH},
+    {"ads.user_retention_day_rate", .earlier_days = MONTH},
+    {"ads.gmv_sum_day", .earlier_days = WHOLE_RANGE},
+    {"ads.user_convert_day", .earlier_days = WHOLE_RANGE},
+};
+
+/* Where the name that goes with an id is found. */
+static const struct {
+    const char *column, *table, *id, *name;
+} lookups[] = {
+    {"sku_id", "dwd.dim_sku_info", "id", "sku_name"},
+    {"tm_id", "dwd.dim_sku_info", "tm_id", "tm_name"},
+    {"coupon_id", "dwd.dim_coupon_info", "id", "coupon_name"},
+};
+
+static bool has_column(const Schema *table, const char *name) {
+    return name && schema_find(table, name) != NO_COLUMN;
+}
+
+/* Of the table's partition for the day. */
+static uint64_t row_count(const Warehouse *warehouse, const Schema *table, Day day) {
+    const Entry entry = warehouse_find(warehouse, table->name, table->dated ? day : DAY_NONE);
+    return entry_exists(&entry) && !(entry.marks & MARK_EXPIRED) ? entry.rows : 0;
+}
+
+/* Any table of one row a day is worth its recent days. */
+static Reading reading_of(const Schema *table, uint64_t rows) {
+    for (const Reading *reading = readings; reading < readings + COUNT_OF(readings); reading++)
+        if (strcmp(reading->table, table->name) == 0 &&
+            (!reading->group ||
+             (has_column(table, reading->group) && has_column(table, reading->size))))
+            return *reading;
+    return (Reading){.earlier_days = rows <= 1 ? MONTH : 0};
+}
+
+/* A change is given against the week before, however short the range. */
+static Day first_day_read(const Reading *reading, const ReportRequest *request) {
+    const Day range = request->day - request->first;
+    const Day days = reading->earlier_days != WHOLE_RANGE ? reading->earlier_days
+                     : range > WEEK                       ? range
+                                                          : WEEK;
+    return request->day - days < FIRST_DAY ? FIRST_DAY : request->day - days;
+}
+
+static void start_select(const Schema *table, Buf *select) {
+    select->len = 0;
+    buf_printf(select, "SELECT %s", table->dated ? "dt" : "NULL");
+    for (size_t c = 0; c < schema_shown(table); c++)
+        buf_printf(select, ", \"%s\"", table->columns[c].name);
+    buf_printf(select, " FROM %s", table->name);
+}
+
+static void describe_columns(const Schema *table, cJSON *item) {
+    cJSON *columns = cJSON_AddArrayToObject(item, "columns");
+    for (const Column *at = table->columns; at < table->columns + schema_shown(table); at++) {
+        cJSON *column = document_append_object(columns);
+        cJSON_AddStringToObject(column, "name", at->name);
+        cJSON_AddStringToObject(column, "type", type_name(at->type));
+        document_set_text(column, "description", str_of(at->description ? at->description : ""));
+    }
+}
+
+/* Gives the first of them that has not expired, or `last` + 1. */
+static Day add_counts(const Warehouse *warehouse, const Schema *table, Day first, Day last,
+                      cJSON *item) {
+    cJSON *counts = cJSON_AddObjectToObject(item, "counts");
+    Buf entries = {0};
+    Day kept = last + 1;
+    selection_list(warehouse, table, first, last, &entries);
+    for (size_t i = 0; i < BUF_COUNT(&entries, Entry); i++) {
+        const Entry *entry = &BUF_ITEMS(&entries, Entry)[i];
+        if (entry->marks & MARK_EXPIRED) continue;
+        if (entry->day < kept) kept = entry->day;
+        document_set_count(counts, table->dated ? day_text(entry->day).text : "", entry->rows);
+    }
+    buf_free(&entries);
+    return kept;
+}
+
+static bool add_rows(const Warehouse *warehouse, const Schema *table, const ReportRequest *request,
+                     cJSON *item, Error *err) {
+    const Day day = request->day;
+    const uint64_t count = row_count(warehouse, table, day);
+    const Reading reading = reading_of(table, count);
+    const Day first = add_counts(
+        warehouse, table, day == DAY_NONE ? day : first_day_read(&reading, request), day, item);
+    JsonRows rows = {0};
+    Buf select = {0};
+    start_select(table, &select);
+    if (table->dated) buf_printf(&select, " WHERE dt = :dt");
+    if (count > MOST_ROWS && reading.group)
+        buf_printf(&select,
+                   " ORDER BY row_number() OVER (PARTITION BY \"%s\" ORDER BY \"%s\" DESC)",
+                   reading.group, reading.size);
+    buf_printf(&select, " LIMIT %d", MOST_ROWS);
+    bool ok = !count || json_rows_add(&rows, warehouse, buf_str(&select), day, day, err);
+
+    start_select(table, &select);
+    buf_printf(&select, " WHERE dt >= :first AND dt < :dt AND %s LIMIT %d",
+               reading.earlier_rows ? reading.earlier_rows : "1", MOST_EARLIER_ROWS);
+    if (ok && table->dated && first < day)
+        ok = json_rows_add(&rows, warehouse, buf_str(&select), first, day, err);
+    document_put(item, "rows", json_rows_finish(&rows));
+    buf_free(&select);
+    return ok;
+}
+
+/* For the ids that the day's tables have in that lookup's column. */
+static bool add_names(const Warehouse *warehouse, size_t index, Day day, cJSON *names, Error *err) {
+    const char *column = lookups[index].column, *id = lookups[index].id,
+               *name = lookups[index].name;
+    const Schema *source = catalog_get(str_of(lookups[index].table));
+    if (!source || !source->dated || !has_column(source, id) || !has_column(source, name) ||
+        !row_count(warehouse, source, day))
+        return true;
+    JsonRows rows = {0};
+    Buf select = {0};
+    buf_printf(&select, "SELECT DISTINCT %s, %s FROM %s WHERE dt = :dt AND %s IN (SELECT NULL", id,
+               name, source->name, id);
+    for (size_t i = 0; i < catalog_count(); i++) {
+        const Schema *table = catalog_at(i);
+        if (is_ads(table->name) && table->dated && has_column(table, column) &&
+            row_count(warehouse, table, day))
+            buf_printf(&select, " UNION SELECT * FROM (SELECT %s FROM %s WHERE dt = :dt LIMIT %d)",
+                       column, table->name, MOST_ROWS);
+    }
+    buf_append_char(&select, ')');
+    const bool ok = json_rows_add(&rows, warehouse, buf_str(&select), day, day, err);
+    document_put(names, column, json_rows_finish(&rows));
+    buf_free(&select);
+    return ok;
+}
+
+bool report_add_tables(const Warehouse *warehouse, const ReportRequest *request, cJSON *data,
+                       Error *err) {
+    cJSON *tables = cJSON_AddArrayToObject(data, "tables");
+    cJSON *names = cJSON_AddObjectToObject(data, "names");
+    bool ok = true;
+    for (size_t i = 0; ok && i < catalog_count(); i++) {
+        const Schema *table = catalog_at(i);
+        if (!is_ads(table->name)) continue;
+        cJSON *item = document_append_object(tables);
+        cJSON_AddStringToObject(item, "name", table->name);
+        document_set_text(item, "description", str_of(table->description));
+        cJSON_AddBoolToObject(item, "dated", table->dated);
+        describe_columns(table, item);
+        ok = add_rows(warehouse, table, request, item, err);
+    }
+    for (size_t i = 0; ok && i < COUNT_OF(lookups); i++)
+        ok = add_names(warehouse, i, request->day, names, err);
+    return ok;
+}

@@ -1,0 +1,402 @@
+"""The report, as headless Chromium shows it; and the C side alone, under the sanitizers too."""
+
+import json
+import os
+import re
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from decimal import ROUND_HALF_UP, Decimal
+from pathlib import Path
+
+import pytest
+from backfill import wait_until
+from browser import Browser
+from collect_tools import parcel, post, report, request
+from harness import Daybook, shared
+from reference_check import DAY, MINUTE, day, event, noon, write_lines
+
+pytestmark = pytest.mark.xdist_group("report")
+in_browser = pytest.mark.unsanitized
+
+MARKUP = ["</script><script>alert(1)</script>", '<img src=x onerror="alert(2)">', "<!--<script>",
+          "{{data}} {0} $& &amp;", "__proto__"]
+CELLS = "[...e.children].map(cell => cell.textContent)"
+LINE = "[...e.querySelectorAll('.label, .value')].map(part => part.textContent)"
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    browser = Browser(tmp_path_factory.mktemp("profile"))
+    yield browser
+    browser.close()
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a warehouse's report, which must neither complain nor ask for anything."""
+    def show(daybook, *arguments, **screen):
+        path = tmp_path / "report.html"
+        daybook.run("report", "--out", path, *arguments)
+        browser.open(path.as_uri(), **screen)
+        assert (browser.complaints, browser.requests) == ([], [path.as_uri()])
+        assert not re.search(r"undefined|NaN|null|\[object",
+                             browser.evaluate("document.body.innerText"))
+        assert browser.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        return browser
+    yield show
+    assert browser.complaints == []
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    """Eight days of all three sources."""
+    folder = tmp_path_factory.mktemp("demo")
+    daybook = Daybook(folder / "warehouse")
+    daybook.run("demo", "--days=8", cwd=folder)
+    daybook.days = [each["dt"] for each in daybook.json("status")]
+    return daybook
+
+
+def ads(daybook, table, first, last=None):
+    """A table's rows as `export` gives them, with decimals exact."""
+    text = daybook.run("export", f"ads.{table}", "--dt", first, "--to", last or first,
+                       "--format=jsonl", "--out=-").stdout
+    return [json.loads(line, parse_float=Decimal) for line in text.splitlines()]
+
+
+def load_visits(daybook, number, names=("store",), run=True):
+    """For each name, a visit to two pages, with the name as its channel and first page."""
+    lines = [event(deviceid=f"d{index}", eventid="pageView", releasechannel=name,
+                   timestamp=noon(number) + step * MINUTE, properties={"url": page})
+             for index, name in enumerate(names) for step, page in enumerate([name, "/end"])]
+    path = daybook.warehouse.parent / f"{day(number)}-{len(names)}.log"
+    write_lines(path, lines)
+    daybook.run("load", "app", path, "--dt", day(number))
+    if run:
+        daybook.run("run")
+
+
+def add_job(daybook, name, columns, select, description="Mine."):
+    path = daybook.warehouse / "jobs" / "ads" / f"{name}.sql"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    header = "".join(f"--   {column}\n" for column in columns)
+    path.write_text(f"-- {description}\n--\n-- columns:\n{header}-- source: app\n{select}\n")
+
+
+def data_of(page):
+    return json.loads(re.search(r'<script id="data"[^>]*>([^<]*)</script>', page)[1])
+
+
+def figures(page):
+    pairs = page.each("[data-metric]",
+                      "[e.dataset.metric, (e.querySelector('.value') ?? e).textContent]")
+    assert len(set(map(tuple, pairs))) == len(dict(pairs)), "one figure is shown two ways"
+    return dict(pairs)
+
+
+def plotted(page, card):
+    return page.each(f"#{card} canvas", "Chart.getChart(e).data.datasets.map(set => set.data)")[0]
+
+
+def listed(page, name):
+    """Opens one of the tables at the page's end, and gives its element's selector."""
+    page.each(f"[id='{name}']", "(e.open = true)")
+    wait_until(lambda: page.each(f"[id='{name}'] table"))
+    return f"[id='{name}']"
+
+
+def test_the_page_holds_the_rows_and_no_markup_of_theirs(daybook, tmp_path):
+    for number in (0, 1):
+        load_visits(daybook, number, [*MARKUP, "長" * 400])
+    out = tmp_path / "r.html"
+    result, = daybook.json("report", "--out", out)
+    assert result == {"dt": day(1), "first": DAY, "out": str(out), "bytes": out.stat().st_size}
+    page = out.read_text()
+    assert page.count("<script") == page.count("</script") == 3 and "<!--" not in page
+    assert "Chart.js v3" in page and "MIT License" in page
+    traffic, = [table for table in data_of(page)["tables"] if table["name"] == "ads.traffic"]
+    channels = {row[2] for row in traffic["rows"] if row[1] == "channel"}
+    assert channels == {*MARKUP, "長" * 166 + "…"}
+    assert [DAY, "all", None, "12", "6", "6", "6", "60000", "0"] in traffic["rows"]
+    assert data_of(daybook.run("report", "--out=-", "--dt", DAY).stdout)["day"] == DAY
+    assert f"latest built day is {day(1)}" in daybook.run("report", "--out=-", "--dt", day(5)).stderr
+
+
+def test_a_failure_says_why_and_leaves_the_old_file(daybook, tmp_path):
+    out = tmp_path / "out" / "r.html"
+    out.parent.mkdir()
+    out.write_text("old")
+    assert "there is no warehouse" in daybook.error("report", "--out", out)
+    load_visits(daybook, 0)
+    assert "needs --out" in daybook.error("report", status=2)
+    assert "en or zh" in daybook.error("report", "--out", out, "--lang=fr", status=2)
+    assert "3660 days" in daybook.error("report", "--out", out, "--dt", DAY, "--to=9999-01-01",
+                                        status=2)
+    assert "too large" in daybook.error("report", "--out", out,
+                                        launcher=["prlimit", "--fsize=100000"])
+    damaged, = daybook.warehouse.glob("ads/traffic/*/*.h5")
+    damaged.write_bytes(b"")
+    assert damaged.name in daybook.error("report", "--out", out)
+    assert list(out.parent.iterdir()) == [out] and out.read_text() == "old"
+
+
+@in_browser
+def test_figures_equal_the_tables(demo, show):
+    page, last = show(demo), demo.days[-1]
+    columns = {
+        "gmv_sum_day": {"gmv": "gmv_amount", "paid": "gmv_payment", "orders": "gmv_count"},
+        "order_daycount": {"buyers": "order_users"},
+        "payment_daycount": {"payments": "payment_count", "payers": "payment_user_count",
+                             "skusSold": "payment_sku_count", "minutesToPay": "payment_avg_time"},
+        "product_info": {"skus": "sku_num"},
+        "traffic": {"people": "people", "newPeople": "new_people", "pageViews": "page_views",
+                    "sessions": "sessions", "bounce": "bounce_rate"},
+        "uv_count": {"activeDevices": "day_count", "weekDevices": "wk_count",
+                     "monthDevices": "mn_count"},
+        "new_mid_count": {"newDevices": "new_mid_count"},
+        "continuity_uv_count": {"threeDays": "continuity_count"},
+        "continuity_wk_count": {"threeWeeks": "continuity_count"},
+        "back_count": {"back": "back_count"},
+        "silent_count": {"silent": "silent_count"},
+        "wastage_count": {"churned": "wastage_count"},
+        "user_topic": {"allMembers": "users", "activeMembers": "day_users",
+                       "newMembers": "day_new_users", "activeShare": "day_users2users",
+                       "newPayers": "day_new_payment_users", "everPaid": "payment_users",
+                       "payingShare": "payment_users2users"},
+    }
+    expected = {}
+    for table, metrics in columns.items():
+        row, = [row for row in ads(demo, table, last) if row.get("dimension", "all") == "all"]
+        expected |= {metric: f"{row[column]:,}" for metric, column in metrics.items()}
+        if table == "traffic":
+            expected["duration"] = "%d min %d s" % divmod((row["mean_duration"] + 500) // 1000, 60)
+    assert {key: text.rstrip("%") for key, text in figures(page).items()} == expected
+
+    gmv = [row["gmv_amount"] for row in ads(demo, "gmv_sum_day", demo.days[0], last)]
+    changes = [(100 * (gmv[-1] / before - 1)).quantize(Decimal("0.1"), ROUND_HALF_UP)
+               for before in (gmv[-2], gmv[-8])]
+    assert page.each(".tile[data-metric=gmv] .change") == [
+        f"{'▲ ' if change > 0 else '▼ ' if change else ''}{abs(change)}%" for change in changes]
+
+
+@in_browser
+def test_lists_and_heat_maps_equal_the_tables(demo, show):
+    page, last = show(demo), demo.days[-1]
+
+    def lines(card):
+        return page.each(f"#{card} li", LINE)
+
+    traffic = ads(demo, "traffic", last)
+    for dimension in ("channel", "province", "city", "os", "appversion"):
+        assert sorted(lines(dimension)) == sorted(
+            [row["value"] or "Unknown", f"{row['people']:,}"]
+            for row in traffic if row["dimension"] == dimension)
+    names = {row["id"]: row["sku_name"] for row in demo.rows("dwd.dim_sku_info", last)}
+    assert lines("product_sale_topn") == [[names[row["sku_id"]], f"{row['payment_amount']:,}"]
+                                          for row in ads(demo, "product_sale_topn", last)]
+    assert lines("funnel-0") == [[row["eventid"], f"{row['people']:,}"]
+                                 for row in ads(demo, "funnel", last)]
+    steps, = ads(demo, "user_action_convert_day", last)
+    assert page.each("#mallFunnel .value") == [
+        f"{count:,}" for name, count in steps.items() if name.endswith("_count")]
+    busiest = sorted(([row["from_page"], row["to_page"], row["count"]]
+                      for row in ads(demo, "page_flow", last) if row["kind"] == "step"),
+                     key=lambda step: -step[2])
+    assert lines("flow-step")[0] in [[*pages, f"{busiest[0][2]:,}"] for *pages, count in busiest
+                                     if count == busiest[0][2]]
+
+    retention = ads(demo, "user_retention", demo.days[0], last)
+    everyone, *cohorts = page.each("#retention tbody tr", CELLS)
+    assert [[cell for cell in cohort[2:] if cell] for cohort in cohorts] == [
+        [f"{row['retention_rate']}%" for row in retention if row["first_day"] == first]
+        for first in reversed(demo.days[:-1])]
+    returned, new = (sum(row[column] for row in retention if row["days_later"] == 1)
+                     for column in ("returned", "new_people"))
+    assert float(everyone[2][:-1]) == pytest.approx(100 * returned / new, abs=0.0051)
+
+    kept, = [row for row in ads(demo, "data_quality", last)
+             if (row["source"], row["measure"]) == ("app", "kept")]
+    assert ["Kept", f"{kept['value']:,}", f"{kept['share']}%"] in page.each("#quality-app tr", CELLS)
+    built = {name for name in os.listdir(demo.warehouse / "ads") if ads(demo, name, last)}
+    assert set(page.each("#tables details", "e.id.slice(4)")) == built
+    assert not page.each("#ownTables"), "a built-in table does not fit its shape in data.js"
+
+
+@in_browser
+def test_charts_are_drawn_from_the_tables(demo, show):
+    first, last = demo.days[2], demo.days[-2]
+    page = show(demo, "--dt", first, "--to", last)
+    sales = ads(demo, "gmv_sum_day", first, last)
+    assert plotted(page, "salesTrend") == [[float(row[column]) for row in sales]
+                                           for column in ("gmv_amount", "gmv_payment")]
+    traffic = ads(demo, "traffic", first, last)
+    assert plotted(page, "peopleTrend")[0] == [row["people"] for row in traffic
+                                               if row["dimension"] == "all"]
+    hours = {(row["dt"], int(row["value"])): row["people"]
+             for row in traffic if row["dimension"] == "hour"}
+    assert plotted(page, "byHour") == [[hours.get((dt, hour), 0) for hour in range(24)]
+                                       for dt in (last, demo.days[-3])]
+    # Only data is drawn in the first series' blue.
+    blue = page.each("canvas", """new Uint32Array(e.getContext('2d')
+        .getImageData(0, 0, e.width, e.height).data.buffer).filter(p => p === 0xffed6b4f).length""")
+    assert len(blue) == 4 and min(blue) > 100
+
+
+@in_browser
+def test_chinese_on_a_dark_phone(demo, show):
+    english = figures(show(demo, width=360))
+    page = show(demo, "--lang=zh", width=360, dark=True)
+    assert page.evaluate("document.documentElement.lang") == "zh"
+    assert figures(page) | {"duration": ""} == english | {"duration": ""}
+    assert page.each("h1") == ["{}年{}月{}日".format(*map(int, demo.days[-1].split("-")))]
+    for text in page.each("h2, h3, nav a, th, button, .badge"):
+        assert text == "GMV" or re.search("[一-鿿]", text), text
+    assert page.evaluate("Object.values(WORDS).every(pair => pair.length === 2)")
+    assert page.each("body", "getComputedStyle(e).backgroundColor") == ["rgb(14, 17, 24)"]
+
+
+@in_browser
+def test_markup_stays_text_and_the_policy_holds(daybook, show, browser):
+    load_visits(daybook, 0, MARKUP, run=False)
+    add_job(daybook, "mine", ["name text " + MARKUP[1]], f"SELECT '{MARKUP[0]}' AS name", MARKUP[1])
+    daybook.run("run")
+    page = show(daybook, width=360)
+    assert sorted(page.each("#channel .label")) == sorted(MARKUP)
+    assert sorted(page.each("#flow-entry .label")) == sorted(MARKUP)
+    assert page.each("#ownTables :is(.note, td)") == [MARKUP[1], DAY, MARKUP[0]]
+    assert len(page.each("script")) == 3 and not page.each("img")
+
+    assert page.evaluate("fetch('data:,x').then(() => 'fetched', () => 'refused')") == "refused"
+    assert page.evaluate("try { document.body.innerHTML = 'x' } catch { 'refused' }") == "refused"
+    assert browser.complaints
+    browser.open("about:blank")
+
+
+@in_browser
+def test_an_empty_warehouse_and_then_a_single_day(daybook, show):
+    daybook.run("config", "session.gap", "10m")
+    page = show(daybook)
+    assert page.each("h2") == ["No reports yet"] and "daybook load" in page.each("pre")[0]
+    load_visits(daybook, 0, run=False)
+    assert "App logs: not built yet" in show(daybook).each(".notice")[0]
+
+    daybook.run("run")
+    page = show(daybook)
+    assert page.each("h1, .badge") == ["8 November 2022", "Data up to date"]
+    assert page.each("nav a") == ["Overview", "Traffic", "Behaviour", "Data quality", "Tables"]
+    assert figures(page) == {"people": "1", "newPeople": "1", "pageViews": "2", "sessions": "1",
+                             "duration": "1 min 0 s", "bounce": "0.00%"}
+    assert plotted(page, "byHour") == [[0] * 12 + [1] + [0] * 11]
+    assert not page.each(".change, .spark, .notice, #peopleTrend, #retention, #province")
+    for dt in ("0001-01-01", "9999-12-31"):
+        assert show(daybook, "--dt", dt).each(".empty h2") == ["No reports for this day"]
+
+
+@in_browser
+def test_a_real_shop(daybook, show):
+    daybook.run("load", "business", shared("real/mysql/gmall2020-03-16.sql"), "--dt=2020-03-15",
+                "--to=2020-03-16")
+    daybook.run("run")
+    shown = figures(show(daybook, width=360))
+    assert [shown[key] for key in ("orders", "gmv", "paid")] == ["45", "772,814.00", "484,982.00"]
+    assert not {"people", "activeDevices"} & set(shown)
+
+
+@in_browser
+def test_own_and_replaced_tables_are_plain_exact_and_cut(daybook, show):
+    load_visits(daybook, 0, [f"page {number}" for number in range(600)], run=False)
+    add_job(daybook, "exact", ["big int", "cents money", "owed money", "note text"],
+            "SELECT 9007199254740993 AS big, 9223372036854775807 AS cents, -5 AS owed, "
+            "NULL AS note")
+    add_job(daybook, "long", ["n int"], "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL "
+            "SELECT n + 1 FROM c WHERE n < 2500) SELECT n FROM c")
+    add_job(daybook, "traffic", ["visits int"], "SELECT 7 AS visits")
+    daybook.run("run")
+    (daybook.warehouse / "jobs" / "ads" / "broken.sql").write_text("SELECT")
+    page = show(daybook, width=360)
+    assert page.each("[id='ads.exact'] td") == [
+        DAY, "9,007,199,254,740,993", "92,233,720,368,547,758.07", "-0.05", "–"]
+    assert page.each("[id='ads.traffic'] :is(th, td)") == ["dt", "visits", DAY, "7"]
+    assert not page.each("#traffic") and "ads.broken cannot run" in page.each(".notice")[0]
+
+    shown = "[id='ads.long'] tbody tr:not([hidden])"
+    assert "Cut to 1,000 of 2,500 rows" in page.each("[id='ads.long'] .cut")[0]
+    assert len(page.each(shown)) == 10
+    page.each("[id='ads.long'] button", "e.click()")
+    assert len(page.each(shown)) == 1000
+    # A cut keeps each kind's largest rows.
+    assert page.each("#flow-exit li", LINE) == [["/end", "600"]]
+    assert "1,000 of 1,201" in page.each(listed(page, "ads.page_flow") + " .cut")[0]
+
+
+@in_browser
+def test_days_in_doubt_are_marked(daybook, rig, show):
+    for number in (0, 1, 4, 5):
+        load_visits(daybook, number, run=False)
+    collector = rig.serve()
+    assert report(collector, "web1", 9, day(5))[0] == 200
+    collector.stop()
+    daybook.run("run")
+    load_visits(daybook, 1, ["store", "late"], run=False)
+    load_visits(daybook, 3, run=False)
+    load_visits(daybook, 6, run=False)
+    page = show(daybook)
+    states = ["fresh", "stale", "absent", "missing", "fresh", "incomplete"]
+    assert page.each("[data-track=app] .days i", "e.className") == states
+    assert page.each("[data-track=reports] .days i", "e.className")[:4] == states[:4]
+    assert page.each("[data-track=app] .legend span") == [
+        "Incomplete 13 Nov", "Stale 9 Nov", "Not built 11 Nov", "No data 10 Nov"]
+    notice, = page.each(".notice")
+    assert "have not arrived: 7." in notice and "14 November 2022 has data" in notice
+    assert plotted(page, "peopleTrend")[0] == [1, 1, None, None, 1, 1]
+
+
+@in_browser
+def test_the_served_page_works(daybook, rig, browser):
+    for number in (0, 1):
+        load_visits(daybook, number)
+    url = rig.serve().url + "/report"
+    page = browser.open(url + "?lang=zh")
+    assert (page.complaints, page.requests) == ([], [url + "?lang=zh"])
+    assert plotted(page, "peopleTrend") == [[1, 1], [1, 0]]
+    earlier, english = page.each(".links a", "e.href")
+    assert browser.open(earlier).each("h1") == ["2022年11月8日"]
+    assert browser.open(english).each("h1") == ["9 November 2022"]
+
+
+def children_of(service):
+    number = service.process.pid
+    return [int(word) for word in Path(f"/proc/{number}/task/{number}/children").read_text().split()]
+
+
+def test_a_stuck_or_failing_report_does_not_hold_up_collection(daybook, rig):
+    collector = rig.serve()
+    url = collector.url + "/report"
+    assert "day" not in data_of(request(url)[1])
+    load_visits(daybook, 0)
+    assert data_of(request(url)[1])["day"] == DAY
+    for query in ("lang=fr", "date=soon", f"to={DAY}", f"date={day(1)}&to={DAY}"):
+        assert request(f"{url}?{query}")[0] == 400
+    rows, = daybook.warehouse.glob("ads/traffic/*/*.h5")
+    rows.write_bytes(b"")
+    status, text = request(url)
+    assert status == 503 and rows.name in text
+
+    # Opening a pipe waits, as a lost file server would.
+    rows.unlink()
+    os.mkfifo(rows)
+    with ThreadPoolExecutor(4) as pool:
+        replies = [pool.submit(request, url) for _ in range(4)]
+        wait_until(lambda: len(children_of(collector)) == 4)
+        assert "try again" in request(url)[1]
+        assert post(collector, parcel(event(deviceid="new").encode() + b"\n"))[0] == 200
+        killed, *others = children_of(collector)
+        os.kill(killed, signal.SIGKILL)
+        wait_until(lambda: any(reply.done() for reply in replies))
+        assert [reply.result()[0] for reply in replies if reply.done()] == [503]
+        collector.stop()
+    assert not any(Path(f"/proc/{number}").exists() for number in others)
+
+    impatient = rig.serve(settings={"collect.timeout": "300ms"})
+    assert request(impatient.url + "/report") == (503, "the page was not ready in time\n")
+    assert not children_of(impatient)
