@@ -90,7 +90,10 @@ static bool convert(const SqlValue *given, ColumnType type, char *digits, Value 
     *value = (Value){.present = given->kind != SQL_NULL};
     switch (given->kind) {
     case SQL_NULL: return true;
-    case SQL_TEXT: return !sql_type_is_number(type) && parse_value(given->text, type, value);
+    case SQL_TEXT:
+        if (type == TYPE_TEXT)
+            return value->text.ptr = given->text.ptr, value->text.len = given->text.len, true;
+        return !sql_type_is_number(type) && parse_value(given->text, type, value);
     case SQL_REAL: value->real = given->real; return type == TYPE_DOUBLE && isfinite(given->real);
     case SQL_INTEGER:
         if (type == TYPE_TEXT)
@@ -206,9 +209,11 @@ static bool write_packed(Output *output, Str values, Error *err) {
     const char *at = values.ptr;
     for (size_t c = 0; c < table->column_count; c++) {
         const Str bytes = unpack(&at);
-        row[c] = table->columns[c].type == TYPE_TEXT || !bytes.ptr
-                     ? text_value(bytes)
-                     : integer_value(integer_in(bytes));
+        row[c].present = bytes.ptr;
+        if (table->columns[c].type == TYPE_TEXT || !bytes.ptr)
+            row[c].text.ptr = bytes.ptr, row[c].text.len = bytes.len;
+        else
+            row[c].integer = integer_in(bytes);
     }
     return write_row(output, row, err);
 }

@@ -104,7 +104,8 @@ static bool take_slice(void *context, Str rows, Error *err) {
     }
     SqlValue *row = BUF_ITEMS(&work->row, SqlValue);
     for (const char *at = rows.ptr; at < rows.ptr + rows.len;) {
-        for (size_t c = 0; c < BUF_COUNT(&work->row, SqlValue); c++) row[c] = sql_value_unpack(&at);
+        for (size_t c = 0; c < BUF_COUNT(&work->row, SqlValue); c++)
+            sql_value_unpack_into(&at, &row[c]);
         if (!output_add(&work->output, row, err)) return false;
     }
     return true;

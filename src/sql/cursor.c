@@ -230,18 +230,16 @@ static int is_at_end(sqlite3_vtab_cursor *base) { return ((const Cursor *)base)-
 
 static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int column) {
     Cursor *cursor = (Cursor *)base;
-    SqlValue value = cursor->values[column];
-    if (cursor->is_streaming) {
-        if (!row_stream_load_column(&cursor->stream, column, &cursor->sql->failure))
-            return SQLITE_ERROR;
-        value = row_stream_value(&cursor->stream, column, cursor->stream.rows[cursor->position]);
+    if (!cursor->is_streaming) {
+        /* Held rows outlast the statement's run. */
+        value_give(result, &cursor->values[column], SQLITE_STATIC);
+        return SQLITE_OK;
     }
-    if (value.kind == SQL_INTEGER) sqlite3_result_int64(result, value.integer);
-    if (value.kind == SQL_REAL) sqlite3_result_double(result, value.real);
-    /* Held rows outlast the statement's run. */
-    if (value.kind == SQL_TEXT)
-        sqlite3_result_text(result, value.text.ptr, (int)value.text.len,
-                            cursor->is_streaming ? COPY_IT : SQLITE_STATIC);
+    if (!row_stream_load_column(&cursor->stream, column, &cursor->sql->failure))
+        return SQLITE_ERROR;
+    const SqlValue value =
+        row_stream_value(&cursor->stream, column, cursor->stream.rows[cursor->position]);
+    value_give(result, &value, COPY_IT);
     return SQLITE_OK;
 }
 

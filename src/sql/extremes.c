@@ -2,22 +2,24 @@
 #include "sql/functions.h"
 #include "table/range.h"
 
-typedef struct {
-    sqlite3_value *value, *key;
-} Best;
-
+/* A group's state is a Buf that holds its best key and then that row's value, packed. */
 static void offer(sqlite3_context *result, sqlite3_value **arguments, int sign) {
-    const SqlValue key = value_from_sqlite(arguments[1]);
-    Best *best = key.kind == SQL_NULL ? NULL : sqlite3_aggregate_context(result, sizeof *best);
+    SqlValue key, other;
+    value_from_sqlite_into(arguments[1], &key);
+    Buf *best = key.kind == SQL_NULL ? NULL : sqlite3_aggregate_context(result, sizeof *best);
     if (!best) return;
-    if (best->key) {
-        const SqlValue known = value_from_sqlite(best->key);
-        if (sign * sql_value_compare(&key, &known) <= 0) return;
+    if (best->len) {
+        sql_value_unpack_into(&(const char *){best->data}, &other);
+        if (sign * sql_value_compare(&key, &other) <= 0) return;
     }
-    sqlite3_value_free(best->value);
-    sqlite3_value_free(best->key);
-    *best = (Best){sqlite3_value_dup(arguments[0]), sqlite3_value_dup(arguments[1])};
-    if (!best->value || !best->key) sqlite3_result_error_nomem(result);
+    value_from_sqlite_into(arguments[0], &other);
+    best->len = 0;
+    sql_value_pack(best, &key);
+    const size_t key_len = best->len;
+    sql_value_pack(best, &other);
+    if (key_len && best->len > key_len) return;
+    best->len = 0;
+    sqlite3_result_error_nomem(result);
 }
 
 static void offer_greater(sqlite3_context *result, int count, sqlite3_value **arguments) {
@@ -28,11 +30,13 @@ static void offer_less(sqlite3_context *result, int count, sqlite3_value **argum
 }
 
 static void give_best(sqlite3_context *result) {
-    Best *best = sqlite3_aggregate_context(result, 0);
+    Buf *best = sqlite3_aggregate_context(result, 0);
     if (!best) return;
-    if (best->value) sqlite3_result_value(result, best->value);
-    sqlite3_value_free(best->value);
-    sqlite3_value_free(best->key);
+    const char *at = best->data;
+    SqlValue value = {SQL_NULL, .integer = 0};
+    for (int field = 0; best->len && field < 2; field++) sql_value_unpack_into(&at, &value);
+    value_give(result, &value, COPY_IT);
+    buf_free(best);
 }
 
 /* A zero byte is followed by a one, so that the two zeros which end a text sort before it. */

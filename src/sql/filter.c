@@ -14,20 +14,6 @@ bool op_is_known(unsigned char op) {
     }
 }
 
-SqlValue value_from_sqlite(sqlite3_value *value) {
-    const int type = sqlite3_value_type(value);
-    if (type == SQLITE_INTEGER)
-        return (SqlValue){SQL_INTEGER, .integer = sqlite3_value_int64(value)};
-    if (type == SQLITE_FLOAT) return (SqlValue){SQL_REAL, .real = sqlite3_value_double(value)};
-    if (type == SQLITE_NULL) return (SqlValue){SQL_NULL, .integer = 0};
-    /* Asking for a text as text would copy it, to end it with a NUL. */
-    const char *bytes = sqlite3_value_blob(value);
-    const size_t len = (size_t)sqlite3_value_bytes(value);
-    if (len && !bytes) memory_note_failure();
-    return (SqlValue){type == SQLITE_TEXT ? SQL_TEXT : SQL_BLOB,
-                      .text = bytes ? (Str){bytes, len} : STR("")};
-}
-
 bool comparand(const SqlColumn *column, sqlite3_value *given, SqlValue *value) {
     *value = value_from_sqlite(given);
     if (!sql_type_is_number(column->type)) return value->kind != SQL_REAL;

@@ -39,10 +39,16 @@ bool take_integers(sqlite3_context *result, sqlite3_value **arguments, int count
     return true;
 }
 
-static Str text_of(sqlite3_value *value) {
+static Str terminated_text_of(sqlite3_value *value) {
     const char *text = (const char *)sqlite3_value_text(value);
     if (!text && sqlite3_value_type(value) != SQLITE_NULL) memory_note_failure();
     return (Str){text, text ? (size_t)sqlite3_value_bytes(value) : 0};
+}
+
+/* Spares a text the copy that a NUL would cost. */
+static Str text_of(sqlite3_value *value) {
+    return sqlite3_value_type(value) == SQLITE_TEXT ? value_from_sqlite(value).text
+                                                    : terminated_text_of(value);
 }
 
 static void give_formatted(sqlite3_context *result, ColumnType type, int64_t value) {
@@ -149,7 +155,7 @@ static void recode(sqlite3_context *result, sqlite3_value **arguments) {
 
 static void setting(sqlite3_context *result, sqlite3_value **arguments) {
     const Sql *sql = ((const Binding *)sqlite3_user_data(result))->sql;
-    const Str key = text_of(*arguments);
+    const Str key = terminated_text_of(*arguments);
     Error err = {0};
     const SettingRule *rule = setting_rule(key.ptr ? key.ptr : "", &err);
     if (!rule) {

@@ -60,7 +60,7 @@ static inline const HeldRow *holding_row(const Holding *holding, size_t row) {
 static inline void held_row_unpack(const ReadPlan *plan, const HeldRow *row, SqlValue *values) {
     const char *at = (const char *)(row + 1);
     for (size_t i = 0; i < BUF_COUNT(&plan->columns, int); i++)
-        values[BUF_ITEMS(&plan->columns, int)[i]] = sql_value_unpack(&at);
+        sql_value_unpack_into(&at, &values[BUF_ITEMS(&plan->columns, int)[i]]);
 }
 
 /* `parts` is a list of KeyPart. */

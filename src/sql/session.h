@@ -87,6 +87,45 @@ size_t table_position(const SqlTable *table, Day day);
 
 int functions_create(Sql *sql);
 
-/* Its text lasts until SQLite next touches the value. */
-SqlValue value_from_sqlite(sqlite3_value *value);
+/* Its text lasts until SQLite next touches the value. Filled in place, as sql_value_unpack_into. */
+static inline void value_from_sqlite_into(sqlite3_value *given, SqlValue *value) {
+    const int type = sqlite3_value_type(given);
+    if (type == SQLITE_INTEGER) {
+        value->kind = SQL_INTEGER;
+        value->integer = sqlite3_value_int64(given);
+    } else if (type == SQLITE_FLOAT) {
+        value->kind = SQL_REAL;
+        value->real = sqlite3_value_double(given);
+    } else if (type == SQLITE_NULL) {
+        value->kind = SQL_NULL;
+        value->integer = 0;
+    } else {
+        /* Asking for a text as text would copy it, to end it with a NUL. */
+        const char *bytes = sqlite3_value_blob(given);
+        const size_t len = (size_t)sqlite3_value_bytes(given);
+        if (len && !bytes) memory_note_failure();
+        value->kind = type == SQLITE_TEXT ? SQL_TEXT : SQL_BLOB;
+        value->text.ptr = bytes ? bytes : "";
+        value->text.len = bytes ? len : 0;
+    }
+}
+
+/* `lifetime` is COPY_IT or SQLITE_STATIC. */
+static inline void value_give(sqlite3_context *result, const SqlValue *value,
+                              sqlite3_destructor_type lifetime) {
+    if (value->kind == SQL_INTEGER)
+        sqlite3_result_int64(result, value->integer);
+    else if (value->kind == SQL_TEXT)
+        sqlite3_result_text(result, value->text.ptr, (int)value->text.len, lifetime);
+    else if (value->kind == SQL_REAL)
+        sqlite3_result_double(result, value->real);
+    else if (value->kind == SQL_BLOB)
+        sqlite3_result_blob(result, value->text.ptr, (int)value->text.len, lifetime);
+}
+
+static inline SqlValue value_from_sqlite(sqlite3_value *given) {
+    SqlValue value = {0};
+    value_from_sqlite_into(given, &value);
+    return value;
+}
 #endif

@@ -157,7 +157,7 @@ bool sql_next(Sql *sql, const SqlValue **row, Error *err) {
         return (status == SQLITE_DONE || sql_explain_failure(sql, err)) && memory_check(err);
     SqlValue *values = BUF_ITEMS(&sql->row, SqlValue);
     for (size_t c = 0; c < BUF_COUNT(&sql->row, SqlValue); c++)
-        values[c] = value_from_sqlite(sqlite3_column_value(sql->statement, (int)c));
+        value_from_sqlite_into(sqlite3_column_value(sql->statement, (int)c), &values[c]);
     sql->has_given_row = true;
     *row = values;
     return true;

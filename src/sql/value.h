@@ -51,19 +51,29 @@ static inline void sql_value_pack(Buf *out, const SqlValue *value) {
     out->len = (size_t)(to - out->data) + len;
 }
 
-/* Reads the value at `*at`, and moves past it. */
+/* Reads the value at `*at`, and moves past it. It is filled in place, because copying a struct
+ * that was just written field by field stalls the processor. */
+static inline void sql_value_unpack_into(const char **at, SqlValue *value) {
+    const char *next = *at;
+    size_t len = (unsigned char)*next++;
+    const SqlKind kind = value->kind =
+        len < PACKED_KINDS ? SQL_TEXT : (SqlKind)(len - PACKED_KINDS);
+    if (len >= PACKED_KINDS && kind != SQL_NULL) {
+        memcpy(&len, next, sizeof len);
+        memcpy(&value->integer, next, sizeof value->integer);
+        next += sizeof value->integer;
+    }
+    if (kind >= SQL_TEXT) {
+        value->text.ptr = next;
+        value->text.len = len;
+        next += len;
+    }
+    *at = next;
+}
+
 static inline SqlValue sql_value_unpack(const char **at) {
-    size_t len = (unsigned char)*(*at)++;
-    SqlValue value = {len < PACKED_KINDS ? SQL_TEXT : (SqlKind)(len - PACKED_KINDS), .integer = 0};
-    if (len >= PACKED_KINDS && value.kind != SQL_NULL) {
-        memcpy(&value.integer, *at, sizeof value.integer);
-        *at += sizeof value.integer;
-        len = (size_t)value.integer;
-    }
-    if (value.kind >= SQL_TEXT) {
-        value.text = (Str){*at, len};
-        *at += len;
-    }
+    SqlValue value = {0};
+    sql_value_unpack_into(at, &value);
     return value;
 }
 
