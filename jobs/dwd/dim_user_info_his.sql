@@ -6,7 +6,7 @@
 --   end_date    date  its last; 9999-12-31 while it stands
 -- key: id, start_date
 -- split: ods.user_info.id, dwd.dim_user_info_his.id
-WITH masked AS (
+WITH masked AS NOT MATERIALIZED (
     SELECT id, mask_name(name) AS name, birthday, gender, mask_email(email) AS email,
            mask_phone(phone_num) AS phone_num, user_level, user_status, create_time, operate_time
     FROM ods.user_info

@@ -20,36 +20,52 @@
 --   payment_last_30d_amount  money
 -- key: user_id
 -- split: dws.user_action_daycount.user_id, dwt.user_topic.user_id
-WITH days AS (
-    -- How often a day counts towards the totals, and towards the 30 days, which one day now leaves.
-    SELECT *, dt AS day, 1 AS total, dt > date(:dt, '-30 days') AS recent
-    FROM dws.user_action_daycount WHERE dt BETWEEN :since AND :dt
-    UNION ALL
-    SELECT *, NULL, 0, -1
-    FROM dws.user_action_daycount WHERE dt = date(:dt, '-30 days') AND dt < :since
-), steps AS (
+WITH before AS (
     SELECT * FROM dwt.user_topic WHERE dt = :previous_dt
     UNION ALL
+    -- On the first day, the history stands in for it.
     SELECT user_id,
-           iif(login_count, day, NULL), iif(login_count, day, NULL),
-           total * (login_count > 0), recent * (login_count > 0),
-           iif(order_count, day, NULL), iif(order_count, day, NULL),
-           total * order_count, total * order_amount, recent * order_count, recent * order_amount,
-           iif(payment_count, day, NULL), iif(payment_count, day, NULL),
-           total * payment_count, total * payment_amount, recent * payment_count, recent * payment_amount,
-           dt
-    FROM days
+           min(dt) FILTER (WHERE login_count), max(dt) FILTER (WHERE login_count),
+           sum(login_count > 0), sum(login_count > 0 AND dt > date(:dt, '-30 days')),
+           min(dt) FILTER (WHERE order_count), max(dt) FILTER (WHERE order_count),
+           sum(order_count), sum(order_amount),
+           sum(order_count * (dt > date(:dt, '-30 days'))),
+           sum(order_amount * (dt > date(:dt, '-30 days'))),
+           min(dt) FILTER (WHERE payment_count), max(dt) FILTER (WHERE payment_count),
+           sum(payment_count), sum(payment_amount),
+           sum(payment_count * (dt > date(:dt, '-30 days'))),
+           sum(payment_amount * (dt > date(:dt, '-30 days'))), NULL
+    FROM dws.user_action_daycount WHERE dt >= :since AND dt < :dt GROUP BY user_id
+    UNION ALL
+    SELECT user_id, NULL, NULL, 0, 0, NULL, NULL, 0, 0, 0, 0, NULL, NULL, 0, 0, 0, 0, NULL
+    FROM dws.user_action_daycount AS new
+    WHERE dt = :dt AND NOT iif(:dt = :since,
+        EXISTS (SELECT 1 FROM dwt.user_topic WHERE dt = :previous_dt AND user_id IS new.user_id),
+        EXISTS (SELECT 1 FROM dws.user_action_daycount WHERE dt < :dt AND user_id IS new.user_id))
 )
-SELECT user_id,
-       min(login_date_first) AS login_date_first, max(login_date_last) AS login_date_last,
-       sum(login_count) AS login_count, sum(login_last_30d_count) AS login_last_30d_count,
-       min(order_date_first) AS order_date_first, max(order_date_last) AS order_date_last,
-       sum(order_count) AS order_count, sum(order_amount) AS order_amount,
-       sum(order_last_30d_count) AS order_last_30d_count,
-       sum(order_last_30d_amount) AS order_last_30d_amount,
-       min(payment_date_first) AS payment_date_first, max(payment_date_last) AS payment_date_last,
-       sum(payment_count) AS payment_count, sum(payment_amount) AS payment_amount,
-       sum(payment_last_30d_count) AS payment_last_30d_count,
-       sum(payment_last_30d_amount) AS payment_last_30d_amount
-FROM steps
-GROUP BY user_id
+SELECT before.user_id,
+       coalesce(login_date_first, iif(today.login_count, :dt, NULL)) AS login_date_first,
+       iif(today.login_count, :dt, login_date_last) AS login_date_last,
+       before.login_count + (today.login_count IS TRUE) AS login_count,
+       login_last_30d_count + (today.login_count IS TRUE) - (leaving.login_count IS TRUE)
+           AS login_last_30d_count,
+       coalesce(order_date_first, iif(today.order_count, :dt, NULL)) AS order_date_first,
+       iif(today.order_count, :dt, order_date_last) AS order_date_last,
+       before.order_count + ifnull(today.order_count, 0) AS order_count,
+       before.order_amount + ifnull(today.order_amount, 0) AS order_amount,
+       order_last_30d_count + ifnull(today.order_count, 0) - ifnull(leaving.order_count, 0)
+           AS order_last_30d_count,
+       order_last_30d_amount + ifnull(today.order_amount, 0) - ifnull(leaving.order_amount, 0)
+           AS order_last_30d_amount,
+       coalesce(payment_date_first, iif(today.payment_count, :dt, NULL)) AS payment_date_first,
+       iif(today.payment_count, :dt, payment_date_last) AS payment_date_last,
+       before.payment_count + ifnull(today.payment_count, 0) AS payment_count,
+       before.payment_amount + ifnull(today.payment_amount, 0) AS payment_amount,
+       payment_last_30d_count + ifnull(today.payment_count, 0) - ifnull(leaving.payment_count, 0)
+           AS payment_last_30d_count,
+       payment_last_30d_amount + ifnull(today.payment_amount, 0) - ifnull(leaving.payment_amount, 0)
+           AS payment_last_30d_amount
+FROM before
+LEFT JOIN dws.user_action_daycount AS today ON today.dt = :dt AND today.user_id IS before.user_id
+LEFT JOIN dws.user_action_daycount AS leaving
+    ON leaving.dt = date(:dt, '-30 days') AND leaving.dt < :since AND leaving.user_id IS before.user_id
