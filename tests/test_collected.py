@@ -247,3 +247,18 @@ def test_a_shipper_waits_out_a_full_disk(rig, daybook):
     shipper.end()
     assert_stored(daybook, LINES)
     assert completeness(daybook)["complete"]
+
+
+@pytest.mark.unsanitized
+def test_a_shipper_sends_nothing_that_it_could_not_note_first(rig, daybook):
+    trace, log, url = rig.folder / "trace", rig.folder / "logs" / "app.log", rig.serve().url
+    trace.touch()
+    append(log, *LINES)
+    (rig.folder / "state").mkdir()
+    full = with_faults(trace, AT=2, ERRNO=errno.ENOSPC, LASTS=1)
+    shipper = rig.ship(url, log, "--once", env=full)
+    wait_until(lambda: "No space left on device; trying again" in shipper.said())
+    assert "daybook_batches_total 0" in request(url + "/metrics")[1]
+    shipper.stop(status=1)
+    rig.ship_once(url, log)
+    assert_stored(daybook, LINES)
