@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from fault_trials import Trial, stored_files
 from harness import PROGRAM, THOROUGH
-from reference_check import DAY, DETAIL, DETAIL, assert_same_rows, day, generate
+from reference_check import DAY, DETAIL, assert_same_rows, day, generate
 
 RANKS = 3
 KILLS = 100 if THOROUGH else 5  # for each command

@@ -1,0 +1,129 @@
+"""Runs the commands that the README and the manual show, page by page, and follows their links."""
+
+import gzip
+import os
+import re
+import shutil
+import socket
+import subprocess
+
+import pytest
+from harness import PROGRAM, ROOT, Daybook, shared
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+DAY = "2022-11-08"
+# These need other machines, or would start the tests again. Other tests cover their commands.
+ELSEWHERE = re.compile(r"^(\./dev|sudo|srun|sbatch|mpirun)\b|kafka://|https://|0\.0\.0\.0")
+PRELUDE = """set -e -o pipefail
+trap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT
+hdfs() { cat app.log; }
+jq() { cat; }
+head() { sed -n "1,${1#-}p"; }
+"""
+
+
+def commands(page):
+    blocks = re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.M | re.S)
+    lines = "".join(blocks).replace("\\\n", " ").splitlines()
+    return "".join(line + "\n" for line in lines if line and not ELSEWHERE.search(line))
+
+
+def provide_app_files(daybook, folder):
+    daybook.run("generate", "app", "--dt", DAY, "--events", 300, "--dirt", 0.02, "--out", folder)
+    (folder / "app").rename(folder / "logs")
+    lines = next((folder / "logs").rglob("*.log")).read_bytes().splitlines(keepends=True)
+    (folder / "app.log").write_bytes(b"".join(lines[100:]))
+    (folder / "app.log.1").write_bytes(b"".join(lines[50:100]))
+    (folder / "user_reg_info.csv").write_text("user_id,account\n7,ann\n")
+    (folder / "jobs").symlink_to(ROOT / "jobs")
+
+
+def provide_mall_files(daybook, folder, database):
+    shutil.rmtree(folder / "logs")
+    day = "2021-02-15"
+    daybook.run("generate", "mall", "--dt", day, "--events", 50, "--out", folder)
+    (folder / "mall").rename(folder / "logs")
+    for out, form in (folder / "dump", "sql"), (folder / "csv", "csv"):
+        daybook.run("generate", "business", "--dt", day, "--format", form, "--out", out)
+    daybook.run("generate", "business", "--dt", day, "--out", database.url, env=database.env)
+    shutil.copy(next((folder / "dump").rglob("*.sql")), folder / "gmall.sql")
+    (folder / "gmall.sql.gz").write_bytes(gzip.compress((folder / "gmall.sql").read_bytes()))
+    next((folder / "csv").rglob("*.csv")).parent.rename(folder / "export")
+    (folder / "targets.csv").write_text("month,target\n2021-02,100\n")
+
+
+def provide_public_files(script, folder):
+    names = "geo/districts.geojson.gz", "geo/ip2region.xdb", "real/clickstream/UserBehavior.csv"
+    for name in names:
+        if os.path.basename(name) in script:
+            (folder / os.path.basename(name)).symlink_to(shared(name))
+    (folder / "segment.log").write_text(
+        '{"anonymousId":"d","type":"track","event":"e","properties":{},'
+        f'"timestamp":"{DAY}T04:00:00Z"}}\n'
+    )
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("page", filter(commands, PAGES), ids=lambda page: page.name)
+def test_the_commands_of_a_page_work(tmp_path, request, page):
+    script, daybook = commands(page), Daybook(tmp_path / "warehouse")
+    env = {"PATH": f"{PROGRAM.parent}:{os.environ['PATH']}", "no_proxy": "127.0.0.1"}
+    env |= {"WAREHOUSE": "warehouse", "BACKUP": "backup", "HOME": str(tmp_path)}
+    provide_app_files(daybook, tmp_path)
+    provide_public_files(script, tmp_path)
+    if "mysql://" in script or "load mall logs" in script:
+        database = request.getfixturevalue("database")
+        script = re.sub(r"mysql://\S+", database.url, script)
+        env |= database.env
+        if page.name.startswith(("mall", "business")):
+            provide_mall_files(daybook, tmp_path, database)
+            script = script.replace("2020-03-20", "2021-02-15")
+    if not re.search(r"daybook (load|demo|generate)|--input", script) or page.name == "regions.md":
+        daybook.run("load", "app", tmp_path / "logs")
+        daybook.run("run")
+        script = script.replace("2022-11-07", DAY)
+    for name, job in re.findall(r"Save this as `(\S+)`.*?```sql\n(.*?)```", page.read_text(), re.S):
+        script = script.replace(
+            "\ndaybook run\n", f"\ncat >{name} <<'END'\n{job}END\ndaybook run\n"
+        )
+    listen = f"127.0.0.1:{free_port()}"
+    script = script.replace("serve &", f"serve --listen {listen} &").replace(
+        "127.0.0.1:8470", listen
+    )
+    script = script.replace("/srv/warehouse", "warehouse").replace(
+        "--events 200000", "--events 200"
+    )
+    script = re.sub(r"(daybook demo\b[^#\n]*)", r"\1 --days 2", script)
+    result = subprocess.run(
+        ["bash", "-xc", PRELUDE + script],
+        cwd=tmp_path,
+        env=os.environ | env,
+        capture_output=True,
+        errors="replace",
+        timeout=200,
+    )
+    assert result.returncode == 0, result.stderr[-2000:]
+    assert "+ daybook " in result.stderr or "+ tar " in result.stderr
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_somewhere_and_every_page_is_listed():
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = (page.parent / path) if path else page
+            assert target.exists() and (not anchor or anchor in anchors(target)), (
+                page,
+                path,
+                anchor,
+            )
+    assert all(f"(docs/{page.name})" in PAGES[0].read_text() for page in PAGES[1:])
