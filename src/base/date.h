@@ -29,6 +29,9 @@ enum { DAY_SECONDS = 86400 };
 static inline Day reading_day(int64_t reading) {
     return (Day)(reading / DAY_SECONDS - (reading % DAY_SECONDS < 0));
 }
+static inline int reading_hour(int64_t reading) {
+    return (int)((reading - (int64_t)reading_day(reading) * DAY_SECONDS) / 3600);
+}
 /* A date as day_parse takes it, then perhaps HH:MM[:SS[.fff]]. */
 bool reading_parse(Str text, int64_t *reading);
 /* Writes the 19 bytes of YYYY-MM-DD HH:MM:SS, and returns their end. */

@@ -22,6 +22,47 @@ static const Column session_columns[SESSION_COLUMN_COUNT] = {
     [SESSION_APPVERSION] = {"appversion", TYPE_TEXT, "likewise"},
 };
 
+#define SUM_COLUMNS \
+    {"sessions", TYPE_INTEGER, "those whose last event is this person's"}, \
+    {"events", TYPE_INTEGER, "in those sessions"}, \
+    {"page_views", TYPE_INTEGER, "likewise"}, \
+    {"duration", TYPE_INTEGER, "of those sessions, in milliseconds"}
+#define FIRST_AND_LAST_DAY \
+    {"first_day", TYPE_DATE, "the first day with a session"}, \
+    {"last_day", TYPE_DATE, "the latest"}
+
+static const Column user_day_columns[] = {
+    {"guid", TYPE_INTEGER, "the person"},
+    SUM_COLUMNS,
+    {"first_time", TYPE_INTEGER, "when the first began, in milliseconds since 1970"},
+    {"last_time", TYPE_INTEGER, "when the last ended"},
+};
+
+static const Column guid_total_columns[TOTAL_COLUMN_COUNT] = {
+    {"guid", TYPE_INTEGER, "as in dws.user_day"},
+    FIRST_AND_LAST_DAY,
+    {"days", TYPE_TEXT, "a digit for each day from the first to the last: 1 if it had a session"},
+    SUM_COLUMNS,
+};
+
+static const Column user_total_columns[TOTAL_COLUMN_COUNT] = {
+    {"guid", TYPE_INTEGER, "the person; never an id that dws.guid_alias links to an account"},
+    FIRST_AND_LAST_DAY,
+    {"active_days", TYPE_INTEGER, "the days with a session"},
+    SUM_COLUMNS,
+};
+
+static const Column traffic_columns[] = {
+    {"dimension", TYPE_TEXT, "all, hour, province, city, channel, os or appversion"},
+    {"value", TYPE_TEXT, "of the sessions' first events; NULL if unknown, and for all"},
+    {"page_views", TYPE_INTEGER, "in those sessions"},
+    {"people", TYPE_INTEGER, "who had any of them"},
+    {"new_people", TYPE_INTEGER, "those whose first day this is"},
+    {"sessions", TYPE_INTEGER, "with that value"},
+    {"mean_duration", TYPE_INTEGER, "of a session, in milliseconds"},
+    {"bounce_rate", TYPE_DECIMAL, "percent of the sessions that have one event"},
+};
+
 static const Column page_flow_columns[] = {
     {"kind", TYPE_TEXT, "entry, step or exit"},
     {"from_page", TYPE_TEXT, "NULL for an entry"},
@@ -48,6 +89,16 @@ static const Column data_quality_columns[] = {
 
 const Schema session_table = {"dws.session", "Each session of the app logs",
                               COLUMNS(session_columns), .key = SESSION_DEVICEID, .dated = true};
+const Schema user_day_table = {"dws.user_day", "Each person's day in the app",
+                               COLUMNS(user_day_columns), .key = 0, .dated = true};
+const Schema guid_total_table = {"dwt.guid_total",
+                                 "Each guid so far, before temporary ids are joined to accounts",
+                                 COLUMNS(guid_total_columns), .key = TOTAL_GUID, .dated = true};
+const Schema user_total_table = {
+    "dwt.user", "Each person so far; a visitor who has since signed in counts as that account",
+    COLUMNS(user_total_columns), .key = TOTAL_GUID, .dated = true};
+const Schema traffic_table = {"ads.traffic", "The app's traffic, in all and by each dimension",
+                              COLUMNS(traffic_columns), .key = 0, .dated = true};
 const Schema page_flow_table = {"ads.page_flow",
                                 "How often sessions entered at a page, went to the next, or left",
                                 COLUMNS(page_flow_columns), .key = 1, .dated = true};

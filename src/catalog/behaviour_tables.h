@@ -23,5 +23,20 @@ enum {
     SESSION_COLUMN_COUNT
 };
 
-extern const Schema session_table, page_flow_table, funnel_table, data_quality_table;
+/* Of dwt.guid_total, and of dwt.user, which only counts the days. */
+enum {
+    TOTAL_GUID,
+    TOTAL_FIRST_DAY,
+    TOTAL_LAST_DAY,
+    TOTAL_DAYS,
+    TOTAL_SESSIONS,
+    TOTAL_EVENTS,
+    TOTAL_PAGE_VIEWS,
+    TOTAL_DURATION,
+    TOTAL_COLUMN_COUNT
+};
+
+extern const Schema session_table, page_flow_table, funnel_table;
+extern const Schema user_day_table, guid_total_table, user_total_table, traffic_table;
+extern const Schema data_quality_table;
 #endif

@@ -2,7 +2,7 @@
 
 static bool note_position(SortedTable *table) {
     table->row = table->cursor.row;
-    Str key = table->row ? table->row[table->key].text : STR_NULL;
+    Str key = table->row ? value_bytes(&table->row[table->key], table->key_type) : STR_NULL;
     table->position = (Position){key.ptr ? place_of(key) : 0, key};
     return true;
 }
@@ -10,6 +10,7 @@ static bool note_position(SortedTable *table) {
 bool sorted_table_open(SortedTable *table, const Warehouse *warehouse, const Schema *schema,
                        Entry entry, const Owners *owners, Error *err) {
     table->key = schema->key;
+    table->key_type = schema->columns[schema->key].type;
     return table_cursor_open(&table->cursor, warehouse, schema, &entry, owners, err) &&
            note_position(table);
 }

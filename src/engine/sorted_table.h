@@ -1,4 +1,4 @@
-/* sorted_table.h: this rank's rows of a stored table with a text key, for merging with other rows
+/* sorted_table.h: this rank's rows of a stored table with a key, for merging with other rows
  * in the same order. */
 #ifndef DAYBOOK_SORTED_TABLE_H
 #define DAYBOOK_SORTED_TABLE_H
@@ -24,6 +24,7 @@ typedef struct {
     const Value *row; /* NULL at the end */
     TableCursor cursor;
     int key;
+    ColumnType key_type;
 } SortedTable;
 
 /* Stands on the first row. An entry that does not exist reads as empty. */

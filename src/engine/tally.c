@@ -3,18 +3,22 @@
 #include "base/packed.h"
 #include "comm/comm.h"
 
-uint64_t *tally_counters(Tally *tally, Str name, size_t limit) {
+uint32_t tally_number(Tally *tally, Str name, size_t limit) {
     const size_t size = tally->width * sizeof(uint64_t);
     const uint32_t known = tally->names.count;
     char *fresh = buf_reserve(&tally->counters, size);
     uint32_t number =
         fresh && known < limit ? dict_add(&tally->names, name) : dict_find(&tally->names, name);
-    if (number == DICT_NONE) return NULL;
     if (fresh && number == known) {
         memset(fresh, 0, size);
         tally->counters.len += size;
     }
-    return tally_at(tally, number);
+    return number;
+}
+
+uint64_t *tally_counters(Tally *tally, Str name, size_t limit) {
+    const uint32_t number = tally_number(tally, name, limit);
+    return number == DICT_NONE ? NULL : tally_at(tally, number);
 }
 
 /* Empties the tally into `out`. */

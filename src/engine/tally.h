@@ -12,6 +12,8 @@ typedef struct {
 
 /* The name's counters. A new name is added only while there are fewer than `limit`; else NULL. */
 uint64_t *tally_counters(Tally *tally, Str name, size_t limit);
+/* The same, as a number for tally_at; else DICT_NONE. */
+uint32_t tally_number(Tally *tally, Str name, size_t limit);
 static inline uint64_t *tally_at(const Tally *tally, uint32_t number) {
     return BUF_ITEMS(&tally->counters, uint64_t) + number * tally->width;
 }

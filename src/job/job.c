@@ -10,6 +10,12 @@ enum { ROWS_WORTH_A_RANK = 10000, BYTES_A_ROW = 100 };
 const char *const parameter_names[PARAMETER_COUNT] = {"dt", "since", "first_dt", "previous_dt",
                                                       "business_dt"};
 
+bool job_writes(const Job *job, const char *table) {
+    for (size_t t = 0; t < MOST_JOB_TABLES && job->tables[t]; t++)
+        if (strcmp(job->tables[t]->name, table) == 0) return true;
+    return false;
+}
+
 void job_note_read(JobRun *run, const char *table, Day first, Day last) {
     TableRead read = {.first = first, .last = last};
     snprintf(read.table, sizeof read.table, "%s", table);

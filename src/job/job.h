@@ -48,6 +48,8 @@ typedef struct {
 
 static inline const char *job_name(const Job *job) { return job->tables[0]->name; }
 
+bool job_writes(const Job *job, const char *table);
+
 /* One day of one job. */
 struct JobRun {
     const Job *job;

@@ -15,8 +15,7 @@ extern const EmbeddedFile built_in_jobs[];
 
 const Job *job_of_table(const JobList *list, const char *table) {
     for (size_t i = 0; i < job_count(list); i++)
-        for (size_t t = 0; t < MOST_JOB_TABLES && job_at(list, i)->tables[t]; t++)
-            if (strcmp(job_at(list, i)->tables[t]->name, table) == 0) return job_at(list, i);
+        if (job_writes(job_at(list, i), table)) return job_at(list, i);
     return NULL;
 }
 

@@ -23,7 +23,7 @@ static Hash128 hash_of_days(const Job *job, LedgerSum sum) {
 Hash128 record_basis(const Job *job, const Day days[PARAMETER_COUNT], const Ledger *ledger) {
     Hash128 basis = hash_of_job(job, days);
     for (const char *const *input = job->inputs; *input; input++) {
-        const bool is_own = strcmp(*input, job_name(job)) == 0;
+        const bool is_own = job_writes(job, *input);
         if (is_own && !job->tables[0]->dated) continue;
         const Day last = is_own ? days[PARAMETER_DT] - 1 : job_horizon(job, days);
         const Hash128 hash = hash_of_days(job, ledger_sum(ledger, *input, DAY_NONE, last));

@@ -6,7 +6,7 @@
 #include "comm/comm.h"
 #include "job/funnels.h"
 #include "job/native.h"
-#include "job/page_flow.h"
+#include "job/sums.h"
 #include "store/table_reader.h"
 #include "table/map_key.h"
 
@@ -32,7 +32,7 @@ typedef struct {
     JobRun *run;
     Entry events;
     TableWriter *writer;
-    PageFlow flow;
+    Sums moves; /* an entry is from NULL, and an exit to NULL */
     Funnels funnels;
     Dict page_events;
     uint64_t page_views, named_pages;
@@ -74,6 +74,19 @@ static bool load_group(Pass *pass, Error *err) {
     return true;
 }
 
+static bool add_move(Pass *pass, Str from, Str to, Error *err) {
+    const uint32_t number = sums_find(&pass->moves, from, to);
+    if (number == DICT_NONE) return FAIL_MEMORY(err);
+    return ++*tally_at(&pass->moves.recent, number) > 1 || sums_trim(&pass->moves, err);
+}
+
+static void move_to_row(Str from, Str to, const uint64_t *count, Value *row) {
+    *row++ = text_value(str_of(!from.ptr ? "entry" : to.ptr ? "step" : "exit"));
+    *row++ = text_value(from);
+    *row++ = text_value(to);
+    *row = integer_value((int64_t)*count);
+}
+
 static bool end_session(Pass *pass, Error *err) {
     Value *session = pass->session;
     if (!session[SESSION_EVENTS].present) return true;
@@ -81,7 +94,7 @@ static bool end_session(Pass *pass, Error *err) {
         integer_value(session[SESSION_END_TIME].integer - session[SESSION_START_TIME].integer);
     pass->page_views += (uint64_t)session[SESSION_PAGE_VIEWS].integer;
     return (!session[SESSION_EXIT_PAGE].present ||
-            page_flow_add(&pass->flow, session[SESSION_EXIT_PAGE].text, STR_NULL, err)) &&
+            add_move(pass, session[SESSION_EXIT_PAGE].text, STR_NULL, err)) &&
            table_writer_add(pass->writer, session, err);
 }
 
@@ -110,7 +123,7 @@ static bool view_page(Pass *pass, const Value *page, Error *err) {
     if (!last.ptr) session[SESSION_ENTRY_PAGE] = *page;
     session[SESSION_EXIT_PAGE] = *page;
     pass->named_pages++;
-    return page_flow_add(&pass->flow, last, page->text, err);
+    return add_move(pass, last, page->text, err);
 }
 
 /* The rows are all of the session under way. */
@@ -197,14 +210,15 @@ static bool build(JobRun *run, Error *err) {
     TRY(comm_agree(job_input(run, detail_table.name, run->days[PARAMETER_DT], &pass.events, err),
                    err));
     job_deal(run, pass.events.rows);
-    TRY(comm_agree(page_flow_open(&pass.flow, run, err) && funnels_open(&pass.funnels, run, err),
+    TRY(comm_agree(sums_open(&pass.moves, run, 1, err) && funnels_open(&pass.funnels, run, err),
                    err));
     TRY(native_table(run, &session_table, fill_sessions, &pass, err) &&
-        funnels_put(&pass.funnels, err) && page_flow_put(&pass.flow, err));
+        funnels_put(&pass.funnels, err) &&
+        sums_put(&pass.moves, &page_flow_table, move_to_row, err));
     warn_of_no_pages(&pass);
     ok = true;
 done:
-    page_flow_close(&pass.flow);
+    sums_close(&pass.moves);
     funnels_close(&pass.funnels);
     dict_free(&pass.page_events);
     column_data_free(&pass.pages);

@@ -92,8 +92,7 @@ static void local_time(sqlite3_context *result, sqlite3_value **arguments) {
 static void local_hour(sqlite3_context *result, sqlite3_value **arguments) {
     int64_t reading;
     if (take_reading(result, *arguments, &reading))
-        sqlite3_result_int64(result,
-                             (reading - (int64_t)reading_day(reading) * DAY_SECONDS) / 3600);
+        sqlite3_result_int64(result, reading_hour(reading));
 }
 
 /* scale * a / b, rounded half away from zero. */

@@ -1,0 +1,41 @@
+/* traffic.h: sums sessions up by each dimension, for ads.traffic. They come a person at a time, so
+ * counting people takes no set of them. */
+#ifndef DAYBOOK_TRAFFIC_H
+#define DAYBOOK_TRAFFIC_H
+#include "job/sums.h"
+
+typedef enum {
+    BY_PROVINCE,
+    BY_CITY,
+    BY_CHANNEL,
+    BY_OS,
+    BY_APPVERSION,
+    BY_HOUR,
+    BY_NOTHING,
+    DIMENSION_COUNT
+} Dimension;
+
+typedef struct {
+    int64_t duration, events, page_views;
+} SessionSize;
+
+typedef struct {
+    Sums sums;
+    uint64_t person; /* from 1 */
+    bool is_new;
+    uint32_t numbers[DIMENSION_COUNT]; /* of the last session's values, in `sums` */
+    int hour;
+    Buf city;
+} Traffic;
+
+MUST_USE bool traffic_open(Traffic *traffic, JobRun *run, Error *err);
+MUST_USE bool traffic_start_person(Traffic *traffic, bool is_new, Error *err);
+/* `values` are those of the dimensions before BY_HOUR. A bit of `changed` is clear only if its
+ * value is as in the last session. */
+MUST_USE bool traffic_add(Traffic *traffic, const Str *values, uint32_t changed, int64_t start_time,
+                          const SessionSize *size, Error *err);
+/* Collective. */
+MUST_USE bool traffic_put(Traffic *traffic, Error *err);
+/* Safe on `Traffic traffic = {0}`. */
+void traffic_close(Traffic *traffic);
+#endif
