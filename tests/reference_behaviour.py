@@ -1,0 +1,158 @@
+"""The behaviour tables in plain Python, each day worked out afresh from all the days so far."""
+
+import statistics
+from collections import Counter, defaultdict
+from datetime import date, datetime
+from decimal import ROUND_HALF_UP, Decimal
+
+INHERITED = "province", "city", "district", "releasechannel", "osname", "appversion"
+SUMS = "events", "page_views", "duration"
+PURCHASE = {"purchase": (["productView", "addCart", "submitOrder"], 3_600_000)}
+
+
+def rounded(number):
+    return int(Decimal(number).quantize(1, ROUND_HALF_UP))
+
+
+def percent(part, whole):
+    return (Decimal(100 * part) / whole).quantize(Decimal("0.01"), ROUND_HALF_UP)
+
+
+def grouped(rows, key):
+    groups = defaultdict(list)
+    for row in rows:
+        groups[key(row)].append(row)
+    return groups
+
+
+def totals(sessions):
+    return {"sessions": len(sessions)} | {name: sum(s[name] for s in sessions) for name in SUMS}
+
+
+def chain_from(start, events, steps, window):
+    """The times of the quickest way on from a first step."""
+    times = [start]
+    for step in steps[1:]:
+        later = [e["timestamp"] for e in events
+                 if e["eventid"] == step and times[-1] < e["timestamp"] <= start + window]
+        if not later:
+            break
+        times.append(min(later))
+    return times
+
+
+def funnel_rows(name, steps, window, events):
+    chains = []
+    for own in grouped(events, lambda event: event["guid"]).values():
+        starts = [event["timestamp"] for event in own if event["eventid"] == steps[0]]
+        tried = [chain_from(start, own, steps, window) for start in starts]
+        chains.append(min(tried, key=lambda times: (-len(times), times), default=[]))
+    for n, step in enumerate(steps):
+        reached = [times for times in chains if len(times) > n]
+        gaps = [times[n] - times[n - 1] for times in reached if n]
+        yield {"funnel": name, "step": n + 1, "eventid": step, "people": len(reached),
+               "median_time": rounded(statistics.median(gaps)) if gaps else None}
+
+
+def quality_rows(day):
+    counts, lines = day.counts, day.counts["lines"] + day.counts["carried_in"]
+    located = Counter(event["geo_source"] for event in day.events if event["geo_source"])
+    rows = [("lines", None, counts["lines"], 0)]
+    rows += [(name, None, counts[name], lines)
+             for name in ("carried_in", "kept", "duplicates", "blank")]
+    rows += [("rejected", reason, count, lines) for reason, count in counts["rejected"].items()]
+    rows += [("located", source, count, counts["kept"]) for source, count in located.items()]
+    return [{"source": "app", "measure": measure, "detail": detail, "value": value,
+             "share": percent(value, whole) if whole else None}
+            for measure, detail, value, whole in rows]
+
+
+class Behaviour:
+    """`model` is a reference.Warehouse whose days are built."""
+
+    def __init__(self, model, funnels=None, page_events=("pageView",), page_property="url"):
+        self.model, self.funnels = model, funnels or PURCHASE
+        self.page_events, self.page_property = page_events, page_property
+        self.sessions, self.moves = {}, defaultdict(Counter)
+        for dt, day in model.days.items():
+            sessions = grouped(day.events, lambda e: (e["deviceid"], e["newsessionid"]))
+            self.sessions[dt] = [self.session(events, dt) for events in sessions.values()]
+
+    def session(self, events, dt):
+        first, last = events[0], events[-1]
+        views = [event for event in events if event["eventid"] in self.page_events]
+        pages = [(view["properties"] or {}).get(self.page_property) for view in views]
+        pages = [page for page in pages if page is not None]
+        if pages:
+            self.moves[dt].update(zip([None, *pages], [*pages, None]))
+        return {
+            "deviceid": first["deviceid"], "newsessionid": first["newsessionid"],
+            "guid": last["guid"], "start_time": first["timestamp"], "end_time": last["timestamp"],
+            "duration": last["timestamp"] - first["timestamp"], "events": len(events),
+            "page_views": len(views), "entry_page": pages[0] if pages else None,
+            "exit_page": pages[-1] if pages else None,
+            **{name: first[name] for name in INHERITED}, "dt": dt,
+        }
+
+    def people(self, dt):
+        aliases = self.model.days[dt].aliases
+        so_far = [session for day in self.sessions if day <= dt for session in self.sessions[day]]
+        for guid, own in grouped(so_far, lambda s: aliases.get(s["guid"], s["guid"])).items():
+            days = {session["dt"] for session in own}
+            yield {"guid": guid, "first_day": min(days), "last_day": max(days),
+                   "active_days": len(days), **totals(own)}
+
+    def traffic(self, dt, new_people):
+        zone = self.model.zone
+        dimensions = {
+            "all": lambda s: None,
+            "hour": lambda s: f"{datetime.fromtimestamp(s['start_time'] // 1000, zone):%H}",
+            "province": lambda s: s["province"],
+            "city": lambda s: s["city"] and f"{s['province']} {s['city']}",
+            "channel": lambda s: s["releasechannel"],
+            "os": lambda s: s["osname"],
+            "appversion": lambda s: s["appversion"],
+        }
+        for dimension, value_of in dimensions.items():
+            for value, sessions in grouped(self.sessions[dt], value_of).items():
+                sums, people = totals(sessions), {session["guid"] for session in sessions}
+                yield {
+                    "dimension": dimension, "value": value, "page_views": sums["page_views"],
+                    "people": len(people), "new_people": len(people & new_people),
+                    "sessions": len(sessions),
+                    "mean_duration": rounded(Decimal(sums["duration"]) / len(sessions)),
+                    "bounce_rate": percent(sum(s["events"] == 1 for s in sessions), len(sessions)),
+                }
+
+    def retention(self, dt, cohorts):
+        active = {session["guid"] for session in self.sessions[dt]}
+        for first_day, cohort in cohorts.items():
+            later = (date.fromisoformat(dt) - date.fromisoformat(first_day)).days
+            returned = sum(person["guid"] in active for person in cohort)
+            if 1 <= later <= 30:
+                yield {"first_day": first_day, "days_later": later, "new_people": len(cohort),
+                       "returned": returned, "retention_rate": percent(returned, len(cohort))}
+
+    def tables(self, dt):
+        day, people = self.model.days[dt], list(self.people(dt))
+        cohorts = grouped(people, lambda person: person["first_day"])
+        tables = {
+            "dws.session": self.sessions[dt],
+            "dws.user_day": [
+                {"guid": guid, **totals(own), "first_time": min(s["start_time"] for s in own),
+                 "last_time": max(s["end_time"] for s in own)}
+                for guid, own in grouped(self.sessions[dt], lambda s: s["guid"]).items()
+            ],
+            "dwt.user": people,
+            "ads.traffic": self.traffic(dt, {person["guid"] for person in cohorts.get(dt, [])}),
+            "ads.user_retention": self.retention(dt, cohorts),
+            "ads.funnel": [row for name, rule in self.funnels.items()
+                           for row in funnel_rows(name, *rule, day.events)],
+            "ads.page_flow": [
+                {"kind": "entry" if source is None else "exit" if target is None else "step",
+                 "from_page": source, "to_page": target, "count": count}
+                for (source, target), count in self.moves[dt].items()
+            ],
+            "ads.data_quality": quality_rows(day),
+        }
+        return {name: [row | {"dt": dt} for row in rows] for name, rows in tables.items()}
