@@ -202,3 +202,10 @@ def test_the_demo_builds_on_two_ranks_and_its_suggestions_work(tmp_path):
 def test_cmake_installs_a_program_that_runs(tmp_path):
     plain("--install", BUILD, "--prefix", tmp_path, program="cmake")
     assert plain("--version", program=tmp_path / "bin" / "daybook") == plain("--version")
+
+
+@pytest.mark.parametrize("spelling", ["-qw {}", "-qw{}", "-q -w={}"])
+def test_short_options_may_share_a_word(daybook, tmp_path, spelling):
+    log = write_lines(tmp_path / "app.log", [event()])
+    assert not daybook.run("load", "app", log, *spelling.format(tmp_path / "w").split()).stderr
+    assert (tmp_path / "w/commits").exists() and not daybook.warehouse.exists()

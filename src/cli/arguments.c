@@ -82,6 +82,24 @@ static bool refuse_option(const Command *command, const char *word, Error *err) 
     return false;
 }
 
+/* Takes several short options in one word, or one with its value, as in -qw DIR and -wDIR. */
+static bool take_letters(Invocation *call, char ***argv) {
+    const size_t known = call->options.len;
+    for (const char *at = **argv + 1; *at; at++) {
+        const Option *option = option_named((Str){(char[]){'-', *at}, 2});
+        const char *value = !option || !option->value ? ""
+                            : at[1]                   ? at + 1 + (at[1] == '=')
+                                                      : (*argv)[1];
+        if (!option || (option->value && (!value || !*value)))
+            return call->options.len = known, false;
+        BUF_PUSH(&call->options, GivenOption, option->name, value);
+        if (!option->value) continue;
+        *argv += !at[1];
+        break;
+    }
+    return true;
+}
+
 /* Sorts the words into options and arguments. `*unknown` is the first option that no command has.
  */
 static bool split_words(Invocation *call, char **argv, const char **unknown, Error *err) {
@@ -92,6 +110,7 @@ static bool split_words(Invocation *call, char **argv, const char **unknown, Err
             continue;
         }
         options_ended = strcmp(word, "--") == 0;
+        if (word[1] != '-' && take_letters(call, &argv)) continue;
         const Option *option = option_named(equals ? str_between(word, equals) : str_of(word));
         if (!option) {
             if (!options_ended && !*unknown) *unknown = word;

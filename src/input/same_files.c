@@ -1,9 +1,9 @@
 #include "input/same_files.h"
 
+#include "base/wide_hash.h"
 #include "comm/alike.h"
 #include "comm/comm.h"
 #include "input/splits.h"
-#include "input/wide_hash.h"
 
 /* A split's last line runs past its end, by at most this much if it is to be kept. */
 #define LAST_LINE (17 * MIB)

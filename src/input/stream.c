@@ -1,7 +1,7 @@
 #include "input/stream.h"
 
+#include "base/wide_hash.h"
 #include "input/codec.h"
-#include "input/wide_hash.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

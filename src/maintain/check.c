@@ -1,8 +1,8 @@
 #include "maintain/check.h"
 
+#include "base/wide_hash.h"
 #include "comm/comm.h"
 #include "events/log_source.h"
-#include "input/wide_hash.h"
 #include "store/file_reader.h"
 #include "store/raw.h"
 

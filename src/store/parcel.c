@@ -1,7 +1,7 @@
 #include "store/parcel.h"
 
 #include "base/utf8.h"
-#include "input/wide_hash.h"
+#include "base/wide_hash.h"
 #include "store/deflate.h"
 
 #include <limits.h>

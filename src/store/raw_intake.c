@@ -1,9 +1,9 @@
 #include "store/raw_intake.h"
 
+#include "base/wide_hash.h"
 #include "comm/comm.h"
 #include "input/message.h"
 #include "input/share.h"
-#include "input/wide_hash.h"
 #include "store/raw_writer.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* raw_writer.h: writes one rank's stored files. For store/ only; none of it is collective. */
 #ifndef DAYBOOK_RAW_WRITER_H
 #define DAYBOOK_RAW_WRITER_H
-#include "input/wide_hash.h"
+#include "base/wide_hash.h"
 #include "store/raw.h"
 
 /* A stored file that is being written. */
