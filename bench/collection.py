@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from engines import RANKS, Daybook
+from engines import DETAIL, RANKS, Daybook
 from inputs import DAY, Input
 from measure import BenchError, Command, Job, empty, execute, process_file, race, status_number
 from report import MB, Figure, Outcome
@@ -197,7 +197,7 @@ def rolls_outcome(daybook: Daybook, data: Input, lines: int, repeats: int) -> Ou
     execute([daybook.program, "-w", loaded, "load", "app", *rolled.glob("*.log")])
     early, late = spent[864] - spent[432], spent[-1] - spent[-433]
     outcome = Outcome(figures=[Figure("a late roll, against an early one", late / early)])
-    commands: list[Command] = [["run", "--dt", DAY, "--force", *RANKS], ["status"]]
+    commands: list[Command] = [["run", DETAIL, "--dt", DAY, "--force", *RANKS], ["status"]]
     for command in commands:
         jobs = [Job(f"{command[0]}, {each.name}", daybook.scratch / "empty",
                     [[daybook.program, "-w", each, *command]]) for each in (loaded, rolled)]

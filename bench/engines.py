@@ -11,6 +11,7 @@ from measure import BenchError, Command, Job, Result, execute
 
 CORES = 2
 RANKS = ("--ranks", CORES)
+DETAIL = "dwd.event_log_detail"
 PEERS = {"duckdb": "DuckDB", "clickhouse": "ClickHouse", "polars": "Polars", "spark": "Spark"}
 PEER_JOBS = Path(__file__).resolve().parent / "peers"
 
@@ -53,8 +54,8 @@ class Daybook:
         return Job(name, folder, list(commands), setup)
 
     def main_job(self, data: Input, *options: object, name: str = "daybook") -> Job:
-        run = self.command("run", "--dt", DAY, "--input", f"app={data.logs}", "--json", *options)
-        return self.job(name, data, run)
+        run = self.command("run", DETAIL, "--dt", DAY, "--input", f"app={data.logs}", "--json")
+        return self.job(name, data, [*run, *options])
 
     def content(self, result: Result) -> str:
         """The hash of the detail table's rows, which no order or layout changes."""
@@ -76,7 +77,7 @@ class Peers:
         if subprocess.run(command, stdout=2).returncode:
             raise BenchError(f"could not install the peers in {self.home}")
 
-    def main_job(self, peer: str, data: Input, sort: bool = False) -> Job:
+    def main_job(self, peer: str, data: Input, sort: bool = False, script: str = "") -> Job:
         folder = self.scratch / f"{peer}{'-sorted' if sort else ''}"
         told = {
             "logs": f"{data.logs}/*{next(data.logs.iterdir()).suffix}",
@@ -88,7 +89,7 @@ class Peers:
             "threads": CORES,
             "sort": sort,
         }
-        program: Command = [self.python, PEER_JOBS / f"{peer}_job.py"]
+        program: Command = [self.python, PEER_JOBS / (script or f"{peer}_job.py")]
         if peer == "clickhouse":
             program = ["node", PEER_JOBS / "clickhouse_job.cjs"]
         name = PEERS[peer] + (", sorted" if sort else "")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import collection
 import queries
-from engines import RANKS, Counts, Daybook, Peers, summary
+from engines import DETAIL, RANKS, Counts, Daybook, Peers, summary
 from inputs import DAY, Input, Inputs, Skipped, shared
 from measure import BenchError, Command, Job, Result, execute, race, run_untimed
 from report import MB, Figure, Outcome
@@ -97,7 +97,7 @@ def ods(bench: Bench) -> Outcome:
     """`load app`, then `run` from ODS"""
     data = bench.generated()
     load = bench.daybook.command("load", "app", data.logs, "--dt", DAY, *RANKS)
-    run = bench.daybook.command("run", "--dt", DAY, "--json", *RANKS)
+    run = bench.daybook.command("run", DETAIL, "--dt", DAY, "--json", *RANKS)
     return bench.beside_peers(data, 2.5, bench.daybook.job("daybook", data, load, run))
 
 
@@ -214,7 +214,7 @@ def backfill(bench: Bench) -> Outcome:
     """Day 30 of a backfill against day 2; each has a tenth of the lines"""
     second, last = (str(datetime.date.fromisoformat(DAY) + datetime.timedelta(n)) for n in (1, 29))
     data = bench.inputs.generated(bench.events // 10, "--to", last)
-    run = bench.daybook.command("run", "--dt", DAY, "--to", last, "--json", *RANKS)
+    run = bench.daybook.command("run", DETAIL, "--dt", DAY, "--to", last, "--json", *RANKS)
     job = bench.daybook.job("daybook, 30 days", data, run)
     job.setup.append(bench.daybook.command("load", "app", data.logs))
     (result,) = race([job], bench.repeats)
@@ -250,8 +250,8 @@ def bounded(bench: Bench) -> Outcome:
 
 
 def mall_job(bench: Bench, logs: Path, *options: object) -> Job:
-    run = bench.daybook.command("run", "--dt", DAY, f"--input=mall={logs}", "--json", *options)
-    return Job("daybook", bench.daybook.scratch / "daybook", [run])
+    run = bench.daybook.command("run", "dwd.start_log", "--dt", DAY, f"--input=mall={logs}")
+    return Job("daybook", bench.daybook.scratch / "daybook", [[*run, "--json", *options]])
 
 
 def mall_beside_duckdb(bench: Bench, logs: Path) -> Outcome:
@@ -304,8 +304,8 @@ def rolls(bench: Bench) -> Outcome:
 ROWS: dict[str, Callable[[Bench], Outcome]] = {
     row.__name__.replace("_", "-"): row
     for row in (
-        one_sdk, avx2, ods, export, parquet, query, ranks, boundaries, ip, three_sdks, heavy, unique,
-        real, gzip, small_files, shuffled, tiny, backfill, bounded,
+        one_sdk, avx2, ods, export, parquet, query, ranks, boundaries, ip, three_sdks, heavy,
+        unique, real, gzip, small_files, shuffled, tiny, backfill, bounded,
         mall_logs, mall_real, mall_tiny,
         ship, kafka, rolls,
     )

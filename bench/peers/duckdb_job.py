@@ -1,7 +1,9 @@
 """The main job in DuckDB."""
 
+from typing import Any
+
 import duckdb  # type: ignore[import]
-from peer_job import CELL_SQL, GAP_MS, read_job
+from peer_job import CELL_SQL, GAP_MS, PeerJob, read_job
 
 # Raw JSON text is quicker to carry than MAP(VARCHAR, VARCHAR).
 TYPES = {"text": "VARCHAR", "double": "DOUBLE", "integer": "BIGINT", "map": "JSON"}
@@ -38,25 +40,38 @@ def is_present(column: str) -> str:
     return f"CASE WHEN {column} >= '!' THEN true ELSE trim({column}) <> '' END"
 
 
-job = read_job()
-columns = {key: TYPES[kind] for key, kind in job.columns.items()}
-db = duckdb.connect(config={"preserve_insertion_order": False, "threads": job.threads})
-db.execute(f"""
-SET enable_progress_bar = false;
--- The joins are written with their small side on the right.
-SET disabled_optimizers = 'build_side_probe_side,join_order';
-COPY (
-  WITH area AS (
-    SELECT DISTINCT ON (cell) {CELL_SQL} AS cell, province, city, district
-    FROM read_csv('{job.areas}')
-  ), washed AS (
-    FROM read_ndjson('{job.logs}', columns={columns}, ignore_errors=true)
-    WHERE {is_present("deviceid")} AND {is_present("eventid")} AND {is_present("sessionid")}
-      AND properties <> '{{}}' AND timestamp >= {job.start} AND timestamp < {job.end}
-  ), {SPLIT_BY_SORT if job.sort else SPLIT_BY_JOIN}
+def connect(job: PeerJob) -> Any:
+    db = duckdb.connect(config={"preserve_insertion_order": False, "threads": job.threads})
+    db.execute("SET enable_progress_bar = false")
+    # The joins are written with their small side on the right.
+    db.execute("SET disabled_optimizers = 'build_side_probe_side,join_order'")
+    return db
+
+
+def detail_sql(job: PeerJob) -> str:
+    """A WITH clause that ends in `located`."""
+    columns = {key: TYPES[kind] for key, kind in job.columns.items()}
+    return f"""
+WITH area AS (
+  SELECT DISTINCT ON (cell) {CELL_SQL} AS cell, province, city, district
+  FROM read_csv('{job.areas}')
+), washed AS (
+  FROM read_ndjson('{job.logs}', columns={columns}, ignore_errors=true)
+  WHERE {is_present("deviceid")} AND {is_present("eventid")} AND {is_present("sessionid")}
+    AND properties <> '{{}}' AND timestamp >= {job.start} AND timestamp < {job.end}
+), {SPLIT_BY_SORT if job.sort else SPLIT_BY_JOIN}, located AS (
   SELECT split.*, province, city, district FROM split LEFT JOIN area ON cell = {CELL_SQL}
-) TO '{job.out}/detail.parquet' (
+)"""
+
+
+def store_detail(db: Any, job: PeerJob, select: str) -> None:
+    db.execute(f"""
+COPY ({select}) TO '{job.out}/detail.parquet' (
   COMPRESSION zstd, COMPRESSION_LEVEL 1, WRITE_BLOOM_FILTER false
   {"" if job.sort else ", ROW_GROUP_SIZE 32768"}
-)
-""")
+)""")
+
+
+if __name__ == "__main__":
+    told = read_job()
+    store_detail(connect(told), told, f"{detail_sql(told)} FROM located")
