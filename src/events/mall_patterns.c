@@ -2,7 +2,7 @@
 
 static ALWAYS_INLINE bool fits(const char *pattern, Str text, const Str *values) {
     for (const char *at = text.ptr, *const end = at + text.len;;) {
-        const Str piece = unpack(&pattern);
+        const Str piece = mall_pattern_piece(&pattern);
         if (piece.len > (size_t)(end - at) || !equal_padded(piece.ptr, at, piece.len, 32))
             return false;
         at += piece.len;
@@ -26,8 +26,9 @@ static bool learn(char *pattern, Str text, const Str *values, size_t count) {
             if (values[i].len && values[i].ptr >= at && values[i].ptr < start)
                 start = values[next = i].ptr;
         const Str piece = str_between(at, start);
-        if (piece.len + PACKED_OVERHEAD >= (size_t)(limit - pattern)) return false;
-        pattern = mempcpy(pack_length(pattern, piece), piece.ptr, piece.len);
+        if (piece.len + 2 > (size_t)(limit - pattern)) return false;
+        *pattern = (char)piece.len;
+        pattern = mempcpy(pattern + 1, piece.ptr, piece.len);
         *pattern++ = (char)next;
         if (next == PATTERN_END) return true;
         at = start + values[next].len;
