@@ -119,7 +119,7 @@ def test_the_page_holds_the_rows_and_no_markup_of_theirs(daybook, tmp_path):
     assert channels == {*MARKUP, "長" * 166 + "…"}
     assert [DAY, "all", None, "12", "6", "6", "6", "60000", "0"] in traffic["rows"]
     assert data_of(daybook.run("report", "--out=-", "--dt", DAY).stdout)["day"] == DAY
-    assert f"latest built day is {day(1)}" in daybook.run("report", "--out=-", "--dt", day(5)).stderr
+    assert f"built day is {day(1)}" in daybook.run("report", "--out=-", "--dt", day(5)).stderr
 
 
 def test_a_failure_says_why_and_leaves_the_old_file(daybook, tmp_path):
@@ -216,7 +216,8 @@ def test_lists_and_heat_maps_equal_the_tables(demo, show):
 
     kept, = [row for row in ads(demo, "data_quality", last)
              if (row["source"], row["measure"]) == ("app", "kept")]
-    assert ["Kept", f"{kept['value']:,}", f"{kept['share']}%"] in page.each("#quality-app tr", CELLS)
+    measures = page.each("#quality-app tr", CELLS)
+    assert ["Kept", f"{kept['value']:,}", f"{kept['share']}%"] in measures
     built = {name for name in os.listdir(demo.warehouse / "ads") if ads(demo, name, last)}
     assert set(page.each("#tables details", "e.id.slice(4)")) == built
     assert not page.each("#ownTables"), "a built-in table does not fit its shape in data.js"
@@ -310,14 +311,14 @@ def test_own_and_replaced_tables_are_plain_exact_and_cut(daybook, show):
             "NULL AS note")
     add_job(daybook, "long", ["n int"], "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL "
             "SELECT n + 1 FROM c WHERE n < 2500) SELECT n FROM c")
-    add_job(daybook, "traffic", ["visits int"], "SELECT 7 AS visits")
+    add_job(daybook, "user_retention", ["visits int"], "SELECT 7 AS visits")
     daybook.run("run")
     (daybook.warehouse / "jobs" / "ads" / "broken.sql").write_text("SELECT")
     page = show(daybook, width=360)
     assert page.each("[id='ads.exact'] td") == [
         DAY, "9,007,199,254,740,993", "92,233,720,368,547,758.07", "-0.05", "–"]
-    assert page.each("[id='ads.traffic'] :is(th, td)") == ["dt", "visits", DAY, "7"]
-    assert not page.each("#traffic") and "ads.broken cannot run" in page.each(".notice")[0]
+    assert page.each("[id='ads.user_retention'] :is(th, td)") == ["dt", "visits", DAY, "7"]
+    assert "ads.broken cannot run" in page.each(".notice")[0]
 
     shown = "[id='ads.long'] tbody tr:not([hidden])"
     assert "Cut to 1,000 of 2,500 rows" in page.each("[id='ads.long'] .cut")[0]
@@ -327,6 +328,25 @@ def test_own_and_replaced_tables_are_plain_exact_and_cut(daybook, show):
     # A cut keeps each kind's largest rows.
     assert page.each("#flow-exit li", LINE) == [["/end", "600"]]
     assert "1,000 of 1,201" in page.each(listed(page, "ads.page_flow") + " .cut")[0]
+
+
+@in_browser
+def test_expired_days_and_days_from_before_a_job_changed(daybook, show):
+    add_job(daybook, "mine", ["n text"], "SELECT 'few' AS n")
+    for number in (0, 5, 31, 32):
+        load_visits(daybook, number, run=False)
+    daybook.run("run")
+    add_job(daybook, "mine", ["n money"], "SELECT 150 AS n")
+    daybook.run("run", "--dt", day(32))
+    page = show(daybook, "--dt", DAY, "--to", day(32))
+    assert page.each("[id='ads.mine'] td")[:3] == [day(32), "1.50", day(31)]
+    assert page.each("[data-track=reports] .days i", "e.className")[-2:] == ["stale", "fresh"]
+    assert not page.each("#retention"), "the only cohort is over 30 days old"
+
+    daybook.run("run")
+    daybook.run("gc", settings={"retain.ads.traffic": 1})
+    page = show(daybook)
+    assert not page.each("#traffic") and page.each("#flow-exit li", LINE) == [["/end", "1"]]
 
 
 @in_browser
@@ -366,7 +386,7 @@ def test_the_served_page_works(daybook, rig, browser):
 
 def children_of(service):
     number = service.process.pid
-    return [int(word) for word in Path(f"/proc/{number}/task/{number}/children").read_text().split()]
+    return list(map(int, Path(f"/proc/{number}/task/{number}/children").read_text().split()))
 
 
 def test_a_stuck_or_failing_report_does_not_hold_up_collection(daybook, rig):

@@ -1,5 +1,11 @@
 // Charts, in colours that suit both a light page and a dark one.
-const COLOURS = {main: "#4f6bed", second: "#14a38b", faint: "#98a1b3", text: "#7d8698", grid: "#8891a526"};
+const COLOURS = {
+  main: "#4f6bed",
+  second: "#14a38b",
+  faint: "#98a1b3",
+  text: "#7d8698",
+  grid: "#8891a526",
+};
 const DOUBT_SHADE = "#f0a5002b";
 
 // Chart.js measures a canvas, so each waits here until the page is in the document.
@@ -19,7 +25,8 @@ function shading(isShaded) {
       ctx.save();
       ctx.fillStyle = DOUBT_SHADE;
       isShaded.forEach((shaded, index) => {
-        const middle = x.getPixelForValue(index), from = Math.max(left, middle - step / 2);
+        const middle = x.getPixelForValue(index),
+          from = Math.max(left, middle - step / 2);
         if (shaded) ctx.fillRect(from, top, Math.min(right, middle + step / 2) - from, height);
       });
       ctx.restore();
@@ -28,7 +35,9 @@ function shading(isShaded) {
 }
 
 function dataset({name, values, format, colour, isBars}, index) {
-  const data = values.map(value => value === null ? null : Number(value) / (format === asDecimal ? 100 : 1));
+  const data = values.map(value =>
+    value === null ? null : Number(value) / (format === asDecimal ? 100 : 1),
+  );
   const common = {label: name, data, backgroundColor: colour, borderColor: colour};
   if (isBars) return {...common, type: "bar", order: 1, borderRadius: 3, maxBarThickness: 28};
   const isAlone = at => (data[at - 1] ?? null) === null && (data[at + 1] ?? null) === null;
@@ -40,13 +49,16 @@ function dataset({name, values, format, colour, isBars}, index) {
     fill: index === 0,
     backgroundColor: `${colour}1a`,
     pointBackgroundColor: colour,
-    pointRadius: data.map((_, at) => isAlone(at) ? 3 : 0),
+    pointRadius: data.map((_, at) => (isAlone(at) ? 3 : 0)),
   };
 }
 
 // Each series has a `name`, `values`, a `format` and a `colour`. Tooltips give the exact values.
 function chart(series, {labels, titles = labels, shaded = []}) {
-  const canvas = withAttributes(el("canvas"), {role: "img", "aria-label": series.map(each => each.name).join(", ")});
+  const canvas = withAttributes(el("canvas"), {
+    role: "img",
+    "aria-label": series.map(each => each.name).join(", "),
+  });
   const tooltip = {
     padding: 10,
     boxPadding: 4,
@@ -58,28 +70,36 @@ function chart(series, {labels, titles = labels, shaded = []}) {
       },
     },
   };
-  undrawnCharts.push([canvas, {
-    data: {labels, datasets: series.map(dataset)},
-    plugins: [shading(shaded)],
-    options: {
-      animation: false,
-      maintainAspectRatio: false,
-      interaction: {mode: "index", intersect: false},
-      plugins: {legend: {display: false}, tooltip},
-      scales: {
-        x: {
-          offset: series.some(each => each.isBars),
-          grid: {display: false, borderColor: COLOURS.grid},
-          ticks: {maxRotation: 0, autoSkipPadding: 28},
-        },
-        y: {
-          beginAtZero: true,
-          grid: {color: COLOURS.grid, drawBorder: false, drawTicks: false},
-          ticks: {maxTicksLimit: 6, precision: 0, padding: 8, callback: value => asCompact(value)},
+  undrawnCharts.push([
+    canvas,
+    {
+      data: {labels, datasets: series.map(dataset)},
+      plugins: [shading(shaded)],
+      options: {
+        animation: false,
+        maintainAspectRatio: false,
+        interaction: {mode: "index", intersect: false},
+        plugins: {legend: {display: false}, tooltip},
+        scales: {
+          x: {
+            offset: series.some(each => each.isBars),
+            grid: {display: false, borderColor: COLOURS.grid},
+            ticks: {maxRotation: 0, autoSkipPadding: 28},
+          },
+          y: {
+            beginAtZero: true,
+            grid: {color: COLOURS.grid, drawBorder: false, drawTicks: false},
+            ticks: {
+              maxTicksLimit: 6,
+              precision: 0,
+              padding: 8,
+              callback: value => asCompact(value),
+            },
+          },
         },
       },
     },
-  }]);
+  ]);
   const keys = series.map(({name, colour}) => {
     const swatch = el("i");
     swatch.style.background = colour;
@@ -91,9 +111,16 @@ function chart(series, {labels, titles = labels, shaded = []}) {
 function sparkline(values) {
   const known = values.filter(value => value !== null).map(Number);
   if (known.length < 3) return null;
-  const least = Math.min(...known), spread = Math.max(...known) - least;
-  const steps = values.map((value, index) => value === null ? ""
-    : `${(values[index - 1] ?? null) === null ? "M" : "L"}${index} ${spread ? 1 - (Number(value) - least) / spread : 0.5}h0`);
-  return withAttributes(el("svg.spark", withAttributes(el("path"), {d: steps.join("")})),
-    {viewBox: `0 0 ${values.length - 1} 1`, preserveAspectRatio: "none", "aria-hidden": true});
+  const least = Math.min(...known),
+    spread = Math.max(...known) - least;
+  const steps = values.map((value, index) =>
+    value === null
+      ? ""
+      : `${(values[index - 1] ?? null) === null ? "M" : "L"}${index} ${spread ? 1 - (Number(value) - least) / spread : 0.5}h0`,
+  );
+  return withAttributes(el("svg.spark", withAttributes(el("path"), {d: steps.join("")})), {
+    viewBox: `0 0 ${values.length - 1} 1`,
+    preserveAspectRatio: "none",
+    "aria-hidden": true,
+  });
 }

@@ -19,7 +19,11 @@ const SHAPES = {
     int: "page_views people new_people sessions mean_duration",
     decimal: "bounce_rate",
   },
-  user_retention: {date: "first_day", int: "days_later new_people returned", decimal: "retention_rate"},
+  user_retention: {
+    date: "first_day",
+    int: "days_later new_people returned",
+    decimal: "retention_rate",
+  },
   funnel: {text: "funnel eventid", int: "step people median_time"},
   page_flow: {text: "kind from_page to_page", int: "count"},
   data_quality: {text: "source measure detail", int: "value", decimal: "share"},
@@ -71,7 +75,8 @@ const SHAPES = {
 // Integers, and decimals as hundredths, are BigInt, so that no digit is lost.
 function parseValue(text, type) {
   return text !== null && (type === "int" || type === "decimal") && /^-?\d+$/.test(text)
-    ? BigInt(text) : text;
+    ? BigInt(text)
+    : text;
 }
 
 function readTable(table) {
@@ -89,11 +94,18 @@ function fitsShape(table, {single, ...namesByType}) {
   const fits = (name, type) => {
     const index = table.columns.findIndex(column => column.name === name && column.type === type);
     const kind = type === "int" || type === "decimal" ? "bigint" : "string";
-    return index >= 0 &&
-      table.rows.every(({values}) => values[index] === null || typeof values[index] === kind);
+    return (
+      index >= 0 &&
+      table.rows.every(({values}) => values[index] === null || typeof values[index] === kind)
+    );
   };
-  return table.dated && (!single || isSingle(table)) &&
-    Object.entries(namesByType).every(([type, names]) => names.split(" ").every(name => fits(name, type)));
+  return (
+    table.dated &&
+    (!single || isSingle(table)) &&
+    Object.entries(namesByType).every(([type, names]) =>
+      names.split(" ").every(name => fits(name, type)),
+    )
+  );
 }
 
 function groupBy(items, keyOf) {
@@ -113,29 +125,34 @@ function recordsByDay(table) {
   return groupBy(records, record => record.dt);
 }
 
-const TABLES = REPORT.tables.map(readTable).sort((a, b) => a.name < b.name ? -1 : 1);
-const DRAWN = new Map(TABLES
-  .filter(table => Object.hasOwn(SHAPES, table.key) && fitsShape(table, SHAPES[table.key]))
-  .map(table => [table.key, recordsByDay(table)]));
-const NAMES = new Map(Object.entries(REPORT.names).map(([column, pairs]) => [column, new Map(pairs)]));
+const TABLES = REPORT.tables.map(readTable).sort((a, b) => (a.name < b.name ? -1 : 1));
+const DRAWN = new Map(
+  TABLES.filter(
+    table => Object.hasOwn(SHAPES, table.key) && fitsShape(table, SHAPES[table.key]),
+  ).map(table => [table.key, recordsByDay(table)]),
+);
+const NAMES = new Map(
+  Object.entries(REPORT.names).map(([column, pairs]) => [column, new Map(pairs)]),
+);
 
 // Each gives nothing for a table that is absent, or that does not fit its shape.
 const rowsOf = (key, day = DAY) => DRAWN.get(key)?.get(day) ?? [];
-const allRowsOf = key => [...DRAWN.get(key)?.values() ?? []].flat();
+const allRowsOf = key => [...(DRAWN.get(key)?.values() ?? [])].flat();
 
 const nameOf = (column, id) => NAMES.get(column)?.get(id) ?? (id === null ? null : `#${id}`);
 // The mall's jobs also run, and give zeros, on days that have only the other of its two sources.
 const hasSource = source => REPORT.days.some(day => (day[source] ?? "absent") !== "absent");
 
 const dateOf = day => new Date(`${day}T00:00:00Z`);
-const addDays = (day, count) => new Date(+dateOf(day) + count * 86400000).toISOString().slice(0, 10);
+const addDays = (day, count) =>
+  new Date(+dateOf(day) + count * 86400000).toISOString().slice(0, 10);
 
 const compare = (a, b) => (a > b) - (a < b);
 const ascending = (rows, column) => [...rows].sort((a, b) => compare(a[column], b[column]));
 const descending = (rows, column) => [...rows].sort((a, b) => compare(b[column], a[column]));
 const sumOf = (rows, column) => rows.reduce((sum, row) => sum + (row[column] ?? 0n), 0n);
 
-const magnitude = value => value < 0n ? -value : value;
+const magnitude = value => (value < 0n ? -value : value);
 // As SQL's divide(): rounded half away from zero. Null unless `by` is positive.
 const divide = (value, by) =>
   value !== null && by > 0n ? (2n * value + (value < 0n ? -by : by)) / (2n * by) : null;

@@ -2,7 +2,7 @@
 const LOCALE = IS_CHINESE ? "zh-CN" : "en-GB";
 const NO_VALUE = "–";
 
-const orDash = format => value => value === null ? NO_VALUE : format(value);
+const orDash = format => value => (value === null ? NO_VALUE : format(value));
 const GROUPED = new Intl.NumberFormat(LOCALE);
 
 const asCount = orDash(GROUPED.format);
@@ -13,19 +13,22 @@ const asDecimal = orDash(hundredths => {
 const asPercent = orDash(hundredths => `${asDecimal(hundredths)}%`);
 // For what the page works out itself, one decimal is enough.
 const asTenths = tenths => asDecimal(tenths * 10n).slice(0, -1);
-const asShare = (part, whole) => part !== null && whole > 0n ? `${asTenths(divide(part * 1000n, whole))}%` : NO_VALUE;
+const asShare = (part, whole) =>
+  part !== null && whole > 0n ? `${asTenths(divide(part * 1000n, whole))}%` : NO_VALUE;
 
 const asDuration = orDash(milliseconds => {
   const seconds = divide(milliseconds, 1000n);
   if (milliseconds < 9950n) return say("seconds", asTenths(divide(milliseconds, 100n)));
   if (seconds < 60n) return say("seconds", seconds);
   if (seconds < 3600n) return say("minutes", seconds / 60n, seconds % 60n);
-  return say("hours", asCount(seconds / 3600n), seconds / 60n % 60n);
+  return say("hours", asCount(seconds / 3600n), (seconds / 60n) % 60n);
 });
 
 // For an axis, which has plain numbers.
-const asCompact = new Intl.NumberFormat(IS_CHINESE ? "zh-CN" : "en-US",
-  {notation: "compact", maximumSignificantDigits: 4}).format;
+const asCompact = new Intl.NumberFormat(IS_CHINESE ? "zh-CN" : "en-US", {
+  notation: "compact",
+  maximumSignificantDigits: 4,
+}).format;
 
 function dayFormat(options) {
   const format = new Intl.DateTimeFormat(LOCALE, {...options, timeZone: "UTC"});
@@ -35,4 +38,4 @@ const asShortDay = dayFormat({month: "short", day: "numeric"});
 const asLongDay = dayFormat({dateStyle: "long"});
 const asWeekday = dayFormat({weekday: "long"});
 
-const asName = text => text === null || text.trim() === "" ? say("unknown") : text;
+const asName = text => (text === null || text.trim() === "" ? say("unknown") : text);

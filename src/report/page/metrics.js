@@ -4,7 +4,12 @@
 function metric(source, table, column, {format = asCount, good = 1} = {}) {
   const isTotal = row => table !== "traffic" || row.dimension === "all";
   const isShown = !source || hasSource(source);
-  return {source, format, good, on: day => isShown ? rowsOf(table, day).find(isTotal)?.[column] ?? null : null};
+  return {
+    source,
+    format,
+    good,
+    on: day => (isShown ? (rowsOf(table, day).find(isTotal)?.[column] ?? null) : null),
+  };
 }
 
 const METRICS = {
@@ -15,7 +20,10 @@ const METRICS = {
   payments: metric("business", "payment_daycount", "payment_count"),
   payers: metric("business", "payment_daycount", "payment_user_count"),
   skusSold: metric("business", "payment_daycount", "payment_sku_count"),
-  minutesToPay: metric("business", "payment_daycount", "payment_avg_time", {format: asDecimal, good: -1}),
+  minutesToPay: metric("business", "payment_daycount", "payment_avg_time", {
+    format: asDecimal,
+    good: -1,
+  }),
   skus: metric("business", "product_info", "sku_num"),
 
   people: metric("app", "traffic", "people"),
@@ -49,20 +57,29 @@ const hasValue = key => METRICS[key].on(DAY) !== null;
 
 // A percentage changes by points, and anything else by percent. Null if there is no comparing.
 function changeSince(key, daysAgo) {
-  const {on, format, good} = METRICS[key], day = addDays(DAY, -daysAgo);
-  const now = on(DAY), before = on(day);
+  const {on, format, good} = METRICS[key],
+    day = addDays(DAY, -daysAgo);
+  const now = on(DAY),
+    before = on(day);
   if (good === null || now === null || before === null) return null;
   const inPoints = format === asPercent;
-  const tenths = inPoints || now === before ? divide(now - before, 10n) : divide((now - before) * 1000n, before);
+  const tenths =
+    inPoints || now === before ? divide(now - before, 10n) : divide((now - before) * 1000n, before);
   if (tenths === null && before !== 0n) return null;
-  const sign = compare(tenths ?? now, 0n), size = tenths === null ? null : asTenths(magnitude(tenths));
-  const change = el(`span.change.${["bad", "", "good"][sign * good + 1]}`,
+  const sign = compare(tenths ?? now, 0n),
+    size = tenths === null ? null : asTenths(magnitude(tenths));
+  const change = el(
+    `span.change.${["bad", "", "good"][sign * good + 1]}`,
     sign && el("small", sign > 0 ? "▲ " : "▼ "),
-    size === null ? say("fromZero") : inPoints ? say("points", size) : `${size}%`);
+    size === null ? say("fromZero") : inPoints ? say("points", size) : `${size}%`,
+  );
   return withAttributes(change, {title: `${asShortDay(day)}: ${format(before)}`});
 }
 
-const COMPARISONS = [[1, "dayBefore"], [7, "weekBefore"]];
+const COMPARISONS = [
+  [1, "dayBefore"],
+  [7, "weekBefore"],
+];
 
 function tile(key) {
   const text = METRICS[key].format(METRICS[key].on(DAY));
@@ -73,30 +90,60 @@ function tile(key) {
     const change = changeSince(key, daysAgo);
     return change && el("p.since", change, " ", say(word));
   });
-  return withAttributes(el("article.tile", el("h3", say(key)), figure, changes, sparkline(valuesOf(key))),
-    {"data-metric": key});
+  return withAttributes(
+    el("article.tile", el("h3", say(key)), figure, changes, sparkline(valuesOf(key))),
+    {"data-metric": key},
+  );
 }
 
 // The first eight that the warehouse has.
-const HEADLINES = ["gmv", "paid", "orders", "people", "newPeople", "pageViews", "activeDevices",
-  "newDevices", "buyers", "sessions", "duration", "bounce", "activeMembers", "newMembers"];
+const HEADLINES = [
+  "gmv",
+  "paid",
+  "orders",
+  "people",
+  "newPeople",
+  "pageViews",
+  "activeDevices",
+  "newDevices",
+  "buyers",
+  "sessions",
+  "duration",
+  "bounce",
+  "activeMembers",
+  "newMembers",
+];
 
 function overviewSection() {
   const chosen = HEADLINES.filter(key => valuesOf(key).some(value => value !== null)).slice(0, 8);
-  const tiles = Object.keys(METRICS).filter(key => chosen.includes(key)).map(tile);
-  return section("overview", tiles.length && el(`div.tiles.${tiles.length % 3 ? "" : "threes"}`, tiles));
+  const tiles = Object.keys(METRICS)
+    .filter(key => chosen.includes(key))
+    .map(tile);
+  return section(
+    "overview",
+    tiles.length && el(`div.tiles.${tiles.length % 3 ? "" : "threes"}`, tiles),
+  );
 }
 
 // There is room for one comparison: with the same weekday, if there is one.
 function metricCard(id, title, ...wanted) {
   const keys = wanted.filter(hasValue);
-  const [daysAgo, word] = COMPARISONS.findLast(([days]) => keys.some(key => changeSince(key, days))) ?? [];
+  const [daysAgo, word] =
+    COMPARISONS.findLast(([days]) => keys.some(key => changeSince(key, days))) ?? [];
   const rows = keys.map(key => [
     say(key),
-    withAttributes(el("td.numeric.value", METRICS[key].format(METRICS[key].on(DAY))), {"data-metric": key}),
-    ...word ? [el("td.numeric", changeSince(key, daysAgo))] : [],
+    withAttributes(el("td.numeric.value", METRICS[key].format(METRICS[key].on(DAY))), {
+      "data-metric": key,
+    }),
+    ...(word ? [el("td.numeric", changeSince(key, daysAgo))] : []),
   ]);
-  return card(id, "third", say(title), word && say(word), grid(null, rows, {few: Infinity, style: "metrics"}));
+  return card(
+    id,
+    "third",
+    say(title),
+    word && say(word),
+    grid(null, rows, {few: Infinity, style: "metrics"}),
+  );
 }
 
 // One day is no trend.
@@ -111,6 +158,11 @@ function trendCard(id, width, ...keys) {
   const {source} = METRICS[keys[0]];
   const shaded = REPORT.days.map(day => isInDoubt(day, source) || isInDoubt(day, "reports"));
   const titles = DAYS.map(day => `${asLongDay(day)} · ${asWeekday(day)}`);
-  return card(id, width, say(id), shaded.includes(true) ? say("doubtfulDays") : say("lastDays", DAYS.length),
-    chart(series, {labels: DAYS.map(asShortDay), titles, shaded}));
+  return card(
+    id,
+    width,
+    say(id),
+    shaded.includes(true) ? say("doubtfulDays") : say("lastDays", DAYS.length),
+    chart(series, {labels: DAYS.map(asShortDay), titles, shaded}),
+  );
 }

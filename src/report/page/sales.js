@@ -22,12 +22,20 @@ function provinceCard(id, column, unit, format) {
     .filter(row => row[column] > 0n)
     .map(row => ({name: row.province_name, value: row[column]}));
   const isKnown = rowsOf("area_topic").some(row => row[column] > 0n && row.province_name !== null);
-  return card(id, "third", say("provinces"), say(unit), isKnown && barList(items, {format, few: 7}));
+  return card(
+    id,
+    "third",
+    say("provinces"),
+    say(unit),
+    isKnown && barList(items, {format, few: 7}),
+  );
 }
 
 function repurchaseCard() {
-  const headings = ["brand", "category", "buyers", "twice", "thrice"]
-    .map((key, index) => ({text: say(key), numeric: index > 1}));
+  const headings = ["brand", "category", "buyers", "twice", "thrice"].map((key, index) => ({
+    text: say(key),
+    numeric: index > 1,
+  }));
   const rows = descending(rowsOf("sale_tm_category1_stat_mn"), "buycount").map(row => [
     label(asName(nameOf("tm_id", row.tm_id))),
     label(asName(row.category1_name)),
@@ -35,32 +43,77 @@ function repurchaseCard() {
     asPercent(row.buy_twice_last_ratio),
     asPercent(row.buy_3times_last_ratio),
   ]);
-  return card("repurchase", "wide", say("repurchase"), say("monthSoFar"), grid(headings, rows, {few: 7}));
+  return card(
+    "repurchase",
+    "wide",
+    say("repurchase"),
+    say("monthSoFar"),
+    grid(headings, rows, {few: 7}),
+  );
 }
 
 function salesSection() {
-  return hasSource("business") && section("sales",
-    trendCard("salesTrend", "wide", "gmv", "paid"),
-    metricCard("salesDay", "theDay",
-      "orders", "buyers", "payments", "payers", "minutesToPay", "skusSold", "skus"),
-    RANKINGS.map(rankingCard),
-    provinceCard("salesByProvince", "order_day_amount", "gmv", asDecimal),
-    repurchaseCard());
+  return (
+    hasSource("business") &&
+    section(
+      "sales",
+      trendCard("salesTrend", "wide", "gmv", "paid"),
+      metricCard(
+        "salesDay",
+        "theDay",
+        "orders",
+        "buyers",
+        "payments",
+        "payers",
+        "minutesToPay",
+        "skusSold",
+        "skus",
+      ),
+      RANKINGS.map(rankingCard),
+      provinceCard("salesByProvince", "order_day_amount", "gmv", asDecimal),
+      repurchaseCard(),
+    )
+  );
 }
 
 function audienceSection() {
-  return section("audience",
+  return section(
+    "audience",
     trendCard("devicesTrend", "wide", "activeDevices", "newDevices"),
     provinceCard("devicesByProvince", "login_day_count", "activeDevices", asCount),
-    metricCard("devices", "devices",
-      "weekDevices", "monthDevices", "threeDays", "threeWeeks", "back", "silent", "churned"),
-    metricCard("members", "members",
-      "allMembers", "activeMembers", "activeShare", "newMembers", "newPayers", "everPaid", "payingShare"),
-    hasSource("mall") && retentionCard("deviceRetention", "third", allRowsOf("user_retention_day_rate").map(row => ({
-      first_day: row.create_date,
-      days_later: row.retention_day,
-      new_people: row.new_mid_count,
-      returned: row.retention_count,
-      retention_rate: row.retention_ratio,
-    }))));
+    metricCard(
+      "devices",
+      "devices",
+      "weekDevices",
+      "monthDevices",
+      "threeDays",
+      "threeWeeks",
+      "back",
+      "silent",
+      "churned",
+    ),
+    metricCard(
+      "members",
+      "members",
+      "allMembers",
+      "activeMembers",
+      "activeShare",
+      "newMembers",
+      "newPayers",
+      "everPaid",
+      "payingShare",
+    ),
+    hasSource("mall") &&
+      retentionCard(
+        "deviceRetention",
+        "third",
+        allRowsOf("user_retention_day_rate").map(row => ({
+          first_day: row.create_date,
+          days_later: row.retention_day,
+          new_people: row.new_mid_count,
+          returned: row.retention_count,
+          retention_rate: row.retention_ratio,
+        })),
+      ),
+  );
 }

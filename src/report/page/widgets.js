@@ -4,8 +4,10 @@
 // text node: nothing here ever parses markup.
 function el(spec, ...children) {
   const [tag, ...classes] = spec.split(".");
-  const element = tag === "svg" || tag === "path"
-    ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+  const element =
+    tag === "svg" || tag === "path"
+      ? document.createElementNS("http://www.w3.org/2000/svg", tag)
+      : document.createElement(tag);
   element.classList.add(...classes.filter(Boolean));
   element.append(...children.flat(2).filter(Boolean));
   return element;
@@ -53,23 +55,33 @@ function folded(element, items, few) {
 
 function bar(value, largest) {
   const fill = el("div.fill");
-  fill.style.width = value > 0n ? `max(2px, ${100 * Number(value) / Number(largest)}%)` : "0";
+  fill.style.width = value > 0n ? `max(2px, ${(100 * Number(value)) / Number(largest)}%)` : "0";
   return el("div.bar", fill);
 }
 
-const largestOf = values => values.reduce((most, value) => value > most ? value : most, 0n);
+const largestOf = values => values.reduce((most, value) => (value > most ? value : most), 0n);
 
 // Each item has a `name` (text, nodes, or null if unknown), a `value`, and perhaps an `aside` and
 // a `detail`.
 function barList(items, {format = asCount, few = 6, style = ""} = {}) {
   if (!items.length) return null;
   const largest = largestOf(items.map(item => item.value));
-  const rows = items.map(({name, value, aside, detail}) => el(name === null ? "li.unknown" : "li",
-    el("div.line",
-      el("span.name", Array.isArray(name) ? name : label(asName(name)), detail && el("small", detail)),
-      el("span.value", format(value)),
-      aside !== undefined && el("span.aside", aside)),
-    bar(value, largest)));
+  const rows = items.map(({name, value, aside, detail}) =>
+    el(
+      name === null ? "li.unknown" : "li",
+      el(
+        "div.line",
+        el(
+          "span.name",
+          Array.isArray(name) ? name : label(asName(name)),
+          detail && el("small", detail),
+        ),
+        el("span.value", format(value)),
+        aside !== undefined && el("span.aside", aside),
+      ),
+      bar(value, largest),
+    ),
+  );
   return folded(el(`ol.bars.${style}`, rows), rows, few);
 }
 
@@ -77,11 +89,18 @@ function barList(items, {format = asCount, few = 6, style = ""} = {}) {
 // is a <td>, or what goes in one.
 function grid(headings, rows, {few = 8, style = ""} = {}) {
   if (!rows.length) return null;
-  const align = index => headings?.[index].numeric ? "numeric" : "";
+  const align = index => (headings?.[index].numeric ? "numeric" : "");
   const head = headings?.map(({text, title = ""}, index) =>
-    withAttributes(el(`th.${align(index)}`, text), {scope: "col", title}));
-  const lines = rows.map(cells => el("tr", cells.map((cell, index) =>
-    cell instanceof HTMLTableCellElement ? cell : el(`td.${align(index)}`, cell))));
+    withAttributes(el(`th.${align(index)}`, text), {scope: "col", title}),
+  );
+  const lines = rows.map(cells =>
+    el(
+      "tr",
+      cells.map((cell, index) =>
+        cell instanceof HTMLTableCellElement ? cell : el(`td.${align(index)}`, cell),
+      ),
+    ),
+  );
   const table = el(`table.${style}`, head && el("thead", el("tr", head)), el("tbody", lines));
   return folded(withAttributes(el("div.scroll", table), {tabindex: 0}), lines, few);
 }

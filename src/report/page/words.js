@@ -21,7 +21,10 @@ const WORDS = {
   minutes: ["{0} min {1} s", "{0} 分 {1} 秒"],
   hours: ["{0} h {1} min", "{0} 小时 {1} 分"],
   lastDays: ["{0} days", "共 {0} 天"],
-  doubtfulDays: ["Shaded days are missing, stale or incomplete.", "带底色的日期数据缺失、过期或不完整。"],
+  doubtfulDays: [
+    "Shaded days are missing, stale or incomplete.",
+    "带底色的日期数据缺失、过期或不完整。",
+  ],
 
   overview: ["Overview", "概览"],
   sales: ["Sales", "交易"],
@@ -88,7 +91,10 @@ const WORDS = {
   payment_count: ["Paid", "支付"],
   retention: ["Retention", "留存"],
   deviceRetention: ["Device retention", "设备留存"],
-  retentionNote: ["The share of each day's newcomers who came back", "每日新增在之后各天的回访比例"],
+  retentionNote: [
+    "The share of each day's newcomers who came back",
+    "每日新增在之后各天的回访比例",
+  ],
   firstDay: ["First day", "首访日期"],
   newcomers: ["New", "新增"],
   dayNumber: ["Day {0}", "第 {0} 天"],
@@ -128,12 +134,21 @@ const WORDS = {
   missing: ["Not built", "未构建"],
   absent: ["No data", "无数据"],
   incompleteWhy: ["{0}: incomplete.", "{0}：不完整。"],
-  staleWhy: ["{0}: stale. “daybook run” brings them up to date.", "{0}：已过期，请运行 daybook run 更新。"],
-  missingWhy: ["{0}: not built yet. “daybook run” builds them.", "{0}：尚未构建，请运行 daybook run。"],
+  staleWhy: [
+    "{0}: stale. “daybook run” brings them up to date.",
+    "{0}：已过期，请运行 daybook run 更新。",
+  ],
+  missingWhy: [
+    "{0}: not built yet. “daybook run” builds them.",
+    "{0}：尚未构建，请运行 daybook run。",
+  ],
   absentWhy: ["{0}: no data for this day.", "{0}：当日无数据。"],
   shortfall: ["Lines that have not arrived: {0}.", "尚有 {0} 行未到达。"],
   silentServers: ["Servers that have not reported: {0}.", "未上报的服务器：{0}。"],
-  waiting: ["{0} has data that is not built yet. “daybook run” builds it.", "{0} 的数据尚未构建，请运行 daybook run。"],
+  waiting: [
+    "{0} has data that is not built yet. “daybook run” builds it.",
+    "{0} 的数据尚未构建，请运行 daybook run。",
+  ],
   faultyJob: ["The job of {0} cannot run: {1}", "{0} 的作业无法运行：{1}"],
   allFresh: ["Data up to date", "数据正常"],
   newerData: ["Newer data is waiting", "有更新的数据待构建"],
@@ -144,6 +159,7 @@ const WORDS = {
   "measure.lines": ["Lines read", "读取行数"],
   "measure.read": ["Rows read", "读取行数"],
   "measure.kept": ["Kept", "保留"],
+  "measure.business.kept": ["Belonging to the day", "属于当日的行数"],
   "measure.duplicates": ["Duplicates", "重复"],
   "measure.blank": ["Blank", "空行"],
   "measure.carried_in": ["Carried in from other days", "自其他日期转入"],
@@ -167,7 +183,10 @@ const WORDS = {
   oneRow: ["1 row", "1 行"],
   rows: ["{0} rows", "{0} 行"],
   noRows: ["No rows on this day.", "当日没有数据。"],
-  cut: ["Cut to {0} of {1} rows. “daybook export {2}” gives them all.", "仅显示 {1} 行中的 {0} 行，完整数据请用 daybook export {2} 导出。"],
+  cut: [
+    "Cut to {0} of {1} rows. “daybook export {2}” gives them all.",
+    "仅显示 {1} 行中的 {0} 行，完整数据请用 daybook export {2} 导出。",
+  ],
 };
 
 const IS_CHINESE = REPORT.language === "zh";
