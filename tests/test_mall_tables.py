@@ -1,5 +1,7 @@
 """Every mall table from the dimensions on, against the reference, over many days of dirty data."""
 
+import datetime
+
 import pytest
 from harness import SANITIZED, THOROUGH, Daybook, shared
 from mall_sources import read_tables, start_line, write_business, write_logs, write_tables
@@ -63,6 +65,7 @@ def test_sources_that_start_apart_or_are_absent(tmp_path, logs_from, business_fr
     mall.check(mall.build("warehouse", settings=settings), top=3, retention_days=[1, 4])
 
 
+@pytest.mark.unsanitized
 def test_running_each_night_and_twice_equals_one_backfill(tmp_path, daybook):
     mall = Mall(tmp_path, 12 if THOROUGH else 5)
     for day in span(FIRST, mall.last):
@@ -101,6 +104,46 @@ def test_correcting_a_day_equals_a_fresh_build(tmp_path):
     assert {(table, mall.last) for table in ("dwt.uv_topic", "dwt.sku_topic")} <= changed
 
 
+def test_every_date_and_the_calendar(tmp_path, daybook):
+    def described(day):
+        date = datetime.date.fromisoformat(day)
+        _, week, week_day = date.isocalendar()
+        parts = date.year, (date.month + 2) // 3, date.month, date.day, week, week_day
+        return [day, *parts, *special.get(day, (int(week_day <= 5), None))]
+
+    special = {"2021-02-12": (0, "spring"), "2021-02-20": (1, None)}
+    calendar = "date_id,is_workday,holiday_id\n2021-02-12,0,spring\n2021-02-20,1,\n"
+    (tmp_path / "calendar.csv").write_text(calendar)
+    daybook.run("load", "table", "dim.calendar", tmp_path / "calendar.csv")
+    daybook.run("load", "mall", "-", "--dt", FIRST, input=start_line(FIRST, "a"))
+    daybook.run("run", "--dt", FIRST)
+    dates = sorted(list(row.values()) for row in daybook.rows("dwd.dim_date_info"))
+    assert dates == [described(day) for day in span("2000-01-01", "2099-12-31")]
+
+
+@pytest.mark.unsanitized
+def test_a_shops_own_codes_give_the_same_facts(tmp_path):
+    def built(name, settings):
+        daybook = Daybook(tmp_path / f"{name}-warehouse")
+        write_tables(tmp_path / name, tables)
+        daybook.run("load", "business", tmp_path / name, "--dt", FIRST, settings=settings)
+        daybook.run("run", "--dt", FIRST, settings=settings)
+        return {table: bag(days.get(FIRST, [])) for table, days in stored(daybook, TABLES).items()}
+
+    recipe = ["--dt", FIRST, "--format=csv", "--events=2000", "--out", tmp_path]
+    Daybook(tmp_path / "unused").run("generate", "business", *recipe)
+    tables = read_tables(tmp_path / "business" / FIRST)
+    usual, settings = built("usual", {}), {}
+    for column in """order_status payment_type appraise refund_reason_type coupon_status
+            refund_type""".split():
+        rows = [row for _, rows in tables.values() for row in rows if column in row]
+        pairs = {f"own{row[column]}:{row[column]}" for row in rows}
+        settings[f"business.code.{column}"] = ",".join(sorted(pairs))
+        for row in rows:
+            row[column] = f"own{row[column]}"
+    assert built("own", settings) == usual
+
+
 def test_the_real_log(daybook):
     day = "2020-03-20"
     daybook.run("load", "mall", shared(f"real/mall/v1-app-{day}.log"), "--dt", day)
@@ -109,6 +152,7 @@ def test_the_real_log(daybook):
     Reference(daybook, day, None, day).check(daybook)
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize(
     "dump, first, answers",
     [
