@@ -1,6 +1,7 @@
 /* How far each day can be trusted: the state of each source, and of the reports built from them. */
 #include "business/days.h"
 #include "base/stop.h"
+#include "business/rules.h"
 #include "plan/day_counts.h"
 #include "plan/job_plan.h"
 #include "report/parts.h"
@@ -11,10 +12,10 @@ static const char *const state_names[] = {[DAY_NO_INPUT] = "absent",
                                           [DAY_FRESH] = "fresh",
                                           [DAY_FROZEN] = "fresh"};
 
+static bool has_begun(Day start, Day day) { return start != DAY_NONE && start <= day; }
+
 static bool add_logs(Planner *planner, const LogSource *source, Day day, cJSON *item,
                      bool *is_behind, Error *err) {
-    const Day start = counted_day_after(planner->warehouse, source, DAY_NONE);
-    if (start == DAY_NONE || day < start) return true;
     DayPlan plan;
     const bool ok = planner_plan(planner, source, day, &(DayRequest){0}, &plan, err);
     if (ok) cJSON_AddStringToObject(item, source->name, state_names[plan.state]);
@@ -25,9 +26,8 @@ static bool add_logs(Planner *planner, const LogSource *source, Day day, cJSON *
 }
 
 static void add_business(const Warehouse *warehouse, Day day, cJSON *item) {
-    const Day start = business_first_day(warehouse);
-    if (start == DAY_NONE || day < start) return;
-    const DayState state = day <= business_last_day(warehouse) ? DAY_FRESH : DAY_NO_INPUT;
+    const Entry loaded = warehouse_find(warehouse, ORDERS_TABLE, day);
+    const DayState state = entry_exists(&loaded) ? DAY_FRESH : DAY_NO_INPUT;
     cJSON_AddStringToObject(item, "business", state_names[state]);
 }
 
@@ -68,12 +68,17 @@ bool report_add_days(const Warehouse *warehouse, const JobList *jobs, const Repo
     Planner planner = {.warehouse = warehouse};
     JobPlanner job_planner = {warehouse, jobs, .named = {DAY_NONE, DAY_NONE}};
     job_planner_sync(&job_planner);
+    const Day business_start = business_first_day(warehouse);
+    Day starts[LOG_SOURCE_COUNT];
+    EACH_LOG_SOURCE (source) starts[source->id] = counted_day_after(warehouse, source, DAY_NONE);
     for (Day day = request->first; day <= request->day; day++) {
         cJSON *item = document_append_object(days);
         cJSON_AddStringToObject(item, "dt", day_text(day).text);
         bool is_behind = false;
-        EACH_LOG_SOURCE (source) TRY(add_logs(&planner, source, day, item, &is_behind, err));
-        add_business(warehouse, day, item);
+        EACH_LOG_SOURCE (source)
+            TRY(!has_begun(starts[source->id], day) ||
+                add_logs(&planner, source, day, item, &is_behind, err));
+        if (has_begun(business_start, day)) add_business(warehouse, day, item);
         TRY(add_reports(&job_planner, day, is_behind, item, err) && stop_check(err));
     }
     ok = true;

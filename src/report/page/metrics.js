@@ -91,7 +91,7 @@ function tile(key) {
     return change && el("p.since", change, " ", say(word));
   });
   return withAttributes(
-    el("article.tile", el("h3", say(key)), figure, changes, sparkline(valuesOf(key))),
+    el("article.tile", el("h3", say(key)), figure, changes, sparkline(valuesOf(key).slice(-30))),
     {"data-metric": key},
   );
 }
