@@ -106,6 +106,8 @@ def main() -> None:
     db = connect(job)
     store_detail(db, job, f"{detail_sql(job)}, {IDENTIFY}")
     db.execute(f"""
+        -- It takes the funnel's steps for few, and would join them by nested loops.
+        SET asof_loop_join_threshold = 0;
         CREATE VIEW detail AS FROM '{job.out}/detail.parquet';
         CREATE MACRO midnight() AS {job.start};
         CREATE MACRO day() AS epoch_ms({(job.start + job.end) // 2})::DATE""")
