@@ -190,6 +190,9 @@ def remains_in(warehouse):
 class Trial:
     """One command, run again and again from the same warehouse."""
 
+    # Which of the command's commits leave states that can still be read when it is done.
+    LASTING = slice(None)
+
     def __init__(self, daybook, scenario, ranks=1):
         self.daybook, self.warehouse, self.ranks = daybook, daybook.warehouse, ranks
         self.saved = self.warehouse.with_name("saved")
@@ -202,7 +205,7 @@ class Trial:
             self.warehouse.rename(self.saved)
         self.restore()
         self.run(status=0)
-        later = states(self.warehouse)[self.commits_before + 1 :]
+        later = states(self.warehouse)[self.commits_before + 1 :][self.LASTING]
         # What a clean run passes through.
         self.stages = [old, *(manifests(self.warehouse, state) for state in later)]
         assert self.stages[-1] != old

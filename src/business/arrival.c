@@ -79,6 +79,12 @@ PER_ROW bool arrival_add(Arrival *arrival, const Str *cells, uint64_t line, Erro
     size_t room = 0;
     uint64_t bad_columns = 0; /* among those that must exist */
     columns_pick(&arrival->choice, cells, texts);
+    RowScreen *screen = &sync->screens[arrival->table];
+    if (UNLIKELY(screen->roles.len) && !row_screen(screen, texts)) {
+        sync->tables[arrival->table].read++;
+        sync->tables[arrival->table].forgotten++;
+        return memory_check(err);
+    }
     for (size_t i = 0; i < count; i++) room += texts[i].len + sizeof(int64_t) + PACKED_OVERHEAD;
     sync->scratch.len = 0;
     char *to = buf_reserve(&sync->scratch, room);

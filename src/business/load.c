@@ -97,8 +97,11 @@ static bool prepare(BusinessSync *sync, Error *err) {
         return false;
     sync->tables = ARENA_NEW(&sync->arena, TableState, sync->rules.count);
     sync->counts = ARENA_NEW(&sync->arena, DayCounts, sync_slot(sync, sync->end + 1, 0));
-    if (!memory_check(err)) return false;
+    sync->screens = ARENA_NEW(&sync->arena, RowScreen, sync->rules.count);
+    if (!memory_check(err) || !forgotten_read(&sync->forgotten, sync->warehouse, err)) return false;
     for (size_t table = 0; table < sync->rules.count; table++) {
+        row_screen_open(&sync->screens[table], &sync->forgotten, &sync->rules.tables[table].schema,
+                        (TableTraits){.kinds = IDS_OF_MALL});
         const Entry before =
             warehouse_before(sync->warehouse, sync->rules.tables[table].schema.name, sync->first);
         sync->tables[table].is_first = !entry_exists(&before);
@@ -167,9 +170,16 @@ static bool check_table(const BusinessSync *sync, size_t table, Error *err) {
 
 static bool check_source(BusinessSync *sync, Error *err) {
     for (TableState *state = sync->tables; state < sync->tables + sync->rules.count; state++) {
-        uint64_t sums[] = {state->read, state->bad, state->present, state->lacks_later_time};
+        uint64_t sums[] = {state->read, state->bad, state->present, state->lacks_later_time,
+                           state->forgotten};
         comm_sum(sums, COUNT_OF(sums));
-        *state = (TableState){sums[0], 0, sums[1], sums[2], sums[3], .is_first = state->is_first};
+        *state = (TableState){sums[0],
+                              0,
+                              sums[1],
+                              sums[2],
+                              sums[3],
+                              .forgotten = sums[4],
+                              .is_first = state->is_first};
     }
     if (!tally_merge(&sync->notes, err)) return false;
     bool ok = true;
@@ -183,6 +193,9 @@ static void finish(BusinessSync *sync) {
     for (size_t i = 0; i < COUNT_OF(sync->rounds); i++) shuffle_free(&sync->rounds[i]);
     Spool *spools[] = {&sync->known, &sync->parents, &sync->selected, &sync->given_up};
     for (size_t i = 0; i < COUNT_OF(spools); i++) spool_close(spools[i]);
+    for (size_t i = 0; sync->screens && i < sync->rules.count; i++)
+        row_screen_close(&sync->screens[i]);
+    forgotten_free(&sync->forgotten);
     tally_free(&sync->notes);
     buf_free(&sync->scratch);
     input_free(&sync->input);

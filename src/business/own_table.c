@@ -4,6 +4,7 @@
 #include "business/guess.h"
 #include "business/values.h"
 #include "input/csv_file.h"
+#include "store/cell_screen.h"
 #include "store/partition.h"
 #include "table/column_list.h"
 #include "table/spool.h"
@@ -128,11 +129,11 @@ static bool check_key(const Column *column, const Value *value, Dict *keys, Erro
            FAIL(err, "Keep one row for each.", "an earlier row has the same %s", column->name);
 }
 
-static bool type_row(const Loading *loading, const char *cells, Value *row, Error *err) {
+static bool type_row(const Loading *loading, const Str *cells, Value *row, Error *err) {
     const Schema *schema = &loading->table->schema;
     for (size_t i = 0; i < schema->column_count; i++) {
         const Column *column = &schema->columns[i];
-        const Str text = unpack(&cells);
+        const Str text = cells[i];
         if (!source_value(text, column->type, NULL, &loading->warehouse->zone, &row[i]))
             return FAIL(
                 err,
@@ -148,12 +149,27 @@ static bool write_rows(Loading *loading, TableWriter *writer, Error *err) {
     SpoolReader rows;
     Dict keys = {0};
     Value row[MOST_COLUMNS] = {{0}};
-    bool ok = spool_read(&rows, &loading->rows, 0, err);
-    while (ok && rows.record.ptr)
-        ok = ((type_row(loading, rows.record.ptr + sizeof(uint64_t), row, err) &&
+    Str cells[MOST_COLUMNS];
+    Forgotten forgotten = {0};
+    RowScreen screen = {0};
+    bool ok = spool_read(&rows, &loading->rows, 0, err) &&
+              forgotten_read(&forgotten, loading->warehouse, err);
+    row_screen_open(&screen, &forgotten, schema,
+                    (TableTraits){.kinds = IDS_OF_ALL, .is_users = !loading->is_declared});
+    loading->table->forgotten = 0;
+    for (; ok && rows.record.ptr; ok = ok && spool_next(&rows, err)) {
+        row_unpack((Str){rows.record.ptr + sizeof(uint64_t), 0}, schema->column_count, cells);
+        if (!row_screen(&screen, cells)) {
+            loading->table->forgotten++;
+            continue;
+        }
+        ok = ((type_row(loading, cells, row, err) &&
                (!loading->is_declared || check_key(schema->columns, row, &keys, err))) ||
               text_file_blame(&loading->text, (uint64_t)integer_in(rows.record), err)) &&
-             table_writer_add(writer, row, err) && spool_next(&rows, err);
+             table_writer_add(writer, row, err);
+    }
+    row_screen_close(&screen);
+    forgotten_free(&forgotten);
     /* So that jobs are built again when only a name or a type has changed. */
     for (size_t i = 0; i < schema->column_count; i++)
         writer->content = hash_then(HASH_THEN_VALUE(writer->content, schema->columns[i].type),
@@ -191,6 +207,7 @@ bool own_table_load(OwnTable *table, Warehouse *warehouse, Error *err) {
         .rows = {warehouse->budget.memory / 8, .spill.folder = warehouse->budget.scratch}};
     const bool ok =
         read_rows(&loading, err) && commit_with_retries(warehouse, attempt, &loading, err);
+    table->rows -= table->forgotten;
     text_file_close(&loading.text);
     spool_close(&loading.rows);
     return ok;

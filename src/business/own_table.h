@@ -12,7 +12,7 @@ typedef struct {
     Schema schema;
     Arena *arena;
 
-    uint64_t rows;
+    uint64_t rows, forgotten; /* stored; left out, as docs/erasure.md says */
     bool changed;
 } OwnTable;
 

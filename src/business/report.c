@@ -44,6 +44,8 @@ static void add_table_counts(const BusinessSync *sync, Day day, size_t table, cJ
     add_count(object, "bad_value", rows->bad_value);
     add_count(object, "unknown_code", rows->unknown_code);
     add_count(object, "undated", sync->tables[table].undated);
+    if (sync->tables[table].forgotten)
+        add_count(object, "forgotten", sync->tables[table].forgotten);
 }
 
 static cJSON *report_of(const BusinessSync *sync, Day day) {

@@ -12,6 +12,7 @@
 #include "engine/build.h"
 #include "engine/tally.h"
 #include "input/input.h"
+#include "store/cell_screen.h"
 #include "table/spool.h"
 
 typedef enum {
@@ -59,6 +60,7 @@ typedef struct {
 typedef struct {
     uint64_t read, undated, bad, present, lacks_later_time;
     uint64_t columns_with_example; /* bits */
+    uint64_t forgotten;            /* of those read */
     bool is_first;                 /* no earlier day has the table */
     Day summed_through;            /* the last day that ods.business_keys spares reading */
     size_t first_list, list_count; /* in `known` */
@@ -85,7 +87,9 @@ typedef struct {
     Build build;
     TableState *tables;
     DayCounts *counts;
-    Tally notes; /* a NoteKind, a table's number, a column's, and a text */
+    Forgotten forgotten;
+    RowScreen *screens; /* beside `tables` */
+    Tally notes;        /* a NoteKind, a table's number, a column's, and a text */
     Shuffle rounds[2];
     Spool known, parents; /* see known.h */
     Spool selected;       /* a list for each of `counts` */

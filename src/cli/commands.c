@@ -10,7 +10,7 @@ extern const Command load_table_command;
 extern const Command report_command;
 extern const Command ship_command, serve_command, consume_command;
 
-extern const Command query_command, man_command, complete_command;
+extern const Command forget_command, query_command, man_command, complete_command;
 
 const Command *const commands[] = {
     &demo_command,
@@ -37,6 +37,7 @@ const Command *const commands[] = {
     &status_command,
     &verify_command,
     &gc_command,
+    &forget_command,
     &config_command,
     &doctor_command,
     &man_command,

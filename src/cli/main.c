@@ -10,6 +10,7 @@
 #include "comm/alike.h"
 #include "comm/comm.h"
 #include "comm/profile.h"
+#include "events/log_screen.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -68,6 +69,7 @@ static bool prepare(Invocation *call, Error *err) {
     call->warehouse.path =
         first_set(option_value(call, "warehouse"), "DAYBOOK_WAREHOUSE", "warehouse");
     call->warehouse.settings = &call->settings;
+    call->warehouse.screening = &log_screening;
     return read_settings(call, err) && set_budget(call, err);
 }
 

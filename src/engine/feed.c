@@ -6,7 +6,6 @@
 
 #include <stdlib.h>
 
-#define FILE_START (64 * KIB)
 /* Room past the limit for a byte-order mark and a line end, in any encoding. */
 #define LINE_EXTRAS 12
 
@@ -183,12 +182,7 @@ uint64_t feed_first_line(const Feed *feed, size_t split) {
 const char *feed_file_name(const Feed *feed, size_t split) { return file_of(feed, split)->name; }
 
 bool feed_file_start(const Feed *feed, size_t split, Buf *start, Error *err) {
-    LineReader reader;
-    bool ok = lines_open(&reader, feed->encoding, err) &&
-              lines_start(&reader, file_of(feed, split), 0, TO_THE_END, err) &&
-              lines_peek(&reader, FILE_START, start, err);
-    lines_close(&reader);
-    return ok;
+    return lines_file_start(file_of(feed, split), feed->encoding, start, err);
 }
 
 void feed_close(Feed *feed) {

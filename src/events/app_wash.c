@@ -62,6 +62,11 @@ static __attribute__((noinline)) bool reject_line(AppWash *wash, const ScannedLi
 static inline bool wash_line(AppWash *wash, const ScannedLine *line, const LineOrigin *origin,
                              Error *err) {
     if (UNLIKELY(line->status == LINE_BLANK)) return wash->day->counts.blank++, true;
+    /* Logs are screened as they are loaded, but perhaps under other settings than these. */
+    if (UNLIKELY(wash->day->forgotten.bits) && line->status == LINE_VALID &&
+        app_line_is_forgotten(&wash->day->forgotten, &wash->parser.fields, line->fields,
+                              wash->day->zone))
+        return wash->day->counts.forgotten++, true;
     int64_t time = 0;
     Reason reason = first_broken_rule(wash, line, &time);
     if (UNLIKELY(reason != REASON_NONE)) return reject_line(wash, line, *origin, reason, time, err);

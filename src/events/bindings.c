@@ -106,8 +106,7 @@ static int by_account(const void *a, const void *b, void *accounts) {
 static const Binding *heaviest_of(const Binding *bindings, size_t count) {
     const Binding *best = bindings;
     for (const Binding *other = bindings + 1; other < bindings + count; other++)
-        if (other->weight != best->weight ? other->weight > best->weight
-                                          : other->last_time > best->last_time)
+        if (binding_outweighs(other->weight, other->last_time, best->weight, best->last_time))
             best = other;
     return best;
 }

@@ -27,7 +27,8 @@ uint64_t counts_rejected(const Counts *counts) {
 
 bool counts_check(const Counts *counts, Error *err) {
     uint64_t in = counts->lines + counts->carried_in;
-    uint64_t out = counts->kept + counts->duplicates + counts->blank + counts_rejected(counts);
+    uint64_t out = counts->kept + counts->duplicates + counts->blank + counts->forgotten +
+                   counts_rejected(counts);
     return in == out ||
            FAIL(err, "Nothing was published. Please report this fault.",
                 "%" PRIu64 " lines went in, but %" PRIu64 " are accounted for", in, out);
@@ -40,6 +41,7 @@ cJSON *counts_to_document(const Counts *counts) {
     document_set_count(document, "kept", counts->kept);
     document_set_count(document, "duplicates", counts->duplicates);
     document_set_count(document, "blank", counts->blank);
+    if (counts->forgotten) document_set_count(document, "forgotten", counts->forgotten);
     cJSON *rejected = cJSON_AddObjectToObject(document, "rejected");
     for (size_t reason = 0; reason < REASON_COUNT; reason++)
         if (counts->rejected[reason])

@@ -30,6 +30,7 @@ extern const char *const geo_source_names[GEO_SOURCE_COUNT];
 /* Nothing but counters, so that ranks can sum it as an array. */
 typedef struct {
     uint64_t lines, carried_in, blank, rejected[REASON_COUNT];
+    uint64_t forgotten;   /* see docs/erasure.md */
     uint64_t passed;      /* of the day's own lines */
     uint64_t carried_out; /* of those rejected as outside_day */
     uint64_t refused;     /* the rejected lines that were carried neither in nor out */

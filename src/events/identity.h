@@ -28,6 +28,12 @@ typedef struct {
 /* Collective. Puts the day's identity tables in the commit, and fills `answers` for guids.h. */
 MUST_USE bool identity_build(Build *build, Shuffle *events, Shuffle *answers, Error *err);
 
+/* Whether one account has used a device more than another has. */
+static inline bool binding_outweighs(int64_t weight, int64_t last_time, int64_t other_weight,
+                                     int64_t other_last_time) {
+    return weight != other_weight ? weight > other_weight : last_time > other_last_time;
+}
+
 /* For bindings.c. Names must be padded. */
 MUST_USE bool identity_ask(Identity *identity, IdKind kind, Str name, Str device, unsigned uses,
                            int64_t temporary_id, Error *err);

@@ -1,6 +1,7 @@
 #include "events/mall_log.h"
 
 #include "events/mall_parser.h"
+#include "store/line_screen.h"
 
 #include <stdlib.h>
 
@@ -13,7 +14,7 @@ typedef struct {
 } Viewing;
 
 static bool shows(const Schema *table, const MallLine *line) {
-    if (table == &mall_log_table) return true;
+    if (table == &mall_log_table) return !line_is_rubbed_out(line->scanned.text);
     return line->kind != KIND_UNKNOWN && line->is_start == (table == &mall_start_view);
 }
 

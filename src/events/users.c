@@ -5,6 +5,7 @@
 #include "engine/ordered.h"
 #include "events/id_table.h"
 #include "input/csv_file.h"
+#include "store/forgotten.h"
 
 #include <inttypes.h>
 
@@ -18,6 +19,7 @@ typedef struct {
     IdTable table;
     Hash128 content;
     uint64_t accounts;
+    Forgotten forgotten;
     Buf padded;
 } Loading;
 
@@ -54,7 +56,8 @@ static bool take_account(Loading *loading, const Row *pair, Error *err) {
     if (id >= loading->table.next_id) loading->table.next_id = id + 1;
     hash_add(&loading->content, HASH_THEN_VALUE(hash128(pair->fields[0]), id));
     loading->accounts++;
-    return id_table_add(&loading->table, pair->fields[0], id, err);
+    return forgotten_has(&loading->forgotten, pair->fields[0], ID_ACCOUNT) ||
+           id_table_add(&loading->table, pair->fields[0], id, err);
 }
 
 /* A pair may repeat, but neither of its halves may have another partner. */
@@ -108,7 +111,8 @@ bool users_load(Warehouse *warehouse, const char *path, UsersLoaded *loaded, Err
               build_shuffle(&loading.build, &loading.by_id, PAIR_LAYOUT, SHUFFLE_SIDE, err) &&
               id_table_open(&loading.table, &loading.build, IDS_OF_ACCOUNTS, err);
     loading.table.next_id = 1;
-    ok = ok && read_pairs(&loading, err) && check_pairs(&loading, &loading.by_id, err) &&
+    ok = ok && forgotten_read(&loading.forgotten, warehouse, err) && read_pairs(&loading, err) &&
+         check_pairs(&loading, &loading.by_id, err) &&
          check_pairs(&loading, &loading.by_account, err) &&
          publish(&loading, &loaded->changed, err);
     loaded->accounts = loading.accounts;
@@ -117,6 +121,7 @@ bool users_load(Warehouse *warehouse, const char *path, UsersLoaded *loaded, Err
     shuffle_free(&loading.by_account);
     shuffle_free(&loading.by_id);
     id_table_close(&loading.table);
+    forgotten_free(&loading.forgotten);
     buf_free(&loading.padded);
     return ok;
 }

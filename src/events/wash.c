@@ -7,6 +7,19 @@
 
 #include <stdio.h>
 
+static bool open_screen(Wash *wash, Error *err) {
+    const LogBuild *request = wash->request;
+    if (!forgotten_read(&wash->forgotten, request->warehouse, err)) return false;
+    bool is_needed = false;
+    for (size_t i = 0; i < forgotten_count(&wash->forgotten); i++)
+        is_needed |= forgotten_at(&wash->forgotten, i)->is_pending;
+    if (!wash->forgotten.bits || (!is_needed && !document_get(request->recipe, "input")))
+        return true;
+    wash->screen =
+        (LogScreen){request->warehouse, wash->source, .mentions.forgotten = &wash->forgotten};
+    return log_screen_start(&wash->screen, document_get(request->recipe, "settings"), err);
+}
+
 bool wash_begin(Wash *wash, LogSourceId source, LogBuild *request, uint64_t row_bytes, Error *err) {
     Warehouse *warehouse = request->warehouse;
     const Zone *zone = &warehouse->zone;
@@ -26,7 +39,8 @@ bool wash_begin(Wash *wash, LogSourceId source, LogBuild *request, uint64_t row_
     if (!document_get(request->recipe, "input"))
         commit_require(&wash->build.commit, wash->source->raw->name, wash->day);
     if (!comm_agree(settings_restore(warehouse->settings, document_get(request->recipe, "settings"),
-                                     &wash->settings, err),
+                                     &wash->settings, err) &&
+                        open_screen(wash, err),
                     err))
         return false;
     if (document_get(request->recipe, "carried_from"))
@@ -40,12 +54,16 @@ void wash_end(Wash *wash) {
     rejects_close(&wash->rejects);
     tally_free(&wash->other_days);
     buf_free(&wash->carried_line);
+    log_screen_close(&wash->screen);
+    forgotten_free(&wash->forgotten);
+    buf_free(&wash->screened);
     feed_close(wash->feed);
     settings_free(&wash->settings);
     profile_phase_done("commit", 0);
 }
 
 bool wash_reject(Wash *wash, const Reject *rejected, Error *err) {
+    if (line_is_rubbed_out(rejected->line)) return wash->counts.forgotten++, true;
     wash->counts.rejected[rejected->reason]++;
     wash->counts.refused += rejected->origin.split != NO_SPLIT && rejected->carried_to == DAY_NONE;
     if (rejected->reason <= REASON_BAD_CSV && wash->unreadable_split == NO_SPLIT)
@@ -90,11 +108,28 @@ static bool wash_block(Wash *wash, WashRules rules, const LineBlock *block, Line
     return wash_reject(wash, &rejected, err);
 }
 
+static bool screen_block(Wash *wash, LineBlock *block, Error *err) {
+    Buf *text = &wash->screened;
+    const char *file = feed_file_name(wash->feed, block->split);
+    if (wash->screen.app.wants_csv && (file != wash->screened_file || block->starts_file)) {
+        if (!feed_file_start(wash->feed, block->split, text, err)) return false;
+        log_screen_start_text(&wash->screen, buf_str(text));
+        wash->screened_file = file;
+    }
+    text->len = 0;
+    buf_append_str(text, block->text);
+    block->text = buf_str(text);
+    Charset utf8;
+    return charset_open(&utf8, NULL, err) &&
+           log_screen_lines(&wash->screen, &utf8, text->data, text->len, err);
+}
+
 static bool wash_feed(Wash *wash, WashRules rules, Error *err) {
     Feed *feed = wash->feed;
     for (LineBlock block;;) {
         if (!feed_next(feed, &block, err)) return false;
         if (block.kind == BLOCK_END) return true;
+        if (wash->screen.source && !screen_block(wash, &block, err)) return false;
         const uint64_t first = feed_count_lines(feed, block.split, 0);
         LineOrigin origin = {str_of(feed_file_name(feed, block.split)), block.split, first};
         if (!wash_block(wash, rules, &block, &origin, err)) return false;

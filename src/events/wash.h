@@ -5,7 +5,7 @@
 #ifndef DAYBOOK_WASH_H
 #define DAYBOOK_WASH_H
 #include "engine/tally.h"
-#include "events/log_source.h"
+#include "events/log_screen.h"
 #include "events/rejects.h"
 #include "json/scanner.h"
 
@@ -31,6 +31,12 @@ typedef struct {
     int64_t carry_days;
     double started;
     Buf carried_line;
+
+    Forgotten forgotten;
+    LogScreen
+        screen; /* it has a source if the lines may not have been screened as they are stored */
+    const char *screened_file;
+    Buf screened;
 } Wash;
 
 /* Each washes whole lines, and moves `origin` past them. */

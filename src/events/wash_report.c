@@ -44,12 +44,12 @@ static bool advise_on_day(const Wash *wash, Buf *out) {
 
 static double rejected_share(const Counts *counts) {
     const uint64_t refused = counts->refused;
-    return refused ? (double)refused / (double)(refused + counts->passed) : 0;
+    return refused ? (double)refused / (double)(refused + counts->passed + counts->forgotten) : 0;
 }
 
 static bool judge(Wash *wash, WashAdvisor *advise, void *context, Error *err) {
     const Counts *counts = &wash->all;
-    if (counts->passed &&
+    if ((counts->passed || counts->forgotten) &&
         rejected_share(counts) <= settings_number(&wash->settings, "wash.max_rejected"))
         return true;
     if (!counts_rejected(counts))
@@ -91,6 +91,8 @@ void wash_print_counts(const Wash *wash) {
     buf_printf(&text, "%s lines", count_text(counts->lines).text);
     if (counts->carried_in)
         buf_printf(&text, " and %s carried in", count_text(counts->carried_in).text);
+    if (counts->forgotten)
+        buf_printf(&text, ", less %s forgotten", count_text(counts->forgotten).text);
     console_note("  %s: %s kept, %s duplicates, %s blank, %s rejected", buf_text(&text),
                  count_text(counts->kept).text, count_text(counts->duplicates).text,
                  count_text(counts->blank).text, count_text(counts_rejected(counts)).text);

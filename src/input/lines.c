@@ -28,6 +28,15 @@ bool lines_peek(LineReader *reader, size_t len, Buf *start, Error *err) {
     return memory_check(err);
 }
 
+bool lines_file_start(const InputFile *file, const char *encoding, Buf *start, Error *err) {
+    LineReader reader;
+    bool ok = lines_open(&reader, encoding, err) &&
+              lines_start(&reader, file, 0, TO_THE_END, err) &&
+              lines_peek(&reader, FILE_START, start, err);
+    lines_close(&reader);
+    return ok;
+}
+
 static bool refill(LineReader *reader, Error *err) {
     if (reader->drained) return true;
     char *data = buf_resize(&reader->buffer, RUN_LIMIT, 1);

@@ -10,6 +10,8 @@
 #define TO_THE_END UINT64_MAX
 /* No run is longer. It leaves room in a core's own cache for whoever reads the run. */
 #define RUN_LIMIT (256 * KIB)
+/* Enough of a file to hold its header. */
+#define FILE_START (64 * KIB)
 
 typedef enum {
     RUN_END,
@@ -44,5 +46,7 @@ MUST_USE bool lines_next(LineReader *reader, Run *run, Error *err);
 /* Straight after lines_start at 0: replaces `start` with up to `len` bytes of the file, converted
  * to UTF-8 where they can be. They are still there to be read. */
 MUST_USE bool lines_peek(LineReader *reader, size_t len, Buf *start, Error *err);
+/* The same in one step, for FILE_START bytes. */
+MUST_USE bool lines_file_start(const InputFile *file, const char *encoding, Buf *start, Error *err);
 void lines_close(LineReader *reader);
 #endif

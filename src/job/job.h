@@ -40,6 +40,7 @@ typedef struct {
 
     /* Set by job_list.c. */
     const char *file;
+    bool is_users;         /* from the warehouse's jobs/ */
     const Error *fault;    /* why it cannot run; NULL if it can */
     unsigned deep_origins; /* of its inputs, and theirs */
     unsigned stage; /* how many tables that sum up all days must be built before it, in turn */

@@ -89,7 +89,7 @@ static bool check_file(const JobList *list, const char *name, Str text, Error *e
                             "it is longer than 1 MiB");
 }
 
-static void add_file(JobList *list, const char *path, Str text) {
+static void add_file(JobList *list, const char *path, Str text, bool is_users) {
     static const char *const nothing[] = {NULL};
     const char *name = name_of_file(list, path);
     Schema *unnamed = ARENA_NEW(&list->arena, Schema, 1);
@@ -106,6 +106,7 @@ static void add_file(JobList *list, const char *path, Str text) {
     } else {
         give_fault(list, &job, &err);
     }
+    job.is_users = is_users;
     if (job.tables[0] && job.inputs) buf_append(&list->jobs, &job, sizeof job);
 }
 
@@ -125,11 +126,12 @@ static void add_jobs(JobList *list, Str own_files) {
             catalog_add((*native)->tables[t]);
     }
     for (const EmbeddedFile *file = built_in_jobs; file->path; file++)
-        if (!is_overridden(list, file->path, own_files)) add_file(list, file->path, file->text);
+        if (!is_overridden(list, file->path, own_files))
+            add_file(list, file->path, file->text, false);
     for (const char *at = own_files.ptr; at < own_files.ptr + own_files.len;) {
         const char *path = arena_copy(&list->arena, unpack(&at)).ptr;
         const Str text = arena_copy(&list->arena, unpack(&at));
-        if (path) add_file(list, path, text);
+        if (path) add_file(list, path, text, true);
     }
 }
 

@@ -45,10 +45,11 @@ static void apply_change(Buf *lines, const Entry *entry) {
                  past = lines_before_day(lines, (int64_t)entry->day + 1);
     const size_t later = BUF_COUNT(lines, Line) - past, kept = entry_exists(entry);
     LedgerSum so_far = sum_of_first(lines, at);
+    const UniqueName *built_by = *entry->first_id.text ? &entry->first_id : &entry->id;
     if (kept)
         add_sum(&so_far,
                 (LedgerSum){HASH_THEN_VALUE(entry->content, entry->day),
-                            hash_then((Hash128){(uint64_t)entry->day, 0}, str_of(entry->id.text)),
+                            hash_then((Hash128){(uint64_t)entry->day, 0}, str_of(built_by->text)),
                             1, (entry->marks & MARK_EXPIRED) != 0,
                             (entry->marks & MARK_DAMAGED) != 0},
                 1);

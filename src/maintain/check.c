@@ -54,6 +54,11 @@ static bool adds_up(const cJSON *manifest, const char *list, const char *key) {
     return sum_over(manifest, list, key) == document_count(manifest, key);
 }
 
+static uint64_t rows_as_built(const Partition *partition) {
+    return document_count(partition->manifest, "rows") +
+           document_count(partition->manifest, "erased_rows");
+}
+
 /* False if the day has no such partition to compare with. Its own check reports why. */
 static bool rows_of_sibling(const Warehouse *warehouse, const Schema *table, Day day,
                             uint64_t *rows) {
@@ -61,7 +66,7 @@ static bool rows_of_sibling(const Warehouse *warehouse, const Schema *table, Day
     Partition sibling;
     bool known = partition_open(&sibling, warehouse, &entry, &(Error){0}) && sibling.manifest &&
                  !(entry.marks & MARK_EXPIRED);
-    *rows = document_count(sibling.manifest, "rows");
+    *rows = rows_as_built(&sibling);
     partition_close(&sibling);
     return known;
 }
@@ -73,12 +78,13 @@ static const char *fault_in_accounting(const Warehouse *warehouse, const LogSour
     uint64_t rejected = 0, kept = document_count(counts, "kept"), rows;
     cJSON_ArrayForEach (reason, reasons) rejected += document_count(reasons, reason->string);
     if (document_count(counts, "lines") + document_count(counts, "carried_in") !=
-        kept + document_count(counts, "duplicates") + document_count(counts, "blank") + rejected)
+        kept + document_count(counts, "duplicates") + document_count(counts, "blank") +
+            document_count(counts, "forgotten") + rejected)
         return "its counts do not account for every line";
     /* A mall line gives any number of rows, so its counts list them by table. */
     const cJSON *own = document_get(document_get(counts, "tables"), day->entry.table);
     if (!(day->entry.marks & MARK_EXPIRED) &&
-        (own ? document_count(own, "rows") : kept) != document_count(day->manifest, "rows"))
+        (own ? document_count(own, "rows") : kept) != rows_as_built(day))
         return "its rows are not as many as the lines kept";
     if (rows_of_sibling(warehouse, source->rejected, day->entry.day, &rows) &&
         rows != rejected + document_count(counts, "bad_element"))

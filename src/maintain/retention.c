@@ -153,11 +153,7 @@ static bool copy_carried_rows(const Partition *old, TableWriter *writer, Error *
 }
 
 static bool expire_table(Commit *commit, const Partition *old, Error *err) {
-    static const char *const rewritten[] = {"checksum", "columns", "hidden_columns", "key",
-                                            "files"};
-    cJSON *details = cJSON_Duplicate(old->manifest, true);
-    for (size_t i = 0; i < COUNT_OF(rewritten); i++)
-        cJSON_DeleteItemFromObjectCaseSensitive(details, rewritten[i]);
+    cJSON *details = partition_details(old);
     TableWriter writer = {0};
     bool ok = table_writer_open(&writer, commit, &old->schema, old->entry.day, NULL, err) &&
               (!may_carry_lines(&old->entry) || copy_carried_rows(old, &writer, err)) &&

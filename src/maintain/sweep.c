@@ -5,6 +5,8 @@
 #include "store/commit.h"
 #include "store/log.h"
 
+#include <errno.h>
+
 /* The files of some partitions. */
 typedef struct {
     Needed partitions;
@@ -14,6 +16,7 @@ typedef struct {
 
 typedef struct {
     Warehouse *warehouse;
+    bool spares_nothing;
     Inventory inventory;
     int64_t cut_off;  /* what has happened since is recent */
     Warehouse replay; /* the state up to which records have been read */
@@ -108,7 +111,8 @@ static bool survey(Sweep *sweep, Error *err) {
     if (!inventory_take(&sweep->inventory, warehouse, err) ||
         !log_highest_number(warehouse, &highest, err))
         return false;
-    sweep->cut_off = find_cut_off(&sweep->inventory, grace_start);
+    sweep->cut_off =
+        sweep->spares_nothing ? INT64_MAX : find_cut_off(&sweep->inventory, grace_start);
     if (!replay_to(sweep, highest, false, err)) return false;
     hold_state(&sweep->current, &sweep->replay.entries);
     return hold_files(&sweep->current, &sweep->replay, err);
@@ -163,8 +167,9 @@ static bool delete_files(const Sweep *sweep, bool dry_run, cJSON *result, Error 
     return memory_check(err);
 }
 
-bool sweep_files(Warehouse *warehouse, bool dry_run, cJSON *result, Error *err) {
-    Sweep sweep = {warehouse, .replay.path = warehouse->path};
+static bool sweep_warehouse(Warehouse *warehouse, bool spares_nothing, bool dry_run, cJSON *result,
+                            Error *err) {
+    Sweep sweep = {warehouse, spares_nothing, .replay.path = warehouse->path};
     /* With no record at all, the files may be all that is left of a warehouse. */
     bool ok = (!warehouse->commit_count || survey(&sweep, err)) &&
               (dry_run || (log_sync(warehouse, err) && raise_fence(&sweep, err))) &&
@@ -174,4 +179,25 @@ bool sweep_files(Warehouse *warehouse, bool dry_run, cJSON *result, Error *err) 
     warehouse_close(&sweep.replay);
     inventory_free(&sweep.inventory);
     return ok;
+}
+
+bool sweep_files(Warehouse *warehouse, bool dry_run, cJSON *result, Error *err) {
+    return sweep_warehouse(warehouse, false, dry_run, result, err);
+}
+
+bool sweep_all_files(Warehouse *warehouse, cJSON *result, Error *err) {
+    if (!sweep_warehouse(warehouse, true, false, result, err)) return false;
+    Path synced = {{0}};
+    const cJSON *path;
+    cJSON_ArrayForEach (path, document_get(result, "deleted")) {
+        const Path folder =
+            path_parent(path_format("%s/%s", warehouse->path, path->valuestring).text);
+        if (strcmp(folder.text, synced.text) == 0) continue;
+        synced = folder;
+        /* An empty folder has gone with its files. */
+        if (!io_sync_folder(folder.text, err) &&
+            (err->system_code != ENOENT || !io_sync_folder(path_parent(folder.text).text, err)))
+            return false;
+    }
+    return true;
 }

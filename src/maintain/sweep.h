@@ -11,4 +11,8 @@
 /* For one process. Adds to the object `result` the array "deleted" of paths, "deleted_bytes", and
  * "spared_files" and "spared_bytes" for what only the grace period keeps. */
 MUST_USE bool sweep_files(Warehouse *warehouse, bool dry_run, cJSON *result, Error *err);
+/* The same with no grace at all, whatever the clocks say, and so that a power cut undoes none of
+ * it.
+ */
+MUST_USE bool sweep_all_files(Warehouse *warehouse, cJSON *result, Error *err);
 #endif

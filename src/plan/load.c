@@ -272,14 +272,18 @@ static bool put_day(Load *load, Commit *commit, LoadDay *day, bool *changes, Err
     return ok;
 }
 
-static bool is_behind_fence(const Load *load) {
-    return load->staging.footing.time <= load->warehouse->fence.time;
+/* Whether the stored files may be gone, or may hold someone who has since been forgotten. */
+static bool must_store_again(const Load *load) {
+    return load->staging.footing.time <= load->warehouse->fence.time ||
+           commit_misses_erasure(&load->staging);
 }
 
 static bool attempt_commit(void *context, Error *err) {
     bool ok = false, any_changes = false;
     Load *load = context;
-    if (is_behind_fence(load))
+    if (commit_misses_erasure(&load->staging))
+        return FAIL(err, "Run the same command again.", "someone was forgotten during this load");
+    if (must_store_again(load))
         return FAIL(err, GRACE_HINT, "gc deleted files that this load may need");
     Commit commit;
     commit_begin(&commit, load->warehouse);
@@ -310,7 +314,7 @@ static bool can_read_again(const Input *input) {
     return true;
 }
 
-/* The whole load is done again only if gc has taken its stored files. */
+/* The whole load is done again only if its stored files will not do. */
 static bool attempt_load(void *blank, Error *err) {
     bool ok = false;
     Load load = *(const Load *)blank;
@@ -327,7 +331,7 @@ static bool attempt_load(void *blank, Error *err) {
     ok = true;
 done:
     if (!ok && (err->kind == ERROR_FAILED || err->kind == ERROR_CONFLICT)) {
-        const bool lost_files = !load.staging.visible && is_behind_fence(&load);
+        const bool lost_files = !load.staging.visible && must_store_again(&load);
         err->kind = lost_files && can_read_again(&load.input) ? ERROR_CONFLICT : ERROR_FAILED;
         if (!can_read_again(&load.input)) err->system_code = 0; /* or gc might yet be blamed */
     }

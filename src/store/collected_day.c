@@ -1,7 +1,7 @@
 #include "store/collected_day.h"
 
 #include "base/packed.h"
-#include "input/stream.h"
+#include "input/lines.h"
 #include "store/deflate.h"
 
 /* Less text than this compresses badly alone, so it is joined to its neighbours. */
@@ -31,10 +31,13 @@ bool collected_day_open(CollectedDay *day, Commit *commit, const char *table, Da
         if (log->server) note_log(day, log->sums.identity, str_of(log->server));
         if (day->known.count == i) note_log(day, (Hash128){i, 0}, STR("/"));
     }
-    return memory_check(err);
+    const LineScreening *screening = commit->warehouse->screening;
+    return memory_check(err) &&
+           (!screening || screening->open(&day->screen, commit->warehouse, table, err));
 }
 
 void collected_day_close(CollectedDay *day) {
+    if (day->screen) day->writer.commit->warehouse->screening->close(day->screen);
     raw_writer_close(&day->writer);
     raw_free(&day->raw);
     dict_free(&day->known);
@@ -129,6 +132,23 @@ static void admit_lines(const Parcel *parcel, const Buf *ranges, Buf *text, LogS
     text->len = (size_t)(kept - text->data);
 }
 
+/* The log's header, if it has one, is in its first stored piece, or else starts these lines. */
+static bool screen_lines(CollectedDay *day, const RawLog *log, const Parcel *parcel, Error *err) {
+    const LineScreening *screening = day->writer.commit->warehouse->screening;
+    const bool starts_file = parcel->from == 0 && parcel->spans.len;
+    const InputFile file = input_stored_file(log->name, log->pieces, log->piece_count);
+    if (day->screened_log != log || starts_file) {
+        day->screened_log = log;
+        if (!screening->start_file(day->screen, day->day,
+                                   starts_file || !log->piece_count ? NULL : &file,
+                                   (Str){day->text.data, min_size(day->text.len, FILE_START)}, err))
+            return false;
+    }
+    Charset bytes; /* Collected lines are cut at LF, and taken as UTF-8. */
+    return charset_open(&bytes, NULL, err) &&
+           screening->screen(day->screen, &bytes, day->text.data, day->text.len, err);
+}
+
 static bool add_parcel(CollectedDay *day, RawLog *log, const Parcel *parcel, Buf *ranges,
                        Collected *tally, Error *err) {
     Buf *text = &day->text;
@@ -136,7 +156,8 @@ static bool add_parcel(CollectedDay *day, RawLog *log, const Parcel *parcel, Buf
     admit_lines(parcel, ranges, text, &log->sums, tally);
     if (parcel->spans.len) ranges_add(ranges, (Range){parcel->from, parcel->to});
     day->changed |= text->len > 0;
-    return text->len == parcel->text_bytes && text->len >= WORTH_A_MEMBER
+    if (day->screen && text->len && !screen_lines(day, log, parcel, err)) return false;
+    return !day->screen && text->len == parcel->text_bytes && text->len >= WORTH_A_MEMBER
                ? write_members(day, parcel->gzip, text->len, err)
                : write_text(day, buf_str(text), err);
 }
@@ -159,6 +180,7 @@ bool collected_day_add(CollectedDay *day, const Parcel *parcels, size_t count, C
     Buf ranges = {0};
     RawLog *log = log_of(day, parcels);
     TRY((log || FAIL_MEMORY(err)) && memory_check(err));
+    day->screened_log = NULL;
     buf_append(&ranges, log->ranges, log->range_count * sizeof(Range));
     /* A file's start may arrive late, and may be its header. */
     const bool goes_first = parcels->from == 0 && !ranges_hold(&ranges, 0);

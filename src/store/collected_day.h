@@ -2,6 +2,7 @@
 #ifndef DAYBOOK_COLLECTED_DAY_H
 #define DAYBOOK_COLLECTED_DAY_H
 #include "store/collected.h"
+#include "store/line_screen.h"
 #include "store/parcel.h"
 #include "store/raw_writer.h"
 
@@ -11,6 +12,8 @@ typedef struct {
     Dict known; /* each log's identity and server, beside `raw.logs` */
     RawWriter writer;
     bool changed;
+    LogScreen *screen; /* NULL if nobody is forgotten */
+    const RawLog *screened_log;
     Buf text;    /* of the parcel or piece at hand */
     Buf pending; /* lines that wait for more, to be compressed together */
 } CollectedDay;

@@ -16,6 +16,7 @@ void commit_begin(Commit *commit, Warehouse *warehouse) {
     int64_t now = time_now();
     if (now <= warehouse->fence.time) now = warehouse->fence.time + 1;
     *commit = (Commit){warehouse, unique_name_at(now), .footing = {now, warehouse->commit_count}};
+    commit->erasures = warehouse_find(warehouse, FORGOTTEN_TABLE, DAY_NONE).content;
     comm_broadcast(&commit->id, sizeof commit->id);
     comm_broadcast(&commit->footing, sizeof commit->footing);
 }
@@ -132,6 +133,7 @@ bool commit_put(Commit *commit, const char *table, Day day, cJSON *manifest, Has
     entry.id = commit->id;
     entry.content = content;
     entry.marks = 0;
+    entry.first_id = (UniqueName){{0}};
     entry.rows = document_count(manifest, document_get(manifest, "rows") ? "rows" : "lines");
     entry.basis = document_hash(manifest, "basis");
     return COMM_ON_ROOT(write_manifest(commit, &entry, manifest, err), err);
@@ -148,6 +150,18 @@ void commit_expire(Commit *commit, const Entry *old) {
     if (!change) return;
     change->content = old->content;
     change->marks |= MARK_EXPIRED | (old->marks & MARK_FROZEN);
+}
+
+void commit_stand_in(Commit *commit, const Entry *old) {
+    Entry *change = change_to(commit, old);
+    if (!change) return;
+    change->marks = old->marks;
+    change->first_id = *old->first_id.text ? old->first_id : old->id;
+}
+
+bool commit_misses_erasure(const Commit *commit) {
+    return !hash_equal(commit->erasures,
+                       warehouse_find(commit->warehouse, FORGOTTEN_TABLE, DAY_NONE).content);
 }
 
 void commit_drop(Commit *commit, const char *table, Day day) {
@@ -219,6 +233,11 @@ static bool check_no_conflict(const Commit *commit, Error *err) {
     if ((!entry_exists(&required) && !check_unchanged(&commit->required, required, err)) ||
         !check_unchanged(last, warehouse_before(warehouse, last->table, INT32_MAX), err))
         return false;
+    if (commit->changes.len && commit_misses_erasure(commit)) {
+        error_set(err, ERROR_CONFLICT, "Nothing was published. Run the same command again.",
+                  "someone was forgotten while this work was under way");
+        return false;
+    }
     if (!commit->changes.len || (commit->footing.time > warehouse->fence.time &&
                                  commit->footing.commit >= warehouse->fence.commit))
         return true;

@@ -15,6 +15,7 @@ typedef struct {
     UniqueName id;
     Fence footing;     /* when its oldest file was begun, and the snapshot that it started from */
     Fence fence;       /* gc sets this to move the warehouse's */
+    Hash128 erasures;  /* the `content` of FORGOTTEN_TABLE that the work has heeded */
     Entry last;        /* of commit_depend_on_last */
     Entry required;    /* of commit_require */
     Buf changes;       /* Entry, on rank 0 */
@@ -56,6 +57,10 @@ void commit_require(Commit *commit, const char *table, Day day);
 void commit_mark(Commit *commit, const char *table, Day day, unsigned set, unsigned clear);
 /* Says that what this commit has put is what remains of `old` once its rows have expired. */
 void commit_expire(Commit *commit, const Entry *old);
+/* Says that what this commit has put is `old`, less the people who are forgotten. */
+void commit_stand_in(Commit *commit, const Entry *old);
+/* Whether someone has been forgotten since the commit began, so that it cannot be published. */
+bool commit_misses_erasure(const Commit *commit);
 /* Withdraws a partition. If there is none, it is a conflict when another writer makes it first. */
 void commit_drop(Commit *commit, const char *table, Day day);
 

@@ -63,3 +63,12 @@ void partition_close(Partition *partition) {
 Path partition_file(const Partition *partition, const cJSON *file) {
     return path_format("%s/%s", partition->folder, path_name(document_text(file, "path")));
 }
+
+cJSON *partition_details(const Partition *partition) {
+    static const char *const rewritten[] = {"checksum", "columns", "hidden_columns", "key",
+                                            "files"};
+    cJSON *details = cJSON_Duplicate(partition->manifest, true);
+    for (size_t i = 0; i < COUNT_OF(rewritten); i++)
+        cJSON_DeleteItemFromObjectCaseSensitive(details, rewritten[i]);
+    return details;
+}

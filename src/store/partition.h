@@ -21,6 +21,8 @@ void partition_close(Partition *partition);
 
 /* The path of a file that the manifest lists, by its "path". */
 Path partition_file(const Partition *partition, const cJSON *file);
+/* A copy of what the manifest says besides its columns and files, for one that replaces it. */
+cJSON *partition_details(const Partition *partition);
 /* Adds a table's columns and key to a manifest. */
 void manifest_set_schema(cJSON *manifest, const Schema *schema);
 #endif

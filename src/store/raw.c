@@ -2,6 +2,7 @@
 
 #include "comm/comm.h"
 #include "input/stream.h"
+#include "store/mentions.h"
 #include "store/raw_writer.h"
 
 static StoredFile *stored_file(const RawLogs *raw, uint32_t number) {
@@ -251,8 +252,31 @@ static void fill_manifest(const RawLogs *raw, LogSums total, cJSON *manifest) {
     buf_free(&counts);
 }
 
+bool raw_mask_names(RawLogs *raw, Forgotten *forgotten) {
+    bool masked = false;
+    for (size_t i = 0; forgotten->bits & ID_DISTINCTIVE && i < raw_count(raw); i++) {
+        const char **names[] = {&raw_log(raw, i)->name, &raw_log(raw, i)->source};
+        for (size_t n = 0; n < COUNT_OF(names); n++) {
+            char *copy = arena_printf(&raw->arena, "%s", *names[n]);
+            if (!copy || !forgotten_mask_name(forgotten, copy, strlen(copy))) continue;
+            *names[n] = copy;
+            masked = true;
+        }
+    }
+    return masked;
+}
+
+static bool leave_out_forgotten_names(const Warehouse *warehouse, RawLogs *raw, Error *err) {
+    Forgotten forgotten = {0};
+    const bool ok = forgotten_read(&forgotten, warehouse, err);
+    if (ok) raw_mask_names(raw, &forgotten);
+    forgotten_free(&forgotten);
+    return ok;
+}
+
 bool raw_put(Commit *commit, const char *table, Day day, RawLogs *raw, Error *err) {
-    if (!COMM_ON_ROOT(memory_check(err) && leave_out_unused_bytes(commit, table, day, raw, err),
+    if (!COMM_ON_ROOT(memory_check(err) && leave_out_forgotten_names(commit->warehouse, raw, err) &&
+                          leave_out_unused_bytes(commit, table, day, raw, err),
                       err))
         return false;
     cJSON *manifest = cJSON_CreateObject();

@@ -11,7 +11,7 @@
 #ifndef DAYBOOK_RAW_H
 #define DAYBOOK_RAW_H
 #include "input/input.h"
-#include "store/commit.h"
+#include "store/forgotten.h"
 #include "store/partition.h"
 
 #define LOG_HEAD KIB
@@ -84,6 +84,9 @@ MUST_USE bool raw_read(const Warehouse *warehouse, const char *table, Day day, R
 bool raw_log_is_sound(const RawLogs *raw, const RawLog *log);
 /* Adds the partition's logs to `input`, under the names that they were loaded with. */
 MUST_USE bool raw_add_to_input(const Partition *partition, Input *input, Error *err);
+
+/* Masks the forgotten values in the logs' names, and says whether there were any. */
+bool raw_mask_names(RawLogs *raw, Forgotten *forgotten);
 
 /* Collective; only rank 0's `raw` counts. Makes its logs the day's partition. Those that share a
  * stored file with a log that is gone are first copied to a new one, and changed to say so. */

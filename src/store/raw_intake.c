@@ -4,6 +4,7 @@
 #include "comm/comm.h"
 #include "input/message.h"
 #include "input/share.h"
+#include "store/line_screen.h"
 #include "store/raw_writer.h"
 
 #include <stdlib.h>
@@ -19,6 +20,9 @@ typedef struct {
     RawWriter writer;
     LogSums *sums; /* of each file */
     Buf listing;   /* for each split that was written: its number, its pieces, and their paths */
+
+    LogScreen *screen; /* NULL if nobody is forgotten */
+    Buf screened;      /* the run or line that waits for it */
 
     /* A line that comes in parts. */
     bool in_line;
@@ -59,6 +63,33 @@ static void measure_part(Taker *taker, Run run, LogSums *sums) {
                    run.bytes.ptr[run.bytes.len - 1]);
 }
 
+static const LineScreening *screening_of(const Taker *taker) {
+    return taker->intake->commit ? taker->intake->commit->warehouse->screening : NULL;
+}
+
+static bool write_screened(Taker *taker, Run run, Error *err) {
+    Buf *text = &taker->screened;
+    if (!taker->in_line) text->len = 0;
+    buf_append_str(text, run.bytes);
+    if (run.kind == RUN_PART && text->len < SCREENED_LINE) return memory_check(err);
+    const size_t len = text->len;
+    text->len = 0;
+    return screening_of(taker)->screen(taker->screen, &taker->share.reader.charset, text->data, len,
+                                       err) &&
+           raw_writer_add(&taker->writer, (Str){text->data, len}, err);
+}
+
+/* A pipe can be opened only once, so its start is taken from the reader. */
+static bool start_screen(Taker *taker, Error *err) {
+    Share *share = &taker->share;
+    const size_t file = share->split->file;
+    const bool at_start = share->split->from == 0;
+    return (!at_start || lines_peek(&share->reader, FILE_START, &taker->screened, err)) &&
+           screening_of(taker)->start_file(taker->screen, taker->intake->days[file],
+                                           at_start ? NULL : input_file(share->input, file),
+                                           buf_str(&taker->screened), err);
+}
+
 static bool write_run(Taker *taker, Run run, Error *err) {
     RawWriter *writer = &taker->writer;
     const Charset *charset = &taker->share.reader.charset;
@@ -70,7 +101,8 @@ static bool write_run(Taker *taker, Run run, Error *err) {
         taker->pieces_before_line = writer->pieces.len;
     }
     bool lacks_end = run.kind == RUN_LAST_PART && !charset_first_line(charset, run.bytes);
-    return raw_writer_add(writer, run.bytes, err) &&
+    return (taker->screen ? write_screened(taker, run, err)
+                          : raw_writer_add(writer, run.bytes, err)) &&
            (!lacks_end || raw_writer_pad(writer, (Str){charset->line_feed, charset->width}, err));
 }
 
@@ -102,6 +134,7 @@ static bool take_split(Taker *taker, Error *err) {
         if (!stream_peek(share->reader.stream, LOG_HEAD, &head, err)) return false;
         sums->head = hash64(head);
     }
+    if (taker->screen && !start_screen(taker, err)) return false;
     taker->in_line = false;
     for (Run run;; taker->in_line = run.kind == RUN_PART) {
         if (!share_next_run(share, &run, err)) return survive_damage(taker, sums, err);
@@ -121,6 +154,9 @@ static bool take_share(Taker *taker, Error *err) {
         return false;
     taker->sums = memory_new(input_count(intake->input), sizeof *taker->sums);
     if (!taker->sums) return FAIL_MEMORY(err);
+    if (screening_of(taker) &&
+        !screening_of(taker)->open(&taker->screen, intake->commit->warehouse, intake->table, err))
+        return false;
     while (share_next_split(&taker->share))
         if (!take_split(taker, err) || !list_split(taker, err)) return false;
     return raw_output_finish(&taker->writer.output, taker->writer.raw, err);
@@ -187,6 +223,8 @@ bool raw_take_in(const Intake *intake, RawLogs *raw, Error *err) {
     TRY(gather_files(&written, &files, err) && comm_gather(&taker.listing, err));
     ok = COMM_ON_ROOT(join_splits(&taker, &files, raw, err), err);
 done:
+    if (taker.screen) screening_of(&taker)->close(taker.screen);
+    buf_free(&taker.screened);
     share_close(&taker.share);
     raw_writer_close(&taker.writer);
     buf_free(&taker.listing);

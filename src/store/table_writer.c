@@ -122,6 +122,22 @@ static bool write_file(TableWriter *writer, Error *err) {
     return true;
 }
 
+bool table_writer_keep_file(TableWriter *writer, const cJSON *listed, Error *err) {
+    if (!write_file(writer, err)) return false;
+    const cJSON *index = document_get(listed, "index");
+    WrittenFile kept = {.sequence = BUF_COUNT(&writer->listing, WrittenFile),
+                        document_count(listed, "rows"),
+                        document_count(listed, "bytes"),
+                        document_count(listed, "first_bucket"),
+                        document_count(listed, "last_bucket"),
+                        document_hash(listed, "checksum"),
+                        {document_count(index, "offset"), document_count(index, "bytes"),
+                         document_hash(index, "checksum").low}};
+    snprintf(kept.name, sizeof kept.name, "%s", document_text(listed, "path"));
+    buf_append(&writer->listing, &kept, sizeof kept);
+    return memory_check(err);
+}
+
 bool table_writer_end_group(TableWriter *writer, Error *err) {
     const size_t memory = writer->memory;
     /* A file is held in memory twice while it is laid out. So files start small, and grow only on

@@ -41,6 +41,10 @@ MUST_USE static inline bool table_writer_end_row(TableWriter *writer, Error *err
     return LIKELY(!group_end_row(&writer->group)) || table_writer_end_group(writer, err);
 }
 
+/* For a partition that is rewritten by one rank: the next rows are those of a file that the old
+ * manifest lists, which stays as it is. */
+MUST_USE bool table_writer_keep_file(TableWriter *writer, const cJSON *listed, Error *err);
+
 /* Writes what is left, and gives back the writer's working memory. */
 MUST_USE bool table_writer_flush(TableWriter *writer, Error *err);
 /* Collective. Gathers the ranks' files into a manifest, and puts it in the commit. `details` may be

@@ -137,6 +137,8 @@ cJSON *entry_to_document(const Entry *entry) {
     if (entry_exists(entry)) document_set_hash(document, "content", entry->content);
     if (entry_exists(entry)) document_set_count(document, "rows", entry->rows);
     if (entry_exists(entry) && entry->basis.low) document_set_hash(document, "basis", entry->basis);
+    if (entry_exists(entry) && *entry->first_id.text)
+        cJSON_AddStringToObject(document, "first_id", entry->first_id.text);
     for (size_t bit = 0; bit < COUNT_OF(mark_names); bit++)
         if (entry->marks >> bit & 1) cJSON_AddTrueToObject(document, mark_names[bit]);
     return document;
@@ -151,6 +153,7 @@ bool entry_is_sound(const Entry *entry) {
     return memchr(table, 0, sizeof entry->table) && *table && !strstr(table, "..") &&
            is_made_of(table, "abcdefghijklmnopqrstuvwxyz0123456789_.") &&
            memchr(id, 0, sizeof entry->id) && is_made_of(id, "0123456789abcdef") &&
+           memchr(entry->first_id.text, 0, sizeof entry->first_id) &&
            (entry->day == DAY_NONE || day_in_calendar(entry->day));
 }
 
@@ -164,6 +167,8 @@ bool entry_from_document(const cJSON *document, Entry *entry) {
     for (size_t bit = 0; bit < COUNT_OF(mark_names); bit++)
         if (cJSON_IsTrue(document_get(document, mark_names[bit]))) entry->marks |= 1u << bit;
     snprintf(entry->id.text, sizeof entry->id.text, "%.*s", (int)strcspn(name, "."), name);
+    snprintf(entry->first_id.text, sizeof entry->first_id.text, "%s",
+             document_text(document, "first_id"));
     return strcmp(table, entry->table) == 0 && (!*dt || day_parse(str_of(dt), &entry->day)) &&
            entry_is_sound(entry) &&
            strcmp(manifest, entry_exists(entry) ? manifest_path(entry).text : "") == 0;

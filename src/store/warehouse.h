@@ -29,9 +29,15 @@ typedef struct {
     uint64_t marks;  /* Mark bits */
     uint64_t rows;   /* its manifest's "rows"; of raw logs, the "lines" */
     Hash128 basis;   /* its manifest's "basis", if a job built it: see plan/job_plan.h */
+    /* If `forget` has rewritten it: the `id` that it had. Its `content` is also still the old one,
+     * so that nothing turns stale. */
+    UniqueName first_id;
 } Entry;
 
 static inline bool entry_exists(const Entry *entry) { return *entry->id.text; }
+
+/* See forgotten.h. */
+#define FORGOTTEN_TABLE "meta.forgotten"
 
 /* What gc may have deleted. It publishes this first, and no writer behind it can then publish. */
 typedef struct {
@@ -44,6 +50,7 @@ typedef struct {
 typedef struct {
     const char *path;
     const Settings *settings;
+    const struct LineScreening *screening; /* for one that takes in logs: see line_screen.h */
     Budget budget;
     Zone zone;
     uint64_t commit_count;

@@ -174,8 +174,8 @@ def reference(**place):
 
 
 def checkpoint(*entries, zone=b"+08:00"):
-    packed = [struct.pack("<68si24s48x", *entry) for entry in entries]
-    return parts(CHECKPOINT, struct.pack("<3Q16x64s", 144, 1, 64, zone) + b"".join(packed))
+    packed = [struct.pack("<68si24s72x", *entry) for entry in entries]
+    return parts(CHECKPOINT, struct.pack("<3Q16x64s", 168, 1, 64, zone) + b"".join(packed))
 
 
 def stored():

@@ -1,0 +1,105 @@
+#include "store/cell_screen.h"
+
+#define OWNERS "account,deviceid,mid,mid_id,user_id,uid,guid,tmp_id,person,order_id,id"
+
+typedef struct {
+    ColumnRole role;
+    bool is_at_stake;
+} Watched;
+
+static bool is_listed(const char *name, const char *list) {
+    for (Str rest = str_of(list), item; str_split(&rest, ',', &item);)
+        if (str_same_name(item, str_of(name))) return true;
+    return false;
+}
+
+static unsigned kinds_of(const Schema *schema, const Column *column, TableTraits traits) {
+    const unsigned kinds = traits.kinds;
+    if (strcmp(column->name, "id") == 0)
+        return kinds & (strstr(schema->name, "user_info")    ? ID_USER
+                        : strstr(schema->name, "order_info") ? ID_ORDER
+                                                             : 0);
+    if (strcmp(column->name, "person") == 0 && column->type == TYPE_INTEGER) return kinds & ID_GUID;
+    const unsigned named = kinds_named_by(str_of(column->name), IDS_OF_ALL);
+    /* The app's user_id is a guid, and an integer. The mall's is text. */
+    const bool is_guid = named == ID_USER && traits.is_from_app &&
+                         (column->type == TYPE_INTEGER || !(kinds & ID_USER));
+    return is_guid ? ID_GUID : named & kinds;
+}
+
+ColumnRole column_role(const Schema *schema, size_t column, TableTraits traits) {
+    const Column *own = &schema->columns[column];
+    const Str name = str_of(own->name);
+    ColumnRole role = {.kinds = kinds_of(schema, own, traits)};
+    role.owns = role.kinds && is_listed(own->name, OWNERS) &&
+                !(traits.is_log && strcmp(own->name, "userid") == 0);
+    /* An integer under a longer name, such as new_guid, is likelier to be a count. */
+    if (own->type != TYPE_TEXT && !role.owns) role.kinds = 0;
+    if (own->type == TYPE_MAP || traits.is_users || str_ends_with(name, STR("json")))
+        role.within = traits.kinds & IDS_NAMED;
+    role.is_loose = traits.is_users && !role.kinds && !str_ends_with(name, STR("id"));
+    /* Masked, the key would be in the wrong bucket. */
+    role.owns |= (int)column == schema->key;
+    return role;
+}
+
+bool role_is_at_stake(ColumnRole role, ColumnType type, const Forgotten *forgotten) {
+    if (type == TYPE_TEXT || type == TYPE_MAP)
+        return forgotten->bits & (role.kinds ? role.kinds : role.within | ID_DISTINCTIVE);
+    return type == TYPE_INTEGER && forgotten->bits & role.kinds;
+}
+
+Fate cell_screen(Mentions *mentions, ColumnRole role, Str text, Buf *masked) {
+    if (role.kinds) {
+        if (!text.ptr || !forgotten_has(mentions->forgotten, text, role.kinds)) return FATE_KEPT;
+        if (buf_resize(masked, text.len, 1)) memset(masked->data, MASK, text.len);
+        return role.owns ? FATE_ERASED : FATE_MASKED;
+    }
+    if (!mentions_find(mentions, text, role.within)) return FATE_KEPT;
+    for (size_t i = 0; role.is_loose && i < mention_count(mentions); i++) {
+        const Mention *mention = mention_at(mentions, i);
+        if (mention->end - mention->start == text.len &&
+            (!mention->is_number || mention->bits & ID_DISTINCTIVE))
+            return FATE_ERASED;
+    }
+    masked->len = 0;
+    buf_append_str(masked, text);
+    if (masked->len < text.len || !mentions_mask(mentions, role.within, text, masked->data))
+        return FATE_KEPT;
+    return role.owns ? FATE_ERASED : FATE_MASKED;
+}
+
+void row_screen_open(RowScreen *screen, Forgotten *forgotten, const Schema *schema,
+                     TableTraits traits) {
+    bool is_at_stake = false;
+    screen->mentions.forgotten = forgotten;
+    screen->roles.len = 0;
+    for (size_t i = 0; forgotten->bits && i < schema->column_count; i++) {
+        const ColumnRole role = column_role(schema, i, traits);
+        const bool counts = role_is_at_stake(role, schema->columns[i].type, forgotten);
+        BUF_PUSH(&screen->roles, Watched, role, counts);
+        is_at_stake |= counts;
+    }
+    if (!is_at_stake) screen->roles.len = 0;
+}
+
+bool row_screen(RowScreen *screen, Str *cells) {
+    arena_free(&screen->cells);
+    for (size_t i = 0; i < BUF_COUNT(&screen->roles, Watched); i++) {
+        const Watched *column = &BUF_ITEMS(&screen->roles, Watched)[i];
+        if (!column->is_at_stake) continue;
+        const Fate fate = cell_screen(&screen->mentions, column->role, cells[i], &screen->masked);
+        if (fate == FATE_ERASED) return false;
+        if (fate == FATE_KEPT) continue;
+        cells[i] = arena_copy(&screen->cells, buf_str(&screen->masked));
+        if (!cells[i].ptr) return false;
+    }
+    return true;
+}
+
+void row_screen_close(RowScreen *screen) {
+    mentions_free(&screen->mentions);
+    buf_free(&screen->roles);
+    buf_free(&screen->masked);
+    arena_free(&screen->cells);
+}

@@ -1,0 +1,44 @@
+/* cell_screen.h: what erasure does to a table's rows, going by its columns' names and values. */
+#ifndef DAYBOOK_CELL_SCREEN_H
+#define DAYBOOK_CELL_SCREEN_H
+#include "store/mentions.h"
+#include "table/schema.h"
+
+/* Of a cell, a row or a line. The greater one holds. */
+typedef enum { FATE_KEPT, FATE_MASKED, FATE_ERASED } Fate;
+
+typedef struct {
+    unsigned kinds;   /* those that its source can have */
+    bool is_from_app; /* some of its rows are made from app logs */
+    bool is_log;      /* its rows are from log lines, whose other ids are only mentions */
+    bool is_users;    /* a user has named its columns, so an id may be in any */
+} TableTraits;
+
+typedef struct {
+    unsigned kinds;  /* of the id that the column holds; 0 if it is not known to hold one */
+    unsigned within; /* those that JSON in it may name */
+    bool owns;       /* a row that has the id there is that person's */
+    bool is_loose;   /* any id but a number counts, if it is all of the cell */
+} ColumnRole;
+
+ColumnRole column_role(const Schema *schema, size_t column, TableTraits traits);
+/* False if no cell of the column could have any other fate than to be kept. */
+bool role_is_at_stake(ColumnRole role, ColumnType type, const Forgotten *forgotten);
+/* For a padded text, or a number written out. If it is masked, `masked` is replaced with it. */
+Fate cell_screen(Mentions *mentions, ColumnRole role, Str text, Buf *masked);
+
+/* Screens the rows of a table that is being loaded. `RowScreen screen = {0}` passes all. */
+typedef struct {
+    Mentions mentions;
+    Buf roles; /* one for each column; none if nothing is at stake */
+    Buf masked;
+    Arena cells;
+} RowScreen;
+
+/* `forgotten` must outlive it. */
+void row_screen_open(RowScreen *screen, Forgotten *forgotten, const Schema *schema,
+                     TableTraits traits);
+/* Whether the row stays. Masked cells are replaced, until the next call. All must be padded. */
+bool row_screen(RowScreen *screen, Str *cells);
+void row_screen_close(RowScreen *screen);
+#endif

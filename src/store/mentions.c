@@ -1,0 +1,208 @@
+#include "store/mentions.h"
+
+#include "base/utf8.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+/* How far before a value its key is looked for. */
+enum { KEY_REACH = 256 };
+
+static bool ends_in_name(Str name, Str ending) {
+    for (size_t i = name.len; ending.len && i--;) {
+        if (name.ptr[i] == '_' || name.ptr[i] == '-') continue;
+        if (tolower((unsigned char)name.ptr[i]) != ending.ptr[--ending.len]) return false;
+        if (!ending.len) return true;
+    }
+    return false;
+}
+
+unsigned kinds_named_by(Str name, unsigned kinds) {
+    static const struct {
+        const char *ending;
+        unsigned kinds;
+    } names[] = {{"account", ID_ACCOUNT}, {"username", ID_ACCOUNT}, {"deviceid", ID_DEVICE},
+                 {"midid", ID_MID},       {"userid", ID_USER},      {"guid", ID_GUID},
+                 {"tmpid", ID_GUID}};
+    unsigned named = str_same_name(name, STR("uid"))       ? ID_USER
+                     : str_same_name(name, STR("mid"))     ? ID_MID
+                     : str_same_name(name, STR("orderid")) ? ID_ORDER
+                                                           : 0;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (ends_in_name(name, str_of(names[i].ending))) named |= names[i].kinds;
+    return named & kinds;
+}
+
+bool mention_is_meant(const Mention *mention, unsigned kinds) {
+    const unsigned named = kinds_named_by(mention->key, kinds & IDS_NAMED);
+    return named ? mention->is_value && named & mention->bits : mention->bits & ID_DISTINCTIVE;
+}
+
+/* The UTF-16 unit of the \u escape at `at`, or 0. */
+static uint32_t escaped_unit(Str text, size_t at) {
+    char digits[5] = {0};
+    if (at + 6 > text.len || memcmp(text.ptr + at, "\\u", 2) != 0) return 0;
+    memcpy(digits, text.ptr + at + 2, 4);
+    return strspn(digits, "0123456789abcdefABCDEF") == 4 ? (uint32_t)strtoul(digits, NULL, 16) : 0;
+}
+
+/* Unlike the scanner, takes any text, and notes in `places` where each byte came from. */
+static Str unescape(Mentions *mentions, Str text) {
+    char *const start = buf_resize(&mentions->unescaped, text.len, 1), *to = start;
+    uint32_t *places = buf_resize(&mentions->places, text.len + 1, sizeof *places);
+    if (!start || !places) return (Str){text.ptr, 0};
+    for (size_t at = 0; at < text.len;) {
+        const uint32_t from = (uint32_t)at;
+        const char *const before = to;
+        uint32_t code, low;
+        if (text.ptr[at] != '\\' || at + 1 == text.len) {
+            *to++ = text.ptr[at++];
+        } else if ((code = escaped_unit(text, at))) {
+            at += 6;
+            if (code - 0xD800 < 0x400 && (low = escaped_unit(text, at) - 0xDC00) < 0x400)
+                code = 0x10000 + ((code - 0xD800) << 10 | low), at += 6;
+            to = utf8_encode(to, code);
+        } else {
+            static const char letters[] = "bfnrt", meanings[] = "\b\f\n\r\t";
+            const char *letter = memchr(letters, text.ptr[at + 1], strlen(letters));
+            *to++ = (char)(letter ? meanings[letter - letters] : text.ptr[at + 1]);
+            at += 2;
+        }
+        for (const char *byte = before; byte < to; byte++) places[byte - start] = from;
+    }
+    places[to - start] = (uint32_t)text.len;
+    return str_between(start, to);
+}
+
+static size_t before_spaces(Str text, size_t at) {
+    while (at && is_space(text.ptr[at - 1])) at--;
+    return at;
+}
+
+/* The key whose colon comes just before `at`, or NULL. */
+static Str key_before(Str text, size_t at) {
+    at = before_spaces(text, at);
+    if (!at || text.ptr[at - 1] != ':') return STR_NULL;
+    at = before_spaces(text, at - 1);
+    if (!at || text.ptr[--at] != '"') return STR_NULL;
+    const size_t reach = min_size(at, KEY_REACH);
+    const char *quote = memrchr(text.ptr + at - reach, '"', reach);
+    return quote ? str_between(quote + 1, text.ptr + at) : STR_NULL;
+}
+
+static bool is_one_of(Str text, size_t at, const char *bytes) {
+    return at >= text.len || (text.ptr[at] && strchr(bytes, text.ptr[at]));
+}
+
+static void note_mention(Mentions *mentions, Str text, size_t start, size_t end, unsigned kinds) {
+    const Str value = {text.ptr + start, end - start};
+    Mention mention = {start, end, forgotten_bits(mentions->forgotten, value, DAY_NONE),
+                       key_before(text, start), .is_number = true};
+    if (!(mention.bits & kinds)) return;
+    for (size_t i = 0; i < value.len; i++) mention.is_number &= is_digit(value.ptr[i]);
+    mention.is_quoted = start && text.ptr[start - 1] == '"' && is_one_of(text, end, "\"\r\n");
+    mention.is_value = mention.key.ptr || mention.is_quoted;
+    mention.is_cell = is_one_of(text, start - 1, ",;|\t") && is_one_of(text, end, ",;|\t\r\n");
+    const size_t reach = min_size(start, KEY_REACH);
+    const char *quote = memrchr(value.ptr - reach, '"', reach);
+    if (!mention.key.ptr && quote) mention.key = key_before(text, (size_t)(quote - text.ptr));
+    buf_append(&mentions->found, &mention, sizeof mention);
+}
+
+static NEVER_INLINE void try_word(Mentions *mentions, Str text, size_t start, size_t end,
+                                  unsigned kinds) {
+    const Forgotten *forgotten = mentions->forgotten;
+    note_mention(mentions, text, start, end, kinds);
+    for (size_t i = 0; i < BUF_COUNT(&forgotten->odd_shapes, IdShape); i++) {
+        const IdShape shape = BUF_ITEMS(&forgotten->odd_shapes, IdShape)[i];
+        const size_t from = start - shape.word_start, to = from + shape.length;
+        if (shape.word_length == end - start && shape.word_start <= start && to <= text.len &&
+            (to == text.len || !is_word_byte((unsigned char)text.ptr[to])) &&
+            (!from || !is_word_byte((unsigned char)text.ptr[from - 1])) &&
+            forgotten_may_have(forgotten, (Str){text.ptr + from, shape.length}, kinds))
+            note_mention(mentions, text, from, to, kinds);
+    }
+}
+
+/* Bit N says whether byte N is a word's. */
+static ALWAYS_INLINE uint64_t word_bits(const char *at) {
+    char flags[64];
+    uint64_t bits = 0;
+    for (size_t i = 0; i < sizeof flags; i++) flags[i] = (char)is_word_byte((unsigned char)at[i]);
+    for (size_t i = 0; i < sizeof flags; i += 8)
+        bits |= word_at(flags + i) * 0x0102040810204080 >> 56 << i;
+    return bits;
+}
+
+PER_ROW static void find_in_words(Mentions *mentions, Str text, unsigned kinds) {
+    const Forgotten *forgotten = mentions->forgotten;
+    uint64_t in_word = 0;
+    for (size_t base = 0, start = 0; base <= text.len; base += 64) {
+        uint64_t bits = base < text.len ? word_bits(text.ptr + base) : 0;
+        if (text.len - base < 64) bits &= (UINT64_C(1) << (text.len - base)) - 1;
+        const uint64_t before = bits << 1 | in_word;
+        uint64_t starts = bits & ~before;
+        for (uint64_t ends = before & ~bits; ends; ends &= ends - 1, in_word = 0) {
+            const size_t end = base + (size_t)__builtin_ctzll(ends);
+            if (!in_word) start = base + (size_t)__builtin_ctzll(starts), starts &= starts - 1;
+            if (UNLIKELY(
+                    forgotten_may_have(forgotten, (Str){text.ptr + start, end - start}, kinds)))
+                try_word(mentions, text, start, end, kinds);
+        }
+        if (starts) start = base + (size_t)__builtin_ctzll(starts);
+        in_word = bits >> 63;
+    }
+}
+
+bool mentions_find(Mentions *mentions, Str text, unsigned kinds) {
+    mentions->found.len = 0;
+    if (!text.len) return false;
+    const bool has_escapes = memchr(text.ptr, '\\', text.len);
+    find_in_words(mentions, has_escapes ? unescape(mentions, text) : text, kinds | ID_DISTINCTIVE);
+    const uint32_t *places = BUF_ITEMS(&mentions->places, uint32_t);
+    for (size_t i = 0; has_escapes && i < mention_count(mentions); i++) {
+        Mention *mention = &BUF_ITEMS(&mentions->found, Mention)[i];
+        mention->start = places[mention->start];
+        mention->end = places[mention->end];
+    }
+    return mentions->found.len;
+}
+
+size_t mentions_mask(const Mentions *mentions, unsigned kinds, Str text, char *copy) {
+    size_t masked = 0, at = 0;
+    bool in_string = false;
+    const char *opening = memmem(text.ptr, text.len, "\":", 2);
+    for (size_t i = 0; i < mention_count(mentions); i++) {
+        const Mention *mention = mention_at(mentions, i);
+        if (!mention_is_meant(mention, kinds)) continue;
+        for (; at < mention->start; at += text.ptr[at] == '\\' ? 2 : 1)
+            in_string ^= text.ptr[at] == '"';
+        /* Outside a string of JSON, only a number can stand for a number. */
+        const bool is_bare = !in_string && opening && opening < text.ptr + mention->start;
+        memset(copy + mention->start, is_bare ? ' ' : MASK, mention->end - mention->start);
+        if (is_bare) copy[mention->start] = '0';
+        masked++;
+    }
+    return masked;
+}
+
+void mentions_free(Mentions *mentions) {
+    buf_free(&mentions->found);
+    buf_free(&mentions->unescaped);
+    buf_free(&mentions->places);
+}
+
+bool forgotten_mask_name(Forgotten *forgotten, char *name, size_t len) {
+    bool masked = false;
+    for (size_t start = 0; forgotten->bits & ID_DISTINCTIVE && start < len; start++) {
+        if (start && isalnum((unsigned char)name[start - 1])) continue;
+        for (size_t end = len; end > start; end--) {
+            if ((end < len && isalnum((unsigned char)name[end])) ||
+                !forgotten_has(forgotten, (Str){name + start, end - start}, ID_DISTINCTIVE))
+                continue;
+            memset(name + start, MASK, end - start);
+            masked = true;
+        }
+    }
+    return masked;
+}
