@@ -54,7 +54,7 @@ static int close_cursor(sqlite3_vtab_cursor *base) {
 
 static void stand_on(Cursor *cursor, uint32_t row) {
     const Holding *holding = cursor->holding;
-    if (row == NO_ROW && cursor->next_key < BUF_COUNT(&cursor->keys, uint32_t))
+    if (row == NO_ROW && cursor->index && cursor->next_key < BUF_COUNT(&cursor->keys, uint32_t))
         row = BUF_ITEMS(&cursor->index->first,
                         uint32_t)[BUF_ITEMS(&cursor->keys, uint32_t)[cursor->next_key++]];
     cursor->row = row;
