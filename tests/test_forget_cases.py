@@ -70,6 +70,7 @@ def test_a_short_id_matches_only_as_that_id(daybook):
 def test_a_distinctive_id_is_masked_wherever_others_mention_it(daybook, value):
     stars = "*" * len(value.encode())
     properties = {"url": f"/u/{value}?a=1", value: "k", "longer": f"{value}9x"}
+    properties["to_account"] = f"{value},bob"
     own = json.dumps(json.loads(event(account=value, deviceid="own")))  # with \u escapes
     bare = event(sessionid="bare", raw=f'"phone":{value}' if value.isdigit() else "")
     load(daybook, [own, event(properties=properties), bare, f"broken {value} line"])
@@ -80,7 +81,8 @@ def test_a_distinctive_id_is_masked_wherever_others_mention_it(daybook, value):
         assert sorted(column(rows, "sessionid")) == ["bare", "s"]
         (found,) = (dict(row["properties"]) for row in rows if row["sessionid"] == "s")
         assert found.pop("longer") == f"{value}9x"
-        assert json.dumps(found).replace("*", "") == '{"url": "/u/?a=1", "": "k"}'
+        unmasked = json.loads(json.dumps(found).replace("*", ""))
+        assert unmasked == {"url": "/u/?a=1", "": "k", "to_account": ",bob"}
         assert stars in found["url"]
         assert "".join(raw_lines(daybook)).count(json.dumps(value, ensure_ascii=False)[1:-1]) == 1
         assert build(daybook, "--dt", DAY, "--force")[0]["app"]["rejected"] == {}
@@ -137,16 +139,18 @@ def test_csv_and_other_encodings(daybook, tmp_path, encoding, mapping):
     settings = mapping | {"app.format": "csv", "app.encoding": encoding}
     rows = [f"{'who' if mapping else 'account'},deviceid,eventid,sessionid,timestamp,n"]
     rows += [f"张7,d,e,own,{NOON},1", f"李,d2,e,kept,{NOON},张7", f"张7,d,e,last,{NOON},2"]
+    rows[2:2] = ["李,d2,e,untimed,never,张7", "张7,d,e,own,never,3"]
     log = tmp_path / "a.csv"
     log.write_bytes("\r\n".join(rows).encode(encoding))
     daybook.run("load", "app", log, "--dt", DAY, settings=settings)
     build(daybook, settings=settings)
     daybook.run("forget", "--account", "张7")
     assert others(daybook) == ["kept"]
+    assert column(daybook.rows(REJECTED, DAY), "line") == [rows[2]]
     daybook.run("verify")
     for step in ["--force"], ["--input", f"app={log}"]:
         counts = build(daybook, "--dt", DAY, *step, settings=settings)[0]["app"]
-        assert (counts["kept"], counts["forgotten"], counts["rejected"]) == (1, 2, {})
+        assert (counts["kept"], counts["forgotten"], counts["rejected"]) == (1, 3, {"bad_timestamp": 1})
     daybook.run("unload", "app", "--dt", DAY, "--force")
     daybook.run("load", "app", log, "--dt", DAY, settings=settings)
     stored = holders(daybook, "own", "last", encoding=encoding.replace("16", "16-le"))
@@ -266,6 +270,21 @@ def test_collected_lines_the_inbox_and_a_collector_from_before(daybook, rig):
     collector.stop()
     assert build(daybook, "--dt", DAY)[0]["app"]["forgotten"] == 3
     assert others(daybook) == ["later", "stored", "waiting"] and not holders(daybook, ANN)
+
+
+def test_collected_csv_in_another_encoding(daybook, rig):
+    settings = {"app.format": "csv", "app.encoding": "gb18030"}
+    daybook.run("config", "app.format", "csv")
+    daybook.run("forget", "--account", "张7")
+    header = "account,deviceid,eventid,sessionid,timestamp,n\n".encode()
+    rows = f"张7,d,e,own,{NOON},1\n李,d2,e,kept,{NOON},张7\n".encode("gb18030")
+    for text, offset in (header + rows, 0), (rows, len(header + rows)):
+        collector = rig.serve(settings=settings)
+        assert post(collector, parcel(text, offset))[0] == 200
+        collector.stop()
+    counts = build(daybook, "--dt", DAY, settings=settings)[0]["app"]
+    assert (counts["kept"], counts["duplicates"], counts["forgotten"]) == (1, 1, 2)
+    assert not holders(daybook, ",own,")
 
 
 def test_damage_holds_up_nothing_else_and_is_told(daybook):

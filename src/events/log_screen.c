@@ -223,4 +223,15 @@ static bool start_file(LogScreen *screen, Day day, const InputFile *file, Str st
     return true;
 }
 
-const LineScreening log_screening = {open_screen, start_file, log_screen_lines, close_screen};
+static bool screen_lines(LogScreen *screen, Charset *charset, char *lines, size_t len, Error *err) {
+    if (charset) return log_screen_lines(screen, charset, lines, len, err);
+    Charset own;
+    bool ok =
+        charset_open(&own, settings_text(&screen->settings, screen->source->encoding_setting), err);
+    if (ok && own.width > 1) charset_close(&own), ok = charset_open(&own, NULL, err);
+    ok = ok && log_screen_lines(screen, &own, lines, len, err);
+    charset_close(&own);
+    return ok;
+}
+
+const LineScreening log_screening = {open_screen, start_file, screen_lines, close_screen};

@@ -59,6 +59,9 @@ static const char *advice_without_day(const Warehouse *warehouse, const Entry *e
     if (strcmp(entry->table, user_table.name) == 0 || strcmp(entry->table, tmpid_table.name) == 0)
         return RESTORE ". Ids cannot be worked out again: without a backup, load the logs into a "
                        "new warehouse, which gives new ids.";
+    if (strcmp(entry->table, FORGOTTEN_TABLE) == 0)
+        return RESTORE ". It lists whom `daybook forget` has erased, so until then nothing can be "
+                       "loaded or built.";
     if (strcmp(entry->table, AMAP_TABLE) == 0)
         return RESTORE ". Until then, days can be built only with geo.amap off.";
     if (strcmp(warehouse_find(warehouse, entry->table, DAY_NONE).id.text, entry->id.text) == 0)

@@ -59,7 +59,9 @@ bool cells_open(Cells *cells, Erasure *erasure, const Entry *entry, Error *err) 
     const LogSource *source = cells->holds_rejects ? log_source_of_table(entry->table) : NULL;
     if (source)
         cells->lines = (LogScreen){erasure->warehouse, source, .mentions.forgotten = pending};
-    return memory_check(err) && (!source || log_screen_start_day(&cells->lines, entry->day, err));
+    return memory_check(err) && (!source || log_screen_start_day(&cells->lines, entry->day, err)) &&
+           (!source || !cells->lines.app.wants_csv ||
+            raw_read(erasure->warehouse, source->raw->name, entry->day, &cells->raw, err));
 }
 
 bool cells_are_at_stake(const Cells *cells) {
@@ -152,17 +154,36 @@ static bool judge_plain(Cells *cells, size_t column, const ColumnData *data, Err
     return spare_other_keys(cells, data, err);
 }
 
-/* Each row has a verdict of its own here, since a CSV line is read by the header beside it. */
+/* Only a carried CSV line has its header beside it. The others' is in their log, if that is kept.
+ */
+static bool find_header(Cells *cells, Str header, Str file, Error *err) {
+    const RawLogs *raw = &cells->raw;
+    for (size_t i = 0; !header.ptr && i < raw_count(raw); i++) {
+        const RawLog *log = raw_log(raw, i);
+        if (!str_equal(str_of(log->name), file)) continue;
+        const InputFile stored = input_stored_file(log->name, log->pieces, log->piece_count);
+        return log_screening.start_file(&cells->lines, cells->lines.day, &stored, STR_NULL, err);
+    }
+    log_screen_start_text(&cells->lines, header);
+    return true;
+}
+
+/* Each row has a verdict of its own here, since a CSV line is read by its own header. */
 static bool judge_log_lines(Cells *cells, const ColumnData *lines, Error *err) {
-    const ColumnData *headers;
+    const ColumnData *headers, *files;
     Verdict *verdicts =
         buf_zeroed(&watched(cells, REJECTED_LINE)->verdicts, cells->reader.rows, sizeof *verdicts);
     if (!verdicts) return FAIL_MEMORY(err);
-    if (!table_reader_column(&cells->reader, REJECTED_HEADER, &headers, err)) return false;
+    if (!table_reader_column(&cells->reader, REJECTED_HEADER, &headers, err) ||
+        !table_reader_column(&cells->reader, REJECTED_FILE, &files, err))
+        return false;
     for (size_t row = 0; row < cells->reader.rows; row++) {
         Fate fate;
-        if (!row || headers->entries[row] != headers->entries[row - 1])
-            log_screen_start_text(&cells->lines, column_value(headers, row)->text);
+        if ((!row || headers->entries[row] != headers->entries[row - 1] ||
+             files->entries[row] != files->entries[row - 1]) &&
+            !find_header(cells, column_value(headers, row)->text, column_value(files, row)->text,
+                         err))
+            return false;
         char *line = copy_to_mask(cells, column_value(lines, row)->text);
         if (!log_screen_line(&cells->lines, line, cells->masked.len, &fate, err)) return false;
         verdicts[row] = verdict_of(cells, fate);
@@ -175,11 +196,10 @@ static bool judge_log_lines(Cells *cells, const ColumnData *lines, Error *err) {
 static Verdict judge_pair(Cells *cells, const Watched *column, const ColumnData *map,
                           MapPair pair) {
     if (LIKELY(!BUF_ITEMS(&column->verdicts, Verdict)[pair.text].fate)) return (Verdict){0};
-    const unsigned within = column->role.within;
-    return judge_text(
-        cells,
-        (ColumnRole){kinds_named_by(dict_get(&map->keys, pair.key), within), .within = within},
-        map->texts[pair.text]);
+    const Str key = dict_get(&map->keys, pair.key);
+    ColumnRole role = {kinds_named_by(key, column->role.within), .within = column->role.within};
+    role.is_plain = role.kinds && is_plain_id_name(key);
+    return judge_text(cells, role, map->texts[pair.text]);
 }
 
 static bool judge_map(Cells *cells, Watched *column, const ColumnData *map, Error *err) {
@@ -267,5 +287,6 @@ void cells_close(Cells *cells) {
     arena_free(&cells->texts);
     mentions_free(&cells->mentions);
     log_screen_close(&cells->lines);
+    raw_free(&cells->raw);
     table_reader_close(&cells->reader);
 }

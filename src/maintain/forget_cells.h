@@ -4,6 +4,7 @@
 #ifndef DAYBOOK_FORGET_CELLS_H
 #define DAYBOOK_FORGET_CELLS_H
 #include "maintain/forget_parts.h"
+#include "store/raw.h"
 #include "store/table_reader.h"
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
 
     Mentions mentions;
     LogScreen lines; /* for a table of rejected log lines */
+    RawLogs raw;     /* their logs, if they are CSV */
     bool holds_rejects;
     Buf columns;
     Buf masked, map_keys, map_values;

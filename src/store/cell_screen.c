@@ -1,24 +1,30 @@
 #include "store/cell_screen.h"
 
-#define OWNERS "account,deviceid,mid,mid_id,user_id,uid,guid,tmp_id,person,order_id,id"
-
 typedef struct {
     ColumnRole role;
     bool is_at_stake;
 } Watched;
 
-static bool is_listed(const char *name, const char *list) {
-    for (Str rest = str_of(list), item; str_split(&rest, ',', &item);)
-        if (str_same_name(item, str_of(name))) return true;
-    return false;
+/* What the column `id` holds. */
+static unsigned kind_of_rows(const Schema *schema, TableTraits traits) {
+    static const struct {
+        const char *table;
+        unsigned kind;
+    } tables[] = {{"user_info", ID_USER},
+                  {"dim_user_info_his", ID_USER},
+                  {"order_info", ID_ORDER},
+                  {"fact_order_info", ID_ORDER}};
+    const char *dot = strchr(schema->name, '.'), *name = dot ? dot + 1 : schema->name;
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        if (traits.is_users ? str_ends_with(str_of(name), str_of(tables[i].table))
+                            : strcmp(name, tables[i].table) == 0)
+            return tables[i].kind;
+    return 0;
 }
 
 static unsigned kinds_of(const Schema *schema, const Column *column, TableTraits traits) {
     const unsigned kinds = traits.kinds;
-    if (strcmp(column->name, "id") == 0)
-        return kinds & (strstr(schema->name, "user_info")    ? ID_USER
-                        : strstr(schema->name, "order_info") ? ID_ORDER
-                                                             : 0);
+    if (strcmp(column->name, "id") == 0) return kinds & kind_of_rows(schema, traits);
     if (strcmp(column->name, "person") == 0 && column->type == TYPE_INTEGER) return kinds & ID_GUID;
     const unsigned named = kinds_named_by(str_of(column->name), IDS_OF_ALL);
     /* The app's user_id is a guid, and an integer. The mall's is text. */
@@ -31,8 +37,8 @@ ColumnRole column_role(const Schema *schema, size_t column, TableTraits traits) 
     const Column *own = &schema->columns[column];
     const Str name = str_of(own->name);
     ColumnRole role = {.kinds = kinds_of(schema, own, traits)};
-    role.owns = role.kinds && is_listed(own->name, OWNERS) &&
-                !(traits.is_log && strcmp(own->name, "userid") == 0);
+    role.is_plain = role.kinds && is_plain_id_name(name);
+    role.owns = role.is_plain && !(traits.is_log && strcmp(own->name, "userid") == 0);
     /* An integer under a longer name, such as new_guid, is likelier to be a count. */
     if (own->type != TYPE_TEXT && !role.owns) role.kinds = 0;
     if (own->type == TYPE_MAP || traits.is_users || str_ends_with(name, STR("json")))
@@ -45,17 +51,16 @@ ColumnRole column_role(const Schema *schema, size_t column, TableTraits traits) 
 
 bool role_is_at_stake(ColumnRole role, ColumnType type, const Forgotten *forgotten) {
     if (type == TYPE_TEXT || type == TYPE_MAP)
-        return forgotten->bits & (role.kinds ? role.kinds : role.within | ID_DISTINCTIVE);
+        return forgotten->bits & (role.kinds | (role.is_plain ? 0 : role.within | ID_DISTINCTIVE));
     return type == TYPE_INTEGER && forgotten->bits & role.kinds;
 }
 
 Fate cell_screen(Mentions *mentions, ColumnRole role, Str text, Buf *masked) {
-    if (role.kinds) {
-        if (!text.ptr || !forgotten_has(mentions->forgotten, text, role.kinds)) return FATE_KEPT;
+    if (text.ptr && forgotten_has(mentions->forgotten, text, role.kinds)) {
         if (buf_resize(masked, text.len, 1)) memset(masked->data, MASK, text.len);
         return role.owns ? FATE_ERASED : FATE_MASKED;
     }
-    if (!mentions_find(mentions, text, role.within)) return FATE_KEPT;
+    if (role.is_plain || !mentions_find(mentions, text, role.within)) return FATE_KEPT;
     for (size_t i = 0; role.is_loose && i < mention_count(mentions); i++) {
         const Mention *mention = mention_at(mentions, i);
         if (mention->end - mention->start == text.len &&

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     unsigned kinds;  /* of the id that the column holds; 0 if it is not known to hold one */
     unsigned within; /* those that JSON in it may name */
+    bool is_plain;   /* it holds such an id and nothing else */
     bool owns;       /* a row that has the id there is that person's */
     bool is_loose;   /* any id but a number counts, if it is all of the cell */
 } ColumnRole;

@@ -144,9 +144,7 @@ static bool screen_lines(CollectedDay *day, const RawLog *log, const Parcel *par
                                    (Str){day->text.data, min_size(day->text.len, FILE_START)}, err))
             return false;
     }
-    Charset bytes; /* Collected lines are cut at LF, and taken as UTF-8. */
-    return charset_open(&bytes, NULL, err) &&
-           screening->screen(day->screen, &bytes, day->text.data, day->text.len, err);
+    return screening->screen(day->screen, NULL, day->text.data, day->text.len, err);
 }
 
 static bool add_parcel(CollectedDay *day, RawLog *log, const Parcel *parcel, Buf *ranges,

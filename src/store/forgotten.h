@@ -58,11 +58,11 @@ typedef struct {
     Hash128 last_hash;
 } Forgotten;
 
-/* A word is a run of these. An id is never found inside one. */
-static inline bool is_word_byte(unsigned char byte) {
-    return ((unsigned char)((byte | 32) - 'a') < 26) | ((unsigned char)(byte - '0') < 10) |
-           ((unsigned char)(byte - '-') < 2) | (byte == '_') | (byte == '@') | (byte >= 0x80);
-}
+/* A word is a run of these bytes, and an id is never found inside one. `Type` may be a vector. */
+#define WORD_BYTES(Type, bytes)                                                                    \
+    (((Type)(((bytes) | 32) - 'a') < 26) | ((Type)((bytes) - '0') < 10) |                          \
+     ((Type)((bytes) - '-') < 2) | ((bytes) == '_') | ((bytes) == '@') | ((bytes) >= 0x80))
+static inline bool is_word_byte(unsigned char byte) { return WORD_BYTES(unsigned char, byte); }
 /* Its `word_length` is 0 if it has no word, and so cannot be forgotten. */
 IdShape id_shape(Str value);
 

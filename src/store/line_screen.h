@@ -26,7 +26,8 @@ typedef struct LineScreening {
     /* Before a file's lines. If its CSV header is needed, that comes from `file`, or else from the
      * text `start`. */
     bool (*start_file)(LogScreen *screen, Day day, const InputFile *file, Str start, Error *err);
-    /* Changes whole lines in place. The last may lack its end. They must be padded. */
+    /* Changes whole lines in place. The last may lack its end. They must be padded. With no
+     * `charset`, they end in LF, and are in the source's encoding. */
     bool (*screen)(LogScreen *screen, Charset *charset, char *lines, size_t len, Error *err);
     /* Takes NULL too. */
     void (*close)(LogScreen *screen);

@@ -33,9 +33,18 @@ unsigned kinds_named_by(Str name, unsigned kinds) {
     return named & kinds;
 }
 
+bool is_plain_id_name(Str name) {
+    for (Str rest = STR("account,deviceid,mid,mid_id,user_id,uid,guid,tmp_id,person,order_id,id"),
+             item;
+         str_split(&rest, ',', &item);)
+        if (str_same_name(item, name)) return true;
+    return false;
+}
+
 bool mention_is_meant(const Mention *mention, unsigned kinds) {
     const unsigned named = kinds_named_by(mention->key, kinds & IDS_NAMED);
-    return named ? mention->is_value && named & mention->bits : mention->bits & ID_DISTINCTIVE;
+    return (mention->is_value && named & mention->bits) ||
+           (mention->bits & ID_DISTINCTIVE && !(named && is_plain_id_name(mention->key)));
 }
 
 /* The UTF-16 unit of the \u escape at `at`, or 0. */
@@ -126,11 +135,16 @@ static NEVER_INLINE void try_word(Mentions *mentions, Str text, size_t start, si
 
 /* Bit N says whether byte N is a word's. */
 static ALWAYS_INLINE uint64_t word_bits(const char *at) {
-    char flags[64];
+    typedef unsigned char Bytes __attribute__((vector_size(16)));
+    typedef uint64_t Halves __attribute__((vector_size(16)));
     uint64_t bits = 0;
-    for (size_t i = 0; i < sizeof flags; i++) flags[i] = (char)is_word_byte((unsigned char)at[i]);
-    for (size_t i = 0; i < sizeof flags; i += 8)
-        bits |= word_at(flags + i) * 0x0102040810204080 >> 56 << i;
+    for (size_t i = 0; i < 64; i += sizeof(Bytes)) {
+        Bytes bytes;
+        memcpy(&bytes, at + i, sizeof bytes);
+        const Halves flags = (Halves)WORD_BYTES(Bytes, bytes) & 0x0101010101010101;
+        for (size_t half = 0; half < 2; half++)
+            bits |= flags[half] * 0x0102040810204080 >> 56 << (i + 8 * half);
+    }
     return bits;
 }
 

@@ -34,7 +34,9 @@ static inline const Mention *mention_at(const Mentions *all, size_t index) {
 bool mentions_find(Mentions *mentions, Str text, unsigned kinds);
 /* The kinds of id, among `kinds`, that a key or column of this name holds. */
 unsigned kinds_named_by(Str name, unsigned kinds);
-/* Whether its key says that it is the id; or it is distinctive, and no key says otherwise. */
+/* Whether the name is just an id's, as `account` is and `from_account` is not. */
+bool is_plain_id_name(Str name);
+/* Whether its key says that it is the id; or it is distinctive, and not in another id's place. */
 bool mention_is_meant(const Mention *mention, unsigned kinds);
 /* Overwrites those that are meant, in `copy` of the text, so that JSON stays JSON. Gives how many.
  */
