@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 from app_day import APP_ROWS
+from commands import COMMAND_ROWS
 from engines import CORES, PEERS, Daybook, Peers
 from inputs import Inputs, Skipped
 from mall_day import MALL_ROWS
@@ -18,7 +19,7 @@ from rows import ROWS as OTHER_ROWS
 from rows import Bench
 
 ROOT = Path(__file__).resolve().parent.parent
-ROWS = OTHER_ROWS | APP_ROWS | MALL_ROWS
+ROWS = OTHER_ROWS | APP_ROWS | MALL_ROWS | COMMAND_ROWS
 
 
 def parse_arguments() -> argparse.Namespace:
