@@ -272,8 +272,10 @@ bool io_read_file(const char *path, Buf *out, Error *err) {
     File file = {0};
     out->len = 0;
     TRY(file_open(&file, path, err));
+    struct stat status;
+    const size_t expected = fstat(file.fd, &status) == 0 ? (size_t)status.st_size + 1 : 0;
     for (size_t step = 0, got = 0; got == step; out->len += got) {
-        step = max_size(out->len, 16 * KIB);
+        step = max_size(out->len ? out->len : min_size(expected, 64 * MIB), 4 * KIB);
         char *end = buf_reserve(out, step);
         TRY(end ? file_read(&file, end, step, &got, err) : FAIL_MEMORY(err));
     }

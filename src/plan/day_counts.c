@@ -78,7 +78,7 @@ void day_counts_describe(const Warehouse *warehouse, const LogSource *source, Da
 Day counted_day_after(const Warehouse *warehouse, const LogSource *source, Day day) {
     Day first = log_day_after(warehouse, source, day);
     EACH_LOG_SOURCE (each) {
-        if (source && each != source) continue;
+        if ((source && each != source) || first == day + 1) continue;
         const Day counted =
             warehouse_after(warehouse, reported_table(each->raw->name).text, day).day;
         if (counted != DAY_NONE && (first == DAY_NONE || counted < first)) first = counted;

@@ -334,7 +334,16 @@ done:
 
 static Day earlier(Day a, Day b) { return a == DAY_NONE || (b != DAY_NONE && b < a) ? b : a; }
 
+bool log_day_exists(const Warehouse *warehouse, const LogSource *source, Day day) {
+    const Entry raw = warehouse_find(warehouse, source->raw->name, day);
+    const Entry built = warehouse_find(warehouse, log_source_marker(source)->name, day);
+    return entry_exists(&raw) || entry_exists(&built);
+}
+
 Day log_day_after(const Warehouse *warehouse, const LogSource *source, Day day) {
+    /* Looking for a table that has no later day takes a pass over the rest of the snapshot. */
+    EACH_LOG_SOURCE (each)
+        if ((!source || source == each) && log_day_exists(warehouse, each, day + 1)) return day + 1;
     Day next = DAY_NONE;
     EACH_LOG_SOURCE (each) {
         if (source && source != each) continue;

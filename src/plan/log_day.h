@@ -62,9 +62,7 @@ void planner_close(Planner *planner);
 /* The first day after `day` that has logs or tables of the source, or with NULL of any source;
  * DAY_NONE if there is none. */
 Day log_day_after(const Warehouse *warehouse, const LogSource *source, Day day);
-static inline bool log_day_exists(const Warehouse *warehouse, const LogSource *source, Day day) {
-    return log_day_after(warehouse, source, day - 1) == day;
-}
+bool log_day_exists(const Warehouse *warehouse, const LogSource *source, Day day);
 /* For a commit that leaves a day no raw logs: drops its tables, but only with `force` if they were
  * built from --input. */
 MUST_USE bool log_day_drop_tables(Commit *commit, const LogSource *source, Day day, bool force,

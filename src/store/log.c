@@ -27,9 +27,8 @@ static bool comes_before(const Entry *entry, const char *table, Day day) {
     return entry->day < day || (entry->day == day && strcmp(entry->table, table) < 0);
 }
 
-size_t log_position(const Warehouse *warehouse, const char *table, Day day) {
-    const Entry *entries = BUF_ITEMS(&warehouse->entries, Entry);
-    size_t low = 0, high = BUF_COUNT(&warehouse->entries, Entry);
+static size_t position_in(const Entry *entries, size_t count, const char *table, Day day) {
+    size_t low = 0, high = count;
     while (low < high) {
         size_t middle = (low + high) / 2;
         if (comes_before(&entries[middle], table, day))
@@ -40,17 +39,58 @@ size_t log_position(const Warehouse *warehouse, const char *table, Day day) {
     return low;
 }
 
-static bool apply_change(Warehouse *warehouse, const Entry *change, Error *err) {
-    Buf *entries = &warehouse->entries;
-    if (!buf_reserve(entries, sizeof *change)) return FAIL_MEMORY(err);
-    Entry old = warehouse_find(warehouse, change->table, change->day);
-    Entry *at = BUF_ITEMS(entries, Entry) + log_position(warehouse, change->table, change->day);
-    Entry *rest = at + entry_exists(&old), *moved = at + entry_exists(change);
-    size_t rest_len = (size_t)(entries->data + entries->len - (char *)rest);
-    if (moved != rest) memmove(moved, rest, rest_len);
-    if (entry_exists(change)) *at = *change;
-    entries->len = (size_t)((char *)moved - entries->data) + rest_len;
+size_t log_position(const Warehouse *warehouse, const char *table, Day day) {
+    return position_in(BUF_ITEMS(&warehouse->entries, Entry), BUF_COUNT(&warehouse->entries, Entry),
+                       table, day);
+}
+
+/* Of two changes to one partition, the later in the list comes later. */
+static int in_snapshot_order(const void *left, const void *right) {
+    const Entry *a = *(const Entry *const *)left, *b = *(const Entry *const *)right;
+    return comes_before(a, b->table, b->day)   ? -1
+           : comes_before(b, a->table, a->day) ? 1
+                                               : (a > b) - (a < b);
+}
+
+/* Lists each partition's last change in `order`, and makes room for them all. */
+static bool prepare_changes(Warehouse *warehouse, const Buf *changes, Buf *order, Error *err) {
+    const size_t count = BUF_COUNT(changes, Entry);
+    const Entry **listed = (const Entry **)buf_resize(order, count, sizeof(const Entry *));
+    if (!listed || !buf_reserve(&warehouse->entries, changes->len)) return FAIL_MEMORY(err);
+    for (size_t i = 0; i < count; i++) listed[i] = &BUF_ITEMS(changes, Entry)[i];
+    qsort((void *)listed, count, sizeof(const Entry *), in_snapshot_order);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (i + 1 == count || comes_before(listed[i], listed[i + 1]->table, listed[i + 1]->day))
+            listed[kept++] = listed[i];
+    order->len = kept * sizeof(const Entry *);
     return true;
+}
+
+/* Merges from the end, into the room beyond it, and then closes what gap is left. So no entry moves
+ * more than twice, however many changes there are. */
+static void merge_changes(Warehouse *warehouse, const Buf *order) {
+    Entry *entries = BUF_ITEMS(&warehouse->entries, Entry);
+    const Entry *const *changes = BUF_ITEMS(order, const Entry *const);
+    size_t unmerged = BUF_COUNT(&warehouse->entries, Entry), end = unmerged;
+    for (size_t i = 0; i < BUF_COUNT(order, const Entry *); i++) {
+        const Entry old = warehouse_find(warehouse, changes[i]->table, changes[i]->day);
+        end += entry_exists(changes[i]) && !entry_exists(&old);
+    }
+    size_t merged = end;
+    for (size_t i = BUF_COUNT(order, const Entry *); i--;) {
+        const size_t at = position_in(entries, unmerged, changes[i]->table, changes[i]->day);
+        const size_t later =
+            at + (at < unmerged && !comes_before(changes[i], entries[at].table, entries[at].day));
+        merged -= unmerged - later;
+        if (merged != later)
+            memmove(entries + merged, entries + later, (unmerged - later) * sizeof *entries);
+        if (entry_exists(changes[i])) entries[--merged] = *changes[i];
+        unmerged = at;
+    }
+    if (merged != unmerged)
+        memmove(entries + unmerged, entries + merged, (end - merged) * sizeof *entries);
+    warehouse->entries.len = (unmerged + end - merged) * sizeof *entries;
 }
 
 bool log_read(const Warehouse *warehouse, uint64_t number, LogRecord *record, Error *err) {
@@ -81,13 +121,24 @@ done:
     return ok;
 }
 
-bool log_apply(Warehouse *warehouse, const LogRecord *record, Error *err) {
-    for (size_t i = 0; i < BUF_COUNT(&record->changes, Entry); i++)
-        if (!apply_change(warehouse, &BUF_ITEMS(&record->changes, Entry)[i], err)) return false;
+static void count_record(Warehouse *warehouse, const LogRecord *record) {
     Fence *fence = &warehouse->fence;
     if (record->fence.time > fence->time) fence->time = record->fence.time;
     if (record->fence.commit > fence->commit) fence->commit = record->fence.commit;
     if (!warehouse->commit_count++) warehouse->zone = record->zone;
+}
+
+static bool apply_changes(Warehouse *warehouse, const Buf *changes, Error *err) {
+    Buf order = {0};
+    const bool ok = prepare_changes(warehouse, changes, &order, err);
+    if (ok) merge_changes(warehouse, &order);
+    buf_free(&order);
+    return ok;
+}
+
+bool log_apply(Warehouse *warehouse, const LogRecord *record, Error *err) {
+    if (!apply_changes(warehouse, &record->changes, err)) return false;
+    count_record(warehouse, record);
     return true;
 }
 
@@ -165,8 +216,11 @@ static bool load_checkpoint(Warehouse *warehouse, uint64_t number) {
                  zone_open(header.zone, &zone, &ignored) && is_snapshot(entries);
     }
     if (usable) {
-        warehouse->entries.len = 0;
-        buf_append_str(&warehouse->entries, entries);
+        buf_free(&warehouse->entries);
+        file.len = entries.len;
+        memmove(file.data, entries.ptr, entries.len);
+        warehouse->entries = file;
+        file = (Buf){0};
         warehouse->zone = zone;
         warehouse->commit_count = number;
         warehouse->fence = header.fence;
@@ -220,12 +274,22 @@ bool log_catch_up(Warehouse *warehouse, Error *err) {
     while (number > warehouse->commit_count && !load_checkpoint(warehouse, number))
         number -= CHECKPOINT_EVERY;
     LogRecord record = {0};
+    Buf changes = {0};
+    Warehouse later = *warehouse;
     bool ok = true;
-    while (ok && warehouse->commit_count < latest)
-        ok = log_read(warehouse, warehouse->commit_count + 1, &record, err) &&
-             log_apply(warehouse, &record, err);
+    while (later.commit_count < latest &&
+           (ok = log_read(warehouse, later.commit_count + 1, &record, err))) {
+        buf_append_str(&changes, buf_str(&record.changes));
+        count_record(&later, &record);
+    }
+    /* The snapshot moves as far as the records could be read. */
+    Error *failure = ok ? err : &(Error){0};
+    const bool moved = memory_check(failure) && apply_changes(warehouse, &changes, failure);
+    later.entries = warehouse->entries;
+    if (moved) *warehouse = later;
     buf_free(&record.changes);
-    return ok && memory_check(err);
+    buf_free(&changes);
+    return ok && moved;
 }
 
 static cJSON *make_record(const Warehouse *warehouse, const LogRecord *next) {
@@ -259,26 +323,29 @@ static bool check_changes(const Buf *changes, Error *err) {
 
 bool log_append(Warehouse *warehouse, const LogRecord *next, bool *visible, Error *err) {
     bool ok = false;
-    Buf text = {0};
+    Buf text = {0}, order = {0};
     cJSON *record = make_record(warehouse, next);
     Path path = log_record_path(warehouse, warehouse->commit_count + 1),
          folder = path_parent(path.text);
     Path aside = path_aside(path.text);
     TRY(check_changes(&next->changes, err));
     /* Nothing after the link may need memory. */
-    TRY(buf_reserve(&warehouse->entries, next->changes.len + sizeof(Entry)) || FAIL_MEMORY(err));
+    TRY(prepare_changes(warehouse, &next->changes, &order, err));
     TRY(document_seal(record, &text, err) && io_make_folders(folder.text, err) &&
         io_write_new_file(aside.text, buf_str(&text), err));
     /* Whoever made the folders above may have died before syncing them. */
     TRY(warehouse->commit_count || io_sync_parents(folder.text, err));
     TRY(io_link(aside.text, path.text, err));
     *visible = true;
-    TRY(io_sync_folder(folder.text, err) && log_apply(warehouse, next, err));
+    TRY(io_sync_folder(folder.text, err));
+    merge_changes(warehouse, &order);
+    count_record(warehouse, next);
     if (warehouse->commit_count % CHECKPOINT_EVERY == 0) save_checkpoint(warehouse);
     ok = true;
 done:
     io_discard(aside.text);
     buf_free(&text);
+    buf_free(&order);
     cJSON_Delete(record);
     return ok;
 }

@@ -84,16 +84,23 @@ Entry warehouse_find(const Warehouse *warehouse, const char *table, Day day) {
 
 Entry warehouse_before(const Warehouse *warehouse, const char *table, Day day) {
     const Entry *entries = BUF_ITEMS(&warehouse->entries, Entry);
-    for (size_t at = log_position(warehouse, "", day); at--;)
-        if (strcmp(entries[at].table, table) == 0) return entries[at];
+    for (size_t end = warehouse_position(warehouse, day); end;
+         end = warehouse_position(warehouse, entries[end - 1].day)) {
+        const size_t at = log_position(warehouse, table, entries[end - 1].day);
+        if (at < end && strcmp(entries[at].table, table) == 0) return entries[at];
+    }
     return no_entry(table, DAY_NONE);
 }
 
 Entry warehouse_after(const Warehouse *warehouse, const char *table, Day day) {
     const Entry *entries = BUF_ITEMS(&warehouse->entries, Entry);
     size_t count = BUF_COUNT(&warehouse->entries, Entry);
-    for (size_t at = log_position(warehouse, "", day + 1); at < count; at++)
-        if (strcmp(entries[at].table, table) == 0) return entries[at];
+    /* From each day to the next that has anything. */
+    for (size_t at = log_position(warehouse, table, day + 1); at < count;) {
+        const int order = strcmp(entries[at].table, table);
+        if (!order) return entries[at];
+        at = log_position(warehouse, table, entries[at].day + (order > 0));
+    }
     return no_entry(table, DAY_NONE);
 }
 
