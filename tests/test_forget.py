@@ -136,7 +136,7 @@ def test_three_ranks_and_a_dry_run_agree_with_one_rank(shop, erased, tmp_path):
     expected = json.loads(erased[1].stdout)["tables"]
     assert daybook.json(*shop.command, "--dry-run")[0]["tables"] == expected
     assert files_in(daybook) == files_in(shop.daybook)
-    assert daybook.json(*shop.command, ranks=3)[0]["tables"] == expected
+    assert [result["tables"] for result in daybook.json(*shop.command, ranks=3)] == [expected]
     assert stored_tables(daybook) == erased[2]
     assert_settled(daybook)
     assert daybook.json(*shop.command)[0]["partitions"] == 0

@@ -150,7 +150,8 @@ def test_csv_and_other_encodings(daybook, tmp_path, encoding, mapping):
     daybook.run("verify")
     for step in ["--force"], ["--input", f"app={log}"]:
         counts = build(daybook, "--dt", DAY, *step, settings=settings)[0]["app"]
-        assert (counts["kept"], counts["forgotten"], counts["rejected"]) == (1, 3, {"bad_timestamp": 1})
+        assert (counts["kept"], counts["forgotten"]) == (1, 3)
+        assert counts["rejected"] == {"bad_timestamp": 1}
     daybook.run("unload", "app", "--dt", DAY, "--force")
     daybook.run("load", "app", log, "--dt", DAY, settings=settings)
     stored = holders(daybook, "own", "last", encoding=encoding.replace("16", "16-le"))
@@ -168,6 +169,17 @@ def test_long_lines_and_a_day_that_is_all_theirs(daybook):
     assert (counts["lines"], counts["forgotten"], counts["kept"]) == (4, 4, 0)
     assert not holders(daybook, ANN, "xxxx")
     assert_settled(daybook)
+
+
+def test_a_file_that_has_grown_replaces_one_that_stopped_in_their_line(daybook, tmp_path):
+    lines = [*(event(sessionid=f"s{n}") for n in range(20)), event(account=ANN), event()]
+    text, log = "\n".join(lines), tmp_path / "a.log"
+    log.write_text(text[: text.index(ANN) - 20])
+    daybook.run("load", "app", log, "--dt", DAY)
+    daybook.run("forget", "--account", ANN)
+    log.write_text(text)
+    daybook.run("load", "app", log, "--dt", DAY)
+    assert raw_lines(daybook) == lines[:20] + lines[21:]
 
 
 def test_only_the_files_that_hold_the_person_are_written_again(daybook):

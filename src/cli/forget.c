@@ -64,7 +64,7 @@ static bool run(Invocation *call, Error *err) {
     cJSON_AddBoolToObject(result, "dry_run", request.dry_run);
     TRY(forget_people(&call->warehouse, &request, result, err));
     report(result, request.dry_run);
-    if (call->json) document_print(result);
+    if (call->json && comm_is_root()) document_print(result);
     ok = true;
 done:
     cJSON_Delete(result);

@@ -73,7 +73,7 @@ static Str unescape(Mentions *mentions, Str text) {
             to = utf8_encode(to, code);
         } else {
             static const char letters[] = "bfnrt", meanings[] = "\b\f\n\r\t";
-            const char *letter = memchr(letters, text.ptr[at + 1], strlen(letters));
+            const char *letter = text.ptr[at + 1] ? strchr(letters, text.ptr[at + 1]) : NULL;
             *to++ = (char)(letter ? meanings[letter - letters] : text.ptr[at + 1]);
             at += 2;
         }

@@ -4,6 +4,7 @@
 #include "store/raw_overlap.h"
 
 #include "input/stream.h"
+#include "store/line_screen.h"
 
 #include <stdlib.h>
 
@@ -38,6 +39,15 @@ static bool read_head(Sorting *sorting, size_t index) {
     return memory_check(sorting->err);
 }
 
+/* Half a line may not show whose it is, so erasure can treat it otherwise than the whole line.
+ * `len` is where the shorter log ends. */
+static bool differ_only_by_erasure(const char *a, const char *b, size_t len) {
+    size_t at = 0;
+    while (a[at] == b[at]) at++;
+    return (a[at] == RUBBED_OUT || b[at] == RUBBED_OUT) && !memchr(a + at, '\n', len - at) &&
+           !memchr(b + at, '\n', len - at);
+}
+
 /* The order of two logs as far as both go. */
 static bool compare_bytes(Sorting *sorting, size_t a, size_t b, int *order) {
     if (!read_head(sorting, a) || !read_head(sorting, b)) return false;
@@ -53,6 +63,8 @@ static bool compare_bytes(Sorting *sorting, size_t a, size_t b, int *order) {
                 return false;
         len = min_size(got[0], got[1]);
         *order = memcmp(bytes[0], bytes[1], len);
+        if (*order && got[0] != got[1] && differ_only_by_erasure(bytes[0], bytes[1], len))
+            *order = 0;
     } while (!*order && len == STEP);
     return true;
 }
