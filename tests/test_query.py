@@ -388,3 +388,65 @@ def test_text_stays_text_in_every_format(twins):
     assert run("query", "SELECT :dt AS day", "--dt=2022/1/2", "--json").stdout == (
         '{"day":"2022-01-02"}\n'
     )
+
+
+@pytest.fixture(scope="module")
+def made_up(tmp_path_factory):
+    """Tables of many keys, of many columns and of odd texts, in a warehouse and in plain SQLite."""
+    folder, chance = tmp_path_factory.mktemp("made_up"), random.Random(1)
+    daybook, plain = Daybook(folder / "warehouse"), sqlite3.connect(":memory:")
+    texts = ["a", "A", "b", "a ", "+7", "7.", ".7e1", "7", "0x7", "1e400", "9007199254740993"]
+    tables = {
+        "big": (70_000, {"k int": range(40_000), "g int": range(3)}),
+        "small": (200, {"k int": range(9), "t text": texts}),
+        "wide": (100, {f"c{number} int": range(5) for number in range(70)}),
+    }
+    for name, (count, columns) in tables.items():
+        rows = [
+            [id, *(chance.choice(c) if chance.random() < 0.9 else None for c in columns.values())]
+            for id in range(count)
+        ]
+        declared = ["id int", *columns]
+        lines = [[column.split()[0] for column in declared], *rows]
+        text = "".join(",".join("" if v is None else f'"{v}"' for v in row) + "\n" for row in lines)
+        (folder / name).write_text(text)
+        types = ",".join(declared).replace(" ", ":")
+        daybook.run("load", "table", f"dim.{name}", folder / name, "--types", types)
+        plain.execute(f"CREATE TABLE {name}({', '.join(declared)})")
+        plain.executemany(f"INSERT INTO {name} VALUES ({', '.join('?' * len(declared))})", rows)
+    return daybook, plain
+
+
+SHAPES = """
+SELECT k, count(*) FROM big GROUP BY k ORDER BY k
+SELECT k, count(*) FROM big GROUP BY k ORDER BY k DESC LIMIT 5
+SELECT k, g, count(*) FROM big GROUP BY 1, 2 ORDER BY 1, 2 LIMIT 5
+SELECT k, count(DISTINCT g) FROM big GROUP BY k ORDER BY k LIMIT 5
+SELECT k, sum(count(*)) OVER (ORDER BY k) FROM big GROUP BY k
+SELECT DISTINCT k FROM big WHERE g IN (SELECT g FROM big GROUP BY 1) ORDER BY k LIMIT 5
+SELECT count(DISTINCT rowid) FROM big
+SELECT max(id), t FROM small WHERE k IN (SELECT k FROM small GROUP BY 1)
+SELECT k, max(id), t, group_concat(id) FROM small GROUP BY k
+SELECT id FROM small WHERE t IN (SELECT 'A' COLLATE NOCASE)
+SELECT id FROM small WHERE t = 'A' COLLATE NOCASE OR t = 'B' COLLATE NOCASE
+SELECT a.id x, b.id y FROM small a CROSS JOIN small b ON a.k = b.t
+SELECT id FROM small WHERE (k, t) IN (SELECT k, t FROM small WHERE id < 9)
+SELECT id FROM small WHERE (k, id) > (3, 50)
+SELECT a.id x, b.id y FROM small a JOIN small b ON a.k = b.id OR a.id = b.k OR a.t = b.t
+SELECT a.id x, b.id y FROM small a FULL JOIN small b ON a.k = b.id OR a.id = b.k
+SELECT a.id, c1 FROM small a JOIN small b ON a.k = b.id LEFT JOIN wide ON c0 = b.k AND c1 IN (1, 2)
+SELECT id, (SELECT max(n) FROM (SELECT count(*) n FROM small WHERE k = a.k GROUP BY t)) FROM small a
+SELECT b.k, count(*) FROM small b RIGHT JOIN small a ON a.id = b.k + 195 GROUP BY b.k
+WITH r(n) AS (SELECT 150 UNION SELECT k FROM r JOIN small ON id = n) SELECT n FROM r
+SELECT c69, c64, c61, count(*) FROM wide GROUP BY 1, 2, 3
+SELECT a.c68, b.c63 FROM wide a JOIN wide b ON a.c65 = b.c66 WHERE b.c67 = 1
+"""
+
+
+@pytest.mark.parametrize("sql", SHAPES.strip().splitlines())
+def test_further_shapes_give_what_ordinary_tables_give(made_up, sql):
+    daybook, plain = made_up
+    compared = list if " ORDER BY" in sql else Counter
+    expected = plain.execute(sql).fetchall()
+    is_same = compared(answer(daybook, sql)) == compared(expected)  # Too long for a diff.
+    assert is_same and expected

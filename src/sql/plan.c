@@ -4,6 +4,9 @@
 
 #include <strings.h>
 
+/* Answers of sqlite3_vtab_distinct. */
+enum { WANTS_GROUPS = 1, WANTS_DISTINCT = 2 };
+
 /* The first day whose text is after `text`, or with `or_equal` not before it. */
 static Day first_day_past(Str text, bool or_equal) {
     Day low = FIRST_DAY, high = LAST_DAY + 1;
@@ -53,6 +56,14 @@ typedef struct {
     bool by_list, one_day;
 } Estimate;
 
+/* Of an IN, SQLite tells only the left side's collation. */
+static bool compares_bytes(const SqlTable *table, sqlite3_index_info *info, int index) {
+    if (table->sql->mentions_collation && info->aConstraint[index].iColumn != table->dt &&
+        sqlite3_vtab_in(info, index, -1))
+        return false;
+    return strcasecmp(sqlite3_vtab_collation(info, index), "BINARY") == 0;
+}
+
 static bool take_condition(ReadPlan *plan, sqlite3_index_info *info, int index, Estimate *estimate,
                            Error *err) {
     const SqlTable *table = plan->table;
@@ -62,8 +73,7 @@ static bool take_condition(ReadPlan *plan, sqlite3_index_info *info, int index, 
                            condition.op != SQLITE_INDEX_CONSTRAINT_ISNOTNULL;
     if (!offered->usable || condition.column < 0 || !op_is_known(condition.op) ||
         table_column(table, condition.column)->type == TYPE_MAP ||
-        (condition.column == table->dt && !has_value) ||
-        strcasecmp(sqlite3_vtab_collation(info, index), "BINARY") != 0)
+        (condition.column == table->dt && !has_value) || !compares_bytes(table, info, index))
         return true;
     sqlite3_value *value = NULL;
     const bool is_fixed = condition.is_fixed =
@@ -97,7 +107,9 @@ static bool take_condition(ReadPlan *plan, sqlite3_index_info *info, int index, 
  * SQLite, which needs little memory for it, and less still with a LIMIT. */
 static void offer_grouping(ReadPlan *plan, sqlite3_index_info *info) {
     const Sql *sql = plan->table->sql;
-    plan->sorted = sqlite3_vtab_distinct(info) != 1 && sqlite3_vtab_distinct(info) != 2;
+    /* SQLite asks only for groups even when it will then skip an ORDER BY of the same columns. */
+    const int wanted = sqlite3_vtab_distinct(info);
+    plan->sorted = sql->mentions_order || (wanted != WANTS_GROUPS && wanted != WANTS_DISTINCT);
     if (sql->leaves_grouping || !sql->mentions_groups) return;
     for (int i = 0; i < info->nOrderBy; i++)
         if (info->aOrderBy[i].iColumn < 0) return;

@@ -16,6 +16,8 @@ void rewrite_find_tables(Sql *sql) {
     for (Str rest = sql->request.text; rest.len;) {
         const Token token = token_next(&rest);
         sql->mentions_groups |= token_is(token, "group") || token_is(token, "partition");
+        sql->mentions_order |= token_is(token, "order") || token_is(token, "over");
+        sql->mentions_collation |= token_is(token, "collate");
         if (token_starts_table(token, rest, &name)) {
             name_table(sql, catalog_get(buf_str(&name)));
         } else if (!sql->request.is_job && token.kind == TOKEN_NAME &&

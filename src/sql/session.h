@@ -58,6 +58,8 @@ struct Sql {
     uint64_t map_reads;   /* how often the text names a map or one of its keys */
     uint64_t whole_rows;  /* read from tables that are not split */
     bool mentions_groups; /* the text has GROUP BY or PARTITION BY */
+    bool mentions_order;  /* ORDER BY, or a window */
+    bool mentions_collation;
     bool all_days_columns, leaves_grouping, outgrew_memory, has_given_row, warned_of_expiry;
 };
 
@@ -66,7 +68,7 @@ int sql_fail(Sql *sql, const Error *err);
 /* Fills `err` for the failure that SQLite has just reported, and is false. */
 bool sql_explain_failure(Sql *sql, Error *err);
 
-/* Fills `named` and `mentions_groups`. */
+/* Fills `named`, and notes what else the text mentions. */
 void rewrite_find_tables(Sql *sql);
 /* Fills `lookups`. */
 void rewrite_find_lookups(Sql *sql);
