@@ -296,3 +296,15 @@ def test_split_jobs_give_what_one_rank_gives(daybook):
                 Counter(answer(daybook, f"SELECT k, n FROM {name}")) == expected
                 and len(expected) > 100
             )
+
+
+@pytest.mark.parametrize(
+    "before, after, value", [("text", "int", 7), ("int", "text", "7"), ("int", "double", 7.0)]
+)
+def test_days_with_an_older_type_join_and_group_with_the_rest(shop, before, after, value):
+    for type, days in (before, []), (after, ["--dt", DAYS[2]]):
+        write_job(shop, "ads.typed", "SELECT 7 AS n", "source: app", f"n {type}")
+        shop.run("run", "ads.typed", *days)
+    ((found, count),) = answer(shop, "SELECT n, count(*) FROM ads.typed GROUP BY n")
+    assert (found, count) == (value, 3)
+    assert answer(shop, "SELECT count(*) FROM ads.typed JOIN ads.typed b USING (n)") == [(9,)]

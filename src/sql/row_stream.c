@@ -12,6 +12,7 @@ enum { ROW_ID_BITS = 40, WORK_OF_OPENING = 5000 };
 typedef struct StreamColumn {
     const ColumnData *data; /* NULL until it is loaded */
     ColumnData of_key;
+    bool has_other_type; /* on this day than in the table */
 } StreamColumn;
 
 bool row_stream_open(RowStream *stream, ReadPlan *plan, size_t first_entry, size_t end_entry,
@@ -55,6 +56,7 @@ bool row_stream_load_column(RowStream *stream, int index, Error *err) {
     if (LIKELY(column->data)) return true;
     const SqlColumn *declared = table_column(stream->plan->table, index);
     if (!scan_column(&stream->scan, declared->stored, &column->data, err)) return false;
+    column->has_other_type = !declared->key.ptr && column->data->type != declared->type;
     if (!declared->key.ptr) return true;
     if (!map_pick_key(column->data, stream->scan.rows, declared->key, &column->of_key))
         return FAIL_MEMORY(err);
@@ -81,7 +83,11 @@ SqlValue row_stream_value(RowStream *stream, int column, size_t row) {
     const Value *value = column_value(data, row);
     if (UNLIKELY(data->type == TYPE_MAP) && value->present)
         return (SqlValue){SQL_TEXT, .text = map_text(data, row, &stream->text)};
-    return sql_value_of(value, data->type, stream->room);
+    if (LIKELY(!stream->columns[column].has_other_type))
+        return sql_value_of(value, data->type, stream->room);
+    const SqlValue stored = sql_value_of(value, data->type, stream->room);
+    return sql_value_for_column(&stored, table_column(stream->plan->table, column)->type,
+                                stream->room);
 }
 
 bool row_stream_repeats(const RowStream *stream, size_t row) {
@@ -129,8 +135,6 @@ static bool apply_filter(RowStream *stream, Filter *filter, Error *err) {
     enum { UNTESTED, FAILS, PASSES };
     if (!row_stream_load_column(stream, filter->condition.column, err)) return false;
     const ColumnData *data = stream->columns[filter->condition.column].data;
-    const bool as_declared =
-        data->type == table_column(stream->plan->table, filter->condition.column)->type;
     unsigned char *verdicts = buf_zeroed(&stream->verdicts, data->entry_count, 1);
     if (!verdicts) return FAIL_MEMORY(err);
     uint16_t *rows = BUF_ITEMS(&stream->selected, uint16_t);
@@ -139,9 +143,7 @@ static bool apply_filter(RowStream *stream, Filter *filter, Error *err) {
         unsigned char *verdict = &verdicts[data->entries[rows[i]]];
         if (*verdict == UNTESTED) {
             const SqlValue value = row_stream_value(stream, filter->condition.column, rows[i]);
-            *verdict = (!as_declared && value.kind != SQL_NULL) || filter_passes(filter, &value)
-                           ? PASSES
-                           : FAILS;
+            *verdict = filter_passes(filter, &value) ? PASSES : FAILS;
         }
         rows[kept] = rows[i];
         kept += *verdict == PASSES;

@@ -77,6 +77,11 @@ static inline SqlValue sql_value_unpack(const char **at) {
     return value;
 }
 
+/* The number that a text spells. Any other value stays as it is. */
+SqlValue sql_value_as_number(const SqlValue *value);
+/* What an ordinary SQLite column of that type would make of it. A text may be spelt in `room`. */
+SqlValue sql_value_for_column(const SqlValue *value, ColumnType type, char room[VALUE_TEXT_ROOM]);
+
 /* Appends bytes that are the same for values that are equal. With `as_number`, a text that spells
  * a whole number stands for that number, as it does when SQLite compares it with one. */
 void sql_value_key(Buf *out, const SqlValue *value, bool as_number);
