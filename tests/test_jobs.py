@@ -308,3 +308,10 @@ def test_days_with_an_older_type_join_and_group_with_the_rest(shop, before, afte
     ((found, count),) = answer(shop, "SELECT n, count(*) FROM ads.typed GROUP BY n")
     assert (found, count) == (value, 3)
     assert answer(shop, "SELECT count(*) FROM ads.typed JOIN ads.typed b USING (n)") == [(9,)]
+
+
+def test_a_failed_check_does_not_hold_up_the_next_days(shop):
+    check = f"check: SELECT n FROM ads.count WHERE dt = :dt AND dt = '{DAYS[0]}'"
+    write_job(shop, "ads.count", COUNT, check)
+    assert "the check found a row" in shop.error("run", "ads.count")
+    assert answer(shop, "SELECT dt FROM ads.count") == [(day,) for day in DAYS[1:]]

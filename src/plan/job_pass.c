@@ -6,6 +6,7 @@
 #include "base/stop.h"
 #include "comm/comm.h"
 #include "comm/profile.h"
+#include "job/job_file.h"
 #include "job/record.h"
 
 #include <stdlib.h>
@@ -19,7 +20,6 @@ typedef struct {
     Warehouse view;       /* the snapshot, with what the round has built */
     size_t first_outcome; /* of this round */
     size_t built, left;
-
 } Round;
 
 typedef struct {
@@ -58,9 +58,15 @@ static void block(JobPass *pass, const Job *job) {
         job_planner_block(&pass->planner, job->tables[t]->name, pass->day);
 }
 
+static bool builds_on_previous_day(const Job *job) {
+    return job->parameters >> PARAMETER_PREVIOUS_DT & 1 && (!job->sql || job->sql->reads_itself);
+}
+
 static bool input_is_blocked(const JobPass *pass, const Job *job, const JobPlan *plan) {
     for (const char *const *input = job->inputs; *input; input++) {
         const Job *maker = job_of_table(pass->planner.jobs, *input);
+        /* Its own table may be named only by a check. has_read_blocked catches other reads. */
+        if (maker == job && !builds_on_previous_day(job)) continue;
         const Day day = maker == job ? plan->days[PARAMETER_PREVIOUS_DT] : pass->day;
         if ((maker && maker->fault) ||
             ledger_sum(&pass->planner.blocked, *input, day, day).partitions)
