@@ -315,3 +315,12 @@ def test_a_failed_check_does_not_hold_up_the_next_days(shop):
     write_job(shop, "ads.count", COUNT, check)
     assert "the check found a row" in shop.error("run", "ads.count")
     assert answer(shop, "SELECT dt FROM ads.count") == [(day,) for day in DAYS[1:]]
+
+
+def test_the_same_values_under_other_names_are_a_change(shop):
+    write_job(shop, "ads.first", "SELECT a AS n FROM dws.pair WHERE dt = :dt")
+    for first, second, value in ("a", "b", 1), ("b", "a", 2):
+        sql = f"SELECT 1 AS {first}, 2 AS {second}"
+        write_job(shop, "dws.pair", sql, "source: app", f"{first} int, {second} int")
+        shop.run("run", "ads.first")
+        assert answer(shop, "SELECT n FROM ads.first") == [(value,)] * 3

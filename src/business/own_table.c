@@ -170,10 +170,7 @@ static bool write_rows(Loading *loading, TableWriter *writer, Error *err) {
     }
     row_screen_close(&screen);
     forgotten_free(&forgotten);
-    /* So that jobs are built again when only a name or a type has changed. */
-    for (size_t i = 0; i < schema->column_count; i++)
-        writer->content = hash_then(HASH_THEN_VALUE(writer->content, schema->columns[i].type),
-                                    str_of(schema->columns[i].name));
+    if (ok) table_writer_hash_columns(writer);
     spool_reader_close(&rows);
     dict_free(&keys);
     return ok && table_writer_flush(writer, err);

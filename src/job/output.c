@@ -61,8 +61,11 @@ static bool has_earlier_days(const Output *output) {
 static bool open_writer(Output *output, Day day, const Owners *owners, Error *err) {
     table_writer_close(&output->writer);
     dict_clear(&output->keys);
-    return table_writer_open(&output->writer, &output->run->build->commit, &output->sql->table, day,
-                             owners, err);
+    const Schema *table = &output->sql->table;
+    if (!table_writer_open(&output->writer, &output->run->build->commit, table, day, owners, err))
+        return false;
+    table_writer_hash_columns(&output->writer);
+    return true;
 }
 
 static bool open_shuffle(Output *output, Shuffle *shuffle, RowLayout layout, Error *err) {

@@ -184,6 +184,15 @@ bool table_writer_add(TableWriter *writer, const Value *row, Error *err) {
     return table_writer_end_row(writer, err);
 }
 
+void table_writer_hash_columns(TableWriter *writer) {
+    const Schema *schema = writer->file.schema;
+    Hash128 columns = {0, 0};
+    for (size_t i = 0; i < schema->column_count; i++)
+        columns = hash_then(HASH_THEN_VALUE(columns, schema->columns[i].type),
+                            str_of(schema->columns[i].name));
+    if (comm_is_root()) hash_add(&writer->content, columns);
+}
+
 static void release_working_memory(TableWriter *writer) {
     for (size_t s = 0; writer->pending && writer->file.chunks && s < stream_count(writer); s++) {
         buf_free(&writer->pending[s]);

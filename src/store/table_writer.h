@@ -52,4 +52,6 @@ MUST_USE bool table_writer_flush(TableWriter *writer, Error *err);
 MUST_USE bool table_writer_put(TableWriter *writer, const cJSON *details, Error *err);
 /* Safe on `TableWriter writer = {0}`. */
 void table_writer_close(TableWriter *writer);
+/* Makes the columns' names and types part of the content, for a table in which they can change. */
+void table_writer_hash_columns(TableWriter *writer);
 #endif
