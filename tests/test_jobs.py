@@ -324,3 +324,30 @@ def test_the_same_values_under_other_names_are_a_change(shop):
         write_job(shop, "dws.pair", sql, "source: app", f"{first} int, {second} int")
         shop.run("run", "ads.first")
         assert answer(shop, "SELECT n FROM ads.first") == [(value,)] * 3
+
+
+def test_a_table_can_gain_and_lose_its_dt(shop):
+    for header, rows in ("source: app", 3), ("dated: no", 1), ("source: app", 3):
+        write_job(shop, "ads.one", "SELECT 1 AS n", header)
+        shop.run("run", "ads.one")
+        assert answer(shop, "SELECT count(*) FROM ads.one") == [(rows,)]
+        assert "stale" not in shop.run("status").stdout.replace("is missing or stale", "")
+
+
+def test_a_mistyped_table_costs_no_days(shop):
+    both = "SELECT count(*) + (SELECT count(*) FROM dwd.start_log) AS n FROM {} WHERE dt = :dt"
+    write_job(shop, "ads.reader", "SELECT n FROM dws.both WHERE dt = :dt")
+    write_job(shop, "dws.both", both.format(DETAIL))
+    shop.run("run", "ads.reader")
+    write_job(shop, "dws.both", both.format("dwd.event_log_detial"))
+    assert "no such table" in shop.error("run", "ads.reader")
+    for table in "dws.both", "ads.reader":
+        assert answer(shop, f"SELECT count(*) FROM {table}") == [(3,)]
+
+
+def test_a_job_cannot_replace_a_loaded_table(shop, tmp_path):
+    (tmp_path / "n.csv").write_text("n\n2\n")
+    shop.run("load", "table", "dim.factor", tmp_path / "n.csv")
+    write_job(shop, "dim.factor", "SELECT 1 AS n", "dated: no")
+    assert "comes from `daybook load table`" in shop.error("run")
+    assert answer(shop, "SELECT n FROM dim.factor") == [(2,)]

@@ -22,8 +22,7 @@ static bool choose_table(Invocation *call, const char *typed, Schema *schema, Er
             err, "Write dim.NAME, with up to 63 letters, digits and _, and no digit first.",
             "a table of your own cannot be named \"%s\"", typed);
     const Schema *known = catalog_get(str_of(name));
-    const Entry entry = warehouse_find(&call->warehouse, name, DAY_NONE);
-    const bool was_loaded = entry_exists(&entry) && hash_equal(entry.basis, (Hash128){0, 0});
+    const bool was_loaded = table_was_loaded(&call->warehouse, name);
     if (known == &calendar_table) return *schema = calendar_table, true;
     *schema = (Schema){name, "Your own, from `load table`", .key = NO_KEY};
     return (!table_is_internal(name) && (!known || (was_loaded && !catalog_declares(known)))) ||

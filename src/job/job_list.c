@@ -74,7 +74,8 @@ static const char *name_of_file(JobList *list, const char *path) {
                         (int)(strlen(name) - strlen(".sql")), name);
 }
 
-static bool check_file(const JobList *list, const char *name, Str text, Error *err) {
+static bool check_file(const JobList *list, const Warehouse *warehouse, const char *name, Str text,
+                       Error *err) {
     const Str layer = {name, strlen("ods")};
     if (catalog_layer(str_of(name)) == NO_LAYER || !is_plain_name(layer) ||
         str_equal(layer, STR("ods")))
@@ -85,18 +86,23 @@ static bool check_file(const JobList *list, const char *name, Str text, Error *e
     if (catalog_get(str_of(name)) || job_of_table(list, name) || table_is_internal(name))
         return FAIL(err, "Give yours another name. It can read that table.",
                     "daybook builds %s itself, and not from SQL", name);
+    if (table_was_loaded(warehouse, name))
+        return FAIL(err,
+                    "Give the job another name, or withdraw the table with `daybook unload table`.",
+                    "%s comes from `daybook load table`", name);
     return text.ptr || FAIL(err, "Put long lists in a table, with `daybook load table`.",
                             "it is longer than 1 MiB");
 }
 
-static void add_file(JobList *list, const char *path, Str text, bool is_users) {
+static void add_file(JobList *list, const Warehouse *warehouse, const char *path, Str text,
+                     bool is_users) {
     static const char *const nothing[] = {NULL};
     const char *name = name_of_file(list, path);
     Schema *unnamed = ARENA_NEW(&list->arena, Schema, 1);
     if (!name || !unnamed) return;
     Error err = {0};
     Job job = {.file = path};
-    if (!check_file(list, name, text, &err)) {
+    if (!check_file(list, warehouse, name, text, &err)) {
         error_context(&err, "%s", path);
         *unnamed = (Schema){path, "", .dated = true};
         job = (Job){{unnamed}, nothing, .file = path};
@@ -119,7 +125,7 @@ static bool is_overridden(JobList *list, const char *path, Str own_files) {
     return false;
 }
 
-static void add_jobs(JobList *list, Str own_files) {
+static void add_jobs(JobList *list, const Warehouse *warehouse, Str own_files) {
     for (const Job *const *native = native_jobs; *native; native++) {
         buf_append(&list->jobs, *native, sizeof(Job));
         for (size_t t = 0; t < MOST_JOB_TABLES && (*native)->tables[t]; t++)
@@ -127,11 +133,11 @@ static void add_jobs(JobList *list, Str own_files) {
     }
     for (const EmbeddedFile *file = built_in_jobs; file->path; file++)
         if (!is_overridden(list, file->path, own_files))
-            add_file(list, file->path, file->text, false);
+            add_file(list, warehouse, file->path, file->text, false);
     for (const char *at = own_files.ptr; at < own_files.ptr + own_files.len;) {
         const char *path = arena_copy(&list->arena, unpack(&at)).ptr;
         const Str text = arena_copy(&list->arena, unpack(&at));
-        if (path) add_file(list, path, text, true);
+        if (path) add_file(list, warehouse, path, text, true);
     }
 }
 
@@ -208,7 +214,7 @@ bool job_list_open(JobList *list, const Warehouse *warehouse, Error *err) {
     Buf own_files = {0};
     bool ok = COMM_ON_ROOT(read_own_files(warehouse, &own_files, err), err) &&
               comm_broadcast_buf(&own_files, err);
-    if (ok) add_jobs(list, buf_str(&own_files));
+    if (ok) add_jobs(list, warehouse, buf_str(&own_files));
     buf_free(&own_files);
     ok = ok && comm_agree(tables_discover(warehouse, &list->arena, err), err);
     if (ok) order_jobs(list);

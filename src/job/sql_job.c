@@ -141,6 +141,17 @@ done:
     return ok;
 }
 
+bool sql_job_find_tables(JobRun *run, Error *err) {
+    Work work = {.run = run};
+    const SqlRequest request = request_for(&work, run->job->sql->select);
+    Error failure = {0};
+    const bool ok =
+        sql_open(&work.select, &request, &failure) || !strstr(failure.message, "no such table");
+    sql_close(work.select);
+    if (!ok) *err = failure;
+    return ok;
+}
+
 static bool run_check(JobRun *run, Passage check, Error *err) {
     Work work = {.run = run};
     SqlRequest request = request_for(&work, check);

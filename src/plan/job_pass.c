@@ -8,6 +8,7 @@
 #include "comm/profile.h"
 #include "job/job_file.h"
 #include "job/record.h"
+#include "job/sql_job.h"
 
 #include <stdlib.h>
 
@@ -66,7 +67,7 @@ static bool input_is_blocked(const JobPass *pass, const Job *job, const JobPlan 
     for (const char *const *input = job->inputs; *input; input++) {
         const Job *maker = job_of_table(pass->planner.jobs, *input);
         /* Its own table may be named only by a check. has_read_blocked catches other reads. */
-        if (maker == job && !builds_on_previous_day(job)) continue;
+        if (maker == job && (plan->drops || !builds_on_previous_day(job))) continue;
         const Day day = maker == job ? plan->days[PARAMETER_PREVIOUS_DT] : pass->day;
         if ((maker && maker->fault) ||
             ledger_sum(&pass->planner.blocked, *input, day, day).partitions)
@@ -94,12 +95,16 @@ static bool find_work(Round *round, Order *order, Buf *message, Error *err) {
     for (; order->job < job_count(pass->planner.jobs); order->job++) {
         const Job *job = job_at(pass->planner.jobs, order->job);
         cJSON *settings = NULL;
-        if (job->stage != pass->stage || !round->includes(job) || was_tried(pass, job)) continue;
+        /* A table that has gained or lost its dt has partitions of the other kind to drop. */
+        const bool is_other_kind = is_dated(job) == (pass->day == DAY_NONE);
+        if (job->stage != pass->stage || !(is_other_kind || round->includes(job)) ||
+            was_tried(pass, job))
+            continue;
         if (!plan_job(pass, order->job, &order->plan, &settings, err)) return false;
         if (settings) document_format(settings, message);
         cJSON_Delete(settings);
         if (!job_needs_building(&order->plan)) continue;
-        if (order->plan.drops || !input_is_blocked(pass, job, &order->plan)) break;
+        if (!input_is_blocked(pass, job, &order->plan)) break;
         block(pass, job);
         round->left++;
         message->len = 0;
@@ -131,6 +136,19 @@ static bool build_job(Round *round, const Job *job, const JobPlan *plan, Str rec
     return ok;
 }
 
+/* Collective. A job's days follow from the tables that it names, so a mistyped name must not cost
+ * it any. */
+static bool drop_job(Round *round, const Job *job, const JobPlan *plan, Error *err) {
+    Commit *commit = &round->build.commit;
+    const size_t known = BUF_COUNT(&commit->changes, Entry);
+    JobRun run = {job, &round->view, .settings = round->pass->warehouse->settings};
+    memcpy(run.days, plan->days, sizeof run.days);
+    if (job->sql && !COMM_ON_ROOT(sql_job_find_tables(&run, err), err)) return false;
+    for (size_t t = 0; t < MOST_JOB_TABLES && job->tables[t]; t++)
+        commit_drop(commit, job->tables[t]->name, round->pass->day);
+    return commit_show(commit, known, &round->view, err);
+}
+
 static void add_outcome(JobPass *pass, JobOutcome outcome, const Error *failure) {
     if (!comm_is_root() || !buf_reserve(&pass->outcomes, sizeof outcome)) return;
     if (failure && !(outcome.failure = memory_new(1, sizeof *failure))) return;
@@ -153,9 +171,7 @@ static bool carry_out(Round *round, const Order *order, Str settings, Error *err
     const CommitPoint point = commit_point(commit);
     const size_t known = BUF_COUNT(&commit->changes, Entry);
     bool left = false;
-    for (size_t t = 0; order->plan.drops && t < MOST_JOB_TABLES && job->tables[t]; t++)
-        commit_drop(commit, job->tables[t]->name, pass->day);
-    const bool ok = order->plan.drops ? commit_show(commit, known, &round->view, err)
+    const bool ok = order->plan.drops ? drop_job(round, job, &order->plan, err)
                                       : build_job(round, job, &order->plan, settings, &left, err);
     profile_phase_done(job_name(job), 0);
     if (ok) {

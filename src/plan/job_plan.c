@@ -88,12 +88,12 @@ static void set_parameters(const JobPlanner *planner, const Job *job, Day day, D
     const Day first = first_day(planner, job);
     const DaySpan business = planner->business;
     Day previous = day - 1;
-    while (job->parameters >> PARAMETER_PREVIOUS_DT & 1 && previous >= first &&
+    while (job->parameters >> PARAMETER_PREVIOUS_DT & 1 && first != DAY_NONE && previous >= first &&
            !runs_on(planner, job, previous))
         previous--;
     days[PARAMETER_DT] = day;
     days[PARAMETER_SINCE] = day == first ? FIRST_DAY : day;
-    days[PARAMETER_FIRST_DT] = first;
+    days[PARAMETER_FIRST_DT] = first == DAY_NONE ? day : first;
     days[PARAMETER_PREVIOUS_DT] = previous < first ? FIRST_DAY : previous;
     days[PARAMETER_BUSINESS_DT] =
         business.first == DAY_NONE ? day : earlier(later(day, business.first), business.last);
@@ -182,13 +182,14 @@ bool job_plan(const JobPlanner *planner, const Job *job, Day day, const DayReque
     const bool is_due = job->tables[0]->dated ? day != DAY_NONE && runs_on(planner, job, day)
                                               : day == DAY_NONE && (first != DAY_NONE || exists ||
                                                                     job->origins == FROM_ANY);
+    if (is_due || exists)
+        set_parameters(planner, job, day == DAY_NONE ? LAST_DAY : day, plan->days);
     if (!is_due) {
         plan->drops = exists && !(job->has_history && day != DAY_NONE && day < first);
         if (plan->drops) plan->state = DAY_STALE;
-        if (plan->drops) SAY(plan->reason, "its source no longer has the day");
+        if (plan->drops) SAY(plan->reason, "its job no longer runs on the day");
         return true;
     }
-    set_parameters(planner, job, day == DAY_NONE ? LAST_DAY : day, plan->days);
     if (!exists) plan_first_build(planner, job, day, plan);
     if (exists && !plan_rebuild(planner, job, day, request, plan, settings, err)) return false;
     if (settings && !*settings && job_needs_building(plan))

@@ -12,6 +12,11 @@ bool table_is_internal(const char *name) {
     return catalog_layer(str_of(name)) == NO_LAYER;
 }
 
+bool table_was_loaded(const Warehouse *warehouse, const char *name) {
+    const Entry entry = warehouse_find(warehouse, name, DAY_NONE);
+    return entry_exists(&entry) && hash_equal(entry.basis, (Hash128){0, 0});
+}
+
 static void add_table(const Partition *partition, Arena *arena) {
     const Schema *stored = &partition->schema;
     Schema *table = ARENA_NEW(arena, Schema, 1);
