@@ -351,3 +351,11 @@ def test_a_job_cannot_replace_a_loaded_table(shop, tmp_path):
     write_job(shop, "dim.factor", "SELECT 1 AS n", "dated: no")
     assert "comes from `daybook load table`" in shop.error("run")
     assert answer(shop, "SELECT n FROM dim.factor") == [(2,)]
+
+
+def test_a_job_does_not_read_the_history_that_it_is_writing(shop):
+    sql = """SELECT (SELECT count(*) FROM ads.past) AS n, column1 AS dt
+             FROM (VALUES ('2022-01-01'), (:dt)) WHERE column1 >= :since"""
+    write_job(shop, "ads.past", sql, "history: yes\nsource: app")
+    assert run(shop, "ads.past") and not run(shop, "ads.past")
+    assert answer(shop, "SELECT n FROM ads.past") == [(0,), (0,), (2,), (3,)]

@@ -28,7 +28,7 @@ static SqlRequest request_for(Work *work, Passage passage) {
                         PARAMETER_COUNT,
                         .is_job = true,
                         .horizon = job_horizon(run->job, run->days),
-                        .own_horizon = run->days[PARAMETER_DT] - 1,
+                        .own_horizon = run->days[PARAMETER_SINCE] - 1,
                         .own_table = dated ? run->job->tables[0] : NULL,
                         .reads = &run->reads};
 }
