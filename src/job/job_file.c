@@ -296,20 +296,44 @@ static bool read_setting(Reader *reader, Str rest, Error *err) {
     return ok;
 }
 
-static bool reads_chance_or_clock(Token before, Token token, Token next) {
-    return token_is(token, "current_date") || token_is(token, "current_time") ||
-           token_is(token, "current_timestamp") ||
-           (token_is(token, "'now'") && token_is(before, "(")) ||
-           ((token_is(token, "random") || token_is(token, "randomblob")) && token_is(next, "("));
+static bool is_among(Token token, const char *words) {
+    for (Str rest = str_of(words); rest.len;)
+        if (str_same_name(token.text, take_word(&rest))) return true;
+    return false;
+}
+
+/* What a call of a date function takes from the machine, or NULL. `rest` follows its bracket. */
+static const char *clock_in_call(Token function, Str rest) {
+    Token token = token_next(&rest);
+    size_t arguments = !token_is(token, ")");
+    for (int depth = 1; token.kind != TOKEN_END; token = token_next(&rest)) {
+        depth += token_is(token, "(") - token_is(token, ")");
+        if (!depth) break;
+        if (token_is(token, "'now'")) return "'now'";
+        if (depth == 1 && is_among(token, "'localtime' 'utc'")) return "the machine's time zone";
+        arguments += depth == 1 && token_is(token, ",");
+    }
+    const size_t formats = token_is(function, "strftime");
+    return arguments > formats ? NULL : "a date function with no time, which means 'now'";
+}
+
+/* The words for what would differ from run to run, or NULL. `rest` follows `next`. */
+static const char *chance_or_clock(Token token, Token next, Str rest) {
+    if (is_among(token, "current_date current_time current_timestamp")) return "the clock";
+    if (!token_is(next, "(")) return NULL;
+    if (is_among(token, "random randomblob")) return "random numbers";
+    return is_among(token, "date time datetime julianday unixepoch strftime")
+               ? clock_in_call(token, rest)
+               : NULL;
 }
 
 /* Finds the tables, settings and parameters that it names. */
 static bool read_passage(Reader *reader, Passage passage, Error *err) {
     bool ok = true;
     Buf name = {0};
-    Token before = {0}, token = before;
+    Token token = {0};
     Str rest = passage.text;
-    for (Token next = token_next(&rest); ok && next.kind != TOKEN_END; before = token) {
+    for (Token next = token_next(&rest); ok && next.kind != TOKEN_END;) {
         token = next;
         if (token_starts_table(token, rest, &name))
             add_name(reader, &reader->inputs, buf_str(&name));
@@ -319,9 +343,10 @@ static bool read_passage(Reader *reader, Passage passage, Error *err) {
             reader->job->parameters |=
                 (unsigned)str_same_name(token.inner, str_of(parameter_names[i])) << i;
         if (token_is(token, "setting") && token_is(next, "(")) ok = read_setting(reader, rest, err);
-        if (reads_chance_or_clock(before, token, next))
+        const char *changing = chance_or_clock(token, next, rest);
+        if (changing)
             ok = FAIL(err, "Use :dt for the day. A job must give the same rows whenever it runs.",
-                      "a job cannot use %.*s", STR_ARG(token.text));
+                      "a job cannot use %s", changing);
     }
     if (!ok) reader->line = passage.line + lines_before(passage.text, token.text.ptr);
     buf_free(&name);
