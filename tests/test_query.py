@@ -385,6 +385,7 @@ def test_text_stays_text_in_every_format(twins):
         "a,b   c        d     e     f    g\n=1+1  \\x1b[2J  北京  NULL     1.5\n"
     )
     assert answer(twins[0], sql) == [("=1+1", "\x1b[2J", "北京", None, "", 1.5)]
+    assert run("query", "SELECT 1e999 a, -1e999 b", "--format=csv").stdout == "a,b\nInf,-Inf\n"
     assert run("query", "SELECT :dt AS day", "--dt=2022/1/2", "--json").stdout == (
         '{"day":"2022-01-02"}\n'
     )

@@ -48,6 +48,8 @@ static void add_value(Printer *printer, const SqlValue *value) {
         buf_append_str(&printer->page, str_between(room, format_integer(room, value->integer)));
     else if (value->kind == SQL_REAL && isfinite(value->real))
         buf_append_str(&printer->page, str_between(room, format_double(room, value->real)));
+    else if (value->kind == SQL_REAL && !printer->quoting.json)
+        buf_append_str(&printer->page, value->real < 0 ? STR("-Inf") : STR("Inf"));
     else
         buf_append_str(&printer->page, printer->is_table       ? STR("NULL")
                                        : printer->quoting.json ? STR("null")
