@@ -4,6 +4,11 @@
 #include "base/buf.h"
 
 #define UTF8_BOM "\xEF\xBB\xBF"
+
+static inline Str utf8_without_bom(Str text) {
+    const size_t mark = strlen(UTF8_BOM);
+    return str_starts_with(text, STR(UTF8_BOM)) ? (Str){text.ptr + mark, text.len - mark} : text;
+}
 #define UTF8_REPLACEMENT 0xFFFDu
 
 /* Decodes the first character of `s`, which must not be empty, and sets `*len` to its length.

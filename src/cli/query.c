@@ -67,9 +67,7 @@ static bool run(Invocation *call, Error *err) {
     Buf given = {0};
     TRY(read_format(call, &quoting, err) && open_with_tables(call, WAREHOUSE_MUST_EXIST, err) &&
         read_text(call, &given, err));
-    Str text = buf_str(&given), statement;
-    if (str_starts_with(text, STR(UTF8_BOM)))
-        text = (Str){text.ptr + strlen(UTF8_BOM), text.len - strlen(UTF8_BOM)};
+    Str text = utf8_without_bom(buf_str(&given)), statement;
     size_t count = 0;
     for (Str rest = text; statement_next(&rest, &statement); count++)
         TRY(answer(call, text, statement, quoting, err));

@@ -92,7 +92,7 @@ static size_t split_row(CsvLines *csv, Str row) {
 }
 
 static Str bare_line(Str line) {
-    if (str_starts_with(line, STR(UTF8_BOM))) line = (Str){line.ptr + 3, line.len - 3};
+    line = utf8_without_bom(line);
     line.len -= line.len && line.ptr[line.len - 1] == '\r';
     return line;
 }

@@ -152,7 +152,7 @@ static void read_value(Str text, Buf *out) {
 static void read_option_file(Str text, MysqlUrl *options, Buf *password) {
     Buf value = {0};
     bool ours = false;
-    if (str_starts_with(text, STR(UTF8_BOM))) text = (Str){text.ptr + 3, text.len - 3};
+    text = utf8_without_bom(text);
     for (Str line, name; str_split(&text, '\n', &line);) {
         line = str_trim(line);
         if (str_starts_with(line, STR("[")) && str_split(&line, ']', &name)) {

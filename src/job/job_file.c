@@ -394,8 +394,7 @@ bool job_file_read(Job *job, const char *name, Str text, Arena *arena, Error *er
     *job = (Job){{&reader.sql->table},   .version = {SQL_JOB_VERSION, 0},
                  .build = sql_job_build, .check = sql_job_check,
                  .sql = reader.sql,      .file = job->file};
-    if (str_starts_with(text, STR(UTF8_BOM)))
-        text = (Str){text.ptr + strlen(UTF8_BOM), text.len - strlen(UTF8_BOM)};
+    text = utf8_without_bom(text);
     const bool ok = check_text(&reader, text, err) && read_header(&reader, text, err) &&
                     read_statements(&reader, text, err) && read_directives(&reader, err);
     if (!ok) error_context(err, "%s, line %zu", job->file, reader.line);

@@ -16,7 +16,7 @@ cJSON *record_make(JobRun *run);
 
 /* Those of `settings` that the job uses. */
 cJSON *record_settings(const Job *job, const Settings *settings);
-/* Fills the empty `out` with `current`, but with the job's own as they are in `recorded`. */
+/* Fills the empty `out` with the job's own settings: from `recorded`, or failing that `current`. */
 MUST_USE bool record_restore_settings(const Job *job, const cJSON *recorded,
                                       const Settings *current, Settings *out, Error *err);
 

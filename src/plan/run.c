@@ -42,7 +42,6 @@ static void list_outcomes(Run *run) {
 
 /* Collective. What a failed day would have given cannot be read. */
 static bool build_jobs(Run *run, Error *err) {
-
     for (size_t i = 0; i < BUF_COUNT(&run->outcomes, Outcome); i++) {
         const Outcome *outcome = &BUF_ITEMS(&run->outcomes, Outcome)[i];
         if (!run_has_input(run, outcome->source, outcome->day)) continue;

@@ -1,7 +1,7 @@
 /* row_stream.h: a plan's rows from the files, a group at a time. For sql/ only.
  *
- *   row_stream_open; row_stream_next_group, then row_stream_select and its rows' values;
- * row_stream_close */
+ *   row_stream_open; for each group, row_stream_next_group and row_stream_select; row_stream_close
+ */
 #ifndef DAYBOOK_SQL_ROW_STREAM_H
 #define DAYBOOK_SQL_ROW_STREAM_H
 #include "rows/scan.h"

@@ -125,8 +125,7 @@ bool sql_open(Sql **out, const SqlRequest *request, Error *err) {
     rewrite_find_lookups(sql);
     if (!connect_to_sqlite(sql, err)) return false;
     if (!prepare(sql, err)) {
-        /* Reading every day's manifest is slow, and needed only for a column that has been dropped.
-         */
+        /* Reading every day's manifest is slow, and needed only for a dropped column. */
         if (request->is_job || !strstr(err->message, "no such column")) return false;
         sql->all_days_columns = true;
         disconnect(sql);
