@@ -339,10 +339,43 @@ def test_spellings_of_times(daybook, text, value):
 def test_spellings_of_numbers(daybook):
     good = ["1234.5", "1,234.50", "1.234,5", "1 234,50", "1\u00a0234,5", "1234,5", "1.2345e3"]
     bad = ["1,234", "12,34.5", "1.234.5", "$1234.50", ",", "1,2,3"]
-    orders = [order(f"{n}.0", at(0), amount=text) for n, text in enumerate(good + bad)]
+    orders = [order(str(n), at(0), amount=text) for n, text in enumerate(good + bad)]
     assert load(daybook, shop(order_info=orders), 0)["rejected"] == {"bad_value": len(bad)}
     got = {row["id"]: row["final_total_amount"] for row in daybook.rows("ods.order_info", day(0))}
     assert got == {str(n): 1234.5 for n in range(len(good))}
+
+
+@pytest.mark.parametrize(
+    "write, keys, stored, spu_id",
+    [
+        (write_csv, ["1", "2"], ["1", "2"], "5"),
+        (write_csv, ["1.0", "20.0"], ["1", "20"], "5"),
+        (write_csv, ["01.0", "1"], ["01.0", "1"], "5"),
+        (write_csv, ["1", "1.0"], ["1", "1.0"], "5.0"),
+        (write_csv, ["1.0", "1.1"], ["1.0", "1.1"], "5.0"),
+        (write_dump, ["1.0", "2.0"], ["1.0", "2.0"], "5.0"),
+    ],
+)
+def test_only_the_float_ids_of_pandas_lose_their_point(
+    daybook, tmp_path, write, keys, stored, spu_id
+):
+    source = shop(sku_info=[{"id": key, "spu_id": "5.0", "sku_name": "5.0"} for key in keys])
+    path = write(tmp_path / "shop", source)
+    daybook.run("load", "business", path, "--dt", day(0), ranks=2 if "1.1" in keys else 1)
+    rows = in_order(daybook.rows("ods.sku_info", day(0)))
+    assert [(row["id"], row["spu_id"], row["sku_name"]) for row in rows] == [
+        (key, spu_id, "5.0") for key in stored
+    ]
+
+
+def test_a_forgotten_user_does_not_return_as_a_float(daybook, tmp_path):
+    orders = [order("1", at(0), user_id="7.0"), order("2", at(0), user_id="8.0")]
+    path = write_csv(tmp_path / "csv", shop(order_info=orders))
+    daybook.run("load", "business", path, "--dt", day(0))
+    daybook.run("forget", "--user", "7")
+    orders.append(order("3", at(1), user_id="7.0"))
+    daybook.run("load", "business", write_csv(path, shop(order_info=orders)), "--dt", day(1))
+    assert ids(daybook, "ods.order_info") == {0: ["2"]}
 
 
 def test_own_tables_and_overrides(daybook, tmp_path):

@@ -58,13 +58,30 @@ static void note_bad_value(Arrival *arrival, size_t column, Str text) {
     *noted |= UINT64_C(1) << column;
 }
 
-/* pandas writes 12 as 12.0 in a column that has a NULL, and that would join nothing. */
-static NEVER_INLINE Str without_point(const TableRule *rule, size_t column, Str text) {
-    const Str name = str_of(rule->columns[column].name);
-    bool is_id = str_equal(name, STR("id")) || str_ends_with(name, STR("_id"));
-    for (size_t i = 0; i < rule->code_count; i++) is_id |= rule->codes[i].column == column;
-    for (size_t i = 0; i + 2 < text.len; i++) is_id &= is_digit(text.ptr[i]);
-    return (Str){text.ptr, text.len - (is_id ? 2 : 0)};
+void arrival_expect_float_ids(Arrival *arrival) {
+    const TableRule *rule = &arrival->sync->rules.tables[arrival->table];
+    if (arrival->sync->ids_are_text) return;
+    for (size_t i = 0; i < rule->schema.column_count; i++) {
+        const Str name = str_of(rule->columns[i].name);
+        bool is_id = str_ends_with(name, STR("_id")) ||
+                     name_is_among(name, "id,dic_code,parent_code,area_code");
+        for (size_t code = 0; code < rule->code_count; code++)
+            is_id |= rule->codes[code].column == i;
+        arrival->float_ids |= (uint64_t)(is_id && rule->columns[i].type == TYPE_TEXT) << i;
+    }
+}
+
+static ALWAYS_INLINE void shorten_float_ids(const Arrival *arrival, Str *texts) {
+    TableState *state = &arrival->sync->tables[arrival->table];
+    const bool is_float_key = is_whole_float(texts[0]);
+    state->float_keys += is_float_key;
+    state->unchanged_keys += texts[0].len && !(is_float_key && arrival->float_ids & 1);
+    for (uint64_t columns = arrival->float_ids; columns; columns &= columns - 1) {
+        Str *id = &texts[__builtin_ctzll(columns)];
+        if (LIKELY(!is_whole_float(*id))) continue;
+        id->len -= strlen(".0");
+        arrival->sync->shortened_ids++;
+    }
 }
 
 PER_ROW bool arrival_add(Arrival *arrival, const Str *cells, uint64_t line, Error *err) {
@@ -79,6 +96,7 @@ PER_ROW bool arrival_add(Arrival *arrival, const Str *cells, uint64_t line, Erro
     size_t room = 0;
     uint64_t bad_columns = 0; /* among those that must exist */
     columns_pick(&arrival->choice, cells, texts);
+    shorten_float_ids(arrival, texts); /* first, so that a forgotten id is recognised */
     RowScreen *screen = &sync->screens[arrival->table];
     if (UNLIKELY(screen->roles.len) && !row_screen(screen, texts)) {
         sync->tables[arrival->table].read++;
@@ -97,8 +115,6 @@ PER_ROW bool arrival_add(Arrival *arrival, const Str *cells, uint64_t line, Erro
             *to++ = (char)PACKED_NULL;
         } else if (type == TYPE_TEXT) {
             if (UNLIKELY(!is_padded_utf8(texts[i]))) return fail_in_encoding(rule, i, err);
-            if (UNLIKELY(texts[i].len > 2 && memcmp(texts[i].ptr + texts[i].len - 2, ".0", 2) == 0))
-                texts[i] = without_point(rule, i, texts[i]);
             to = pack_padded(to, texts[i]);
         } else {
             if (UNLIKELY(!source_value(texts[i], type,

@@ -9,11 +9,15 @@ typedef struct {
     ColumnChoice choice;
     uint64_t zoned; /* bits: the table's columns whose times are in `zone`, not the warehouse's */
     Zone zone;
+    uint64_t float_ids; /* bits: the columns in which 12.0 stands for 12 */
 } Arrival;
 
 /* Finds the table's columns among `names`, and notes which are missing or extra. */
 MUST_USE bool arrival_start(Arrival *arrival, BusinessSync *sync, size_t table, size_t file,
                             const Str *names, size_t count, Error *err);
+/* For a CSV file, which may come from pandas: takes an id or code 12.0 as 12, unless the load has
+ * found that its ids are text. */
+void arrival_expect_float_ids(Arrival *arrival);
 /* `cells` are padded, and in the order of the names. */
 MUST_USE bool arrival_add(Arrival *arrival, const Str *cells, uint64_t line, Error *err);
 #endif

@@ -168,24 +168,38 @@ static bool check_table(const BusinessSync *sync, size_t table, Error *err) {
     return true;
 }
 
-static bool check_source(BusinessSync *sync, Error *err) {
-    for (TableState *state = sync->tables; state < sync->tables + sync->rules.count; state++) {
-        uint64_t sums[] = {state->read, state->bad, state->present, state->lacks_later_time,
-                           state->forgotten};
-        comm_sum(sums, COUNT_OF(sums));
-        *state = (TableState){sums[0],
-                              0,
-                              sums[1],
-                              sums[2],
-                              sums[3],
-                              .forgotten = sums[4],
-                              .is_first = state->is_first};
+static void sum_over_ranks(TableState *state) {
+    uint64_t *counters[] = {
+        &state->read,      &state->bad,        &state->present,       &state->lacks_later_time,
+        &state->forgotten, &state->float_keys, &state->unchanged_keys};
+    uint64_t sums[COUNT_OF(counters)];
+    for (size_t i = 0; i < COUNT_OF(sums); i++) sums[i] = *counters[i];
+    comm_sum(sums, COUNT_OF(sums));
+    for (size_t i = 0; i < COUNT_OF(sums); i++) *counters[i] = sums[i];
+}
+
+/* Only the whole source shows whether 12.0 and 12 may be two keys. If so, it is read again. */
+static bool check_float_ids(BusinessSync *sync, Error *err) {
+    comm_sum(&sync->shortened_ids, 1);
+    for (size_t table = 0; sync->shortened_ids && table < sync->rules.count; table++) {
+        if (!sync->tables[table].float_keys || !sync->tables[table].unchanged_keys) continue;
+        sync->ids_are_text = true;
+        error_set(
+            err, ERROR_CONFLICT, "Give files instead of a pipe, so that they can be read again.",
+            "the keys of %s show that an id such as 12.0 is text, and must not be taken as 12",
+            sync->rules.tables[table].source);
+        return false;
     }
+    return true;
+}
+
+static bool check_source(BusinessSync *sync, Error *err) {
+    for (size_t table = 0; table < sync->rules.count; table++) sum_over_ranks(&sync->tables[table]);
     if (!tally_merge(&sync->notes, err)) return false;
     bool ok = true;
     for (size_t table = 0; ok && table < sync->rules.count; table++)
         ok = check_table(sync, table, err);
-    return comm_agree(ok, err);
+    return comm_agree(ok, err) && check_float_ids(sync, err);
 }
 
 static void finish(BusinessSync *sync) {
@@ -206,12 +220,14 @@ static void finish(BusinessSync *sync) {
 typedef struct {
     Warehouse *warehouse;
     const BusinessRequest *request;
+    bool ids_are_text;
 } Attempt;
 
 static bool attempt_load(void *context, Error *err) {
     bool ok = false;
-    const Attempt *attempt = context;
-    BusinessSync sync = {attempt->warehouse, attempt->request, .notes.width = 1};
+    Attempt *attempt = context;
+    BusinessSync sync = {attempt->warehouse, attempt->request,
+                         .ids_are_text = attempt->ids_are_text, .notes.width = 1};
     Input listed = {0};
     cJSON *reports = NULL;
     TRY(comm_agree(prepare(&sync, err), err));
@@ -227,6 +243,7 @@ static bool attempt_load(void *context, Error *err) {
     if (comm_is_root()) reports_print(&sync, reports);
     ok = true;
 done:
+    attempt->ids_are_text = sync.ids_are_text;
     /* A pipe cannot be read again. */
     if (!ok && err->kind == ERROR_CONFLICT && has_pipe(&sync.input)) err->kind = ERROR_FAILED;
     cJSON_Delete(reports);
@@ -236,5 +253,5 @@ done:
 }
 
 bool business_load(Warehouse *warehouse, const BusinessRequest *request, Error *err) {
-    return commit_with_retries(warehouse, attempt_load, &(Attempt){warehouse, request}, err);
+    return commit_with_retries(warehouse, attempt_load, &(Attempt){warehouse, request, false}, err);
 }

@@ -59,11 +59,12 @@ typedef struct {
 /* Of one table in the source. */
 typedef struct {
     uint64_t read, undated, bad, present, lacks_later_time;
-    uint64_t columns_with_example; /* bits */
-    uint64_t forgotten;            /* of those read */
-    bool is_first;                 /* no earlier day has the table */
-    Day summed_through;            /* the last day that ods.business_keys spares reading */
-    size_t first_list, list_count; /* in `known` */
+    uint64_t columns_with_example;       /* bits */
+    uint64_t forgotten;                  /* of those read */
+    uint64_t float_keys, unchanged_keys; /* like 12.0; stored as written. Both: ids are text */
+    bool is_first;                       /* no earlier day has the table */
+    Day summed_through;                  /* the last day that ods.business_keys spares reading */
+    size_t first_list, list_count;       /* in `known` */
 } TableState;
 
 typedef enum {
@@ -81,6 +82,9 @@ typedef struct {
     Input input;
     const char **urls, **shown_urls;
     size_t url_count;
+
+    bool ids_are_text;      /* an earlier attempt found that 12.0 must not be taken as 12 */
+    uint64_t shortened_ids; /* those that were so taken */
 
     Day first, last; /* of this load */
     Day end;         /* the last day that it may change */

@@ -17,6 +17,14 @@ static ALWAYS_INLINE bool is_padded_utf8(Str text) {
            utf8_valid_length(text) == text.len;
 }
 
+/* pandas writes 12 as 12.0 in a column that has a NULL. As an id, that would join nothing. */
+static ALWAYS_INLINE bool is_whole_float(Str text) {
+    if (LIKELY(text.len < 3 || memcmp(text.ptr + text.len - 2, ".0", 2) != 0)) return false;
+    for (size_t i = 0; i + 2 < text.len; i++)
+        if (!is_digit(text.ptr[i])) return false;
+    return *text.ptr != '0' || text.len == 3;
+}
+
 /* A packed row holds the value_bytes of each column. */
 static inline void row_unpack(Str row, size_t count, Str *values) {
     for (size_t i = 0; i < count; i++) values[i] = unpack(&row.ptr);
