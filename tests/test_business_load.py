@@ -278,6 +278,22 @@ def test_correcting_a_day_equals_a_fresh_build(daybook, tmp_path):
     daybook.run("verify")
 
 
+def test_a_row_that_a_day_loses_is_named_and_later_days_take_it(daybook, tmp_path):
+    right = shop(order_info=[order("1", at(1))])
+    later = shop(order_info=[order("1", at(1)), order("2", at(1))])
+    fresh = Daybook(tmp_path / "fresh")
+    for warehouse, second in ((daybook, later), (fresh, right)):
+        for number, source in enumerate([shop(), second, later]):
+            load(warehouse, source, number)
+    arguments = ["load", "business", write_dump(tmp_path / "right.sql", right), "--dt", day(1)]
+    said = daybook.run(*arguments, ranks=2).stderr
+    assert "ods.order_info loses 1 row " in said and f"load {day(2)} to {day(2)} again" in said
+    assert "loses" not in daybook.run(*arguments).stderr
+    load(daybook, later, 2)
+    assert ids(daybook, "ods.order_info") == {1: ["1"], 2: ["2"]}
+    assert (contents(daybook), reports(daybook)) == (contents(fresh), reports(fresh))
+
+
 def test_a_daily_load_opens_only_recent_days(daybook):
     source = shop(order_info=[order(str(n), at(n)) for n in range(22)])
     load(daybook, source, 0, "--to", day(19))

@@ -18,6 +18,7 @@ typedef struct {
     bool is_known;
     int64_t latest;
     uint64_t hash;
+    bool is_of_this_load;
 } State;
 
 static const TableRule *rule_of(const KeyRows *key) { return &key->sync->rules.tables[key->table]; }
@@ -173,7 +174,8 @@ static bool settle_day(KeyRows *key, State *state, Day day, Error *err) {
     sync->counts[sync_slot(sync, day, key->table)].late +=
         !is_first && (state->is_known ? !compares && !dating_has(&winner->dating, day)
                                       : winner->dating.days[0] < day);
-    *state = (State){true, winner->dating.latest, compares ? hash64(values_of(key, winner)) : 0};
+    *state =
+        (State){true, winner->dating.latest, compares ? hash64(values_of(key, winner)) : 0, true};
     return keep(key, winner, day, err) && reject_others(key, winner, day, day, err);
 }
 
@@ -193,7 +195,7 @@ static bool settle_later_day(KeyRows *key, State *state, const Version *version,
     const bool is_late =
         stays && (state->is_known ? !compares && !version->is_on_day : version->is_older);
     sync->counts[slot].late += (uint64_t)was_late - is_late;
-    if (stays) return *state = (State){true, version->latest, version->hash}, true;
+    if (stays) return *state = (State){true, version->latest, version->hash, false}, true;
     const char is_duplicate = !changes && !version->is_older;
     sync->counts[slot].kept++;
     sync->counts[slot].rejected[ROW_DUPLICATE] += (uint64_t)is_duplicate;
@@ -201,16 +203,19 @@ static bool settle_later_day(KeyRows *key, State *state, const Version *version,
 }
 
 static bool settle_days(KeyRows *key, KnownKeys *known, Error *err) {
-    const BusinessSync *sync = key->sync;
+    BusinessSync *sync = key->sync;
     const Candidate *rows = BUF_ITEMS(&key->rows, Candidate);
     const Position position = {key->place, key_of(key)};
     State state = {0};
+    uint64_t replaced = 0;         /* versions on the load's own days */
     bool found, was_known = false; /* by the days as they were before this load */
     for (;; was_known = true) {
         if (!known_seek(known, position, &found, err)) return false;
         if (!found || known->version.day > sync->last) break;
         if (known->version.day < sync->first)
-            state = (State){true, known->version.latest, known->version.hash};
+            state = (State){true, known->version.latest, known->version.hash, false};
+        else
+            replaced++;
         if (!known_next(known, err)) return false;
     }
     /* After the first day, nothing happens but on a row's own days. */
@@ -220,6 +225,7 @@ static bool settle_days(KeyRows *key, KnownKeys *known, Error *err) {
         for (size_t i = 0; next > day + 1 && i < BUF_COUNT(&key->rows, Candidate); i++)
             next = dating_next(&rows[i].dating, day, next);
     }
+    if (state.is_of_this_load) sync->tables[key->table].dropped -= replaced;
     for (; found; was_known = true)
         if (!settle_later_day(key, &state, &known->version, was_known, err) ||
             !known_next(known, err) || !known_seek(known, position, &found, err))

@@ -100,6 +100,7 @@ static bool read_group(BusinessSync *sync, TableReader *reader, size_t table, si
                 values[i] = value_bytes(column_value(columns[i], row), rule->columns[i].type);
         const uint64_t place = place_of(values[0]);
         if (sync->build.owners.rank[bucket_at(place)] != comm_rank()) continue;
+        sync->tables[table].dropped += day >= sync->first && day <= sync->last; /* until retaken */
         sync->scratch.len = 0;
         for (size_t i = 0; compares && i < rule->schema.column_count; i++)
             pack(&sync->scratch, values[i]);

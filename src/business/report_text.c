@@ -78,6 +78,12 @@ static void print_table_notes(const BusinessSync *sync, size_t table, Buf *text)
         console_warn("%s has %s row%s with no %s, which no day can take", rule->source,
                      count_text(state->undated).text, plural(state->undated),
                      rule->columns[rule->times[0]].name);
+    if (state->dropped)
+        console_warn(
+            "%s loses %s row%s that this source does not give. If the sources of the later "
+            "days had any, load %s to %s again; otherwise those return late, with the next load",
+            rule->schema.name, count_text(state->dropped).text, plural(state->dropped),
+            day_text(sync->last + 1).text, day_text(sync->end).text);
 }
 
 void reports_print(BusinessSync *sync, const cJSON *reports) {

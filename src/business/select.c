@@ -196,8 +196,10 @@ bool sync_select(BusinessSync *sync, Error *err) {
         return false;
     comm_sum((uint64_t *)(void *)sync->counts,
              sync_slot(sync, sync->end + 1, 0) * (sizeof(DayCounts) / sizeof(uint64_t)));
-    for (size_t table = 0; table < sync->rules.count; table++)
+    for (size_t table = 0; table < sync->rules.count; table++) {
         comm_sum(&sync->tables[table].undated, 1);
+        comm_sum(&sync->tables[table].dropped, 1);
+    }
     profile_phase_done("order lines", 0);
     return tally_merge(&sync->notes, err);
 }

@@ -62,9 +62,10 @@ typedef struct {
     uint64_t columns_with_example;       /* bits */
     uint64_t forgotten;                  /* of those read */
     uint64_t float_keys, unchanged_keys; /* like 12.0; stored as written. Both: ids are text */
-    bool is_first;                       /* no earlier day has the table */
-    Day summed_through;                  /* the last day that ods.business_keys spares reading */
-    size_t first_list, list_count;       /* in `known` */
+    uint64_t dropped;   /* rows that the load's days had, and lose; counted if later days exist */
+    bool is_first;      /* no earlier day has the table */
+    Day summed_through; /* the last day that ods.business_keys spares reading */
+    size_t first_list, list_count; /* in `known` */
 } TableState;
 
 typedef enum {
