@@ -64,6 +64,31 @@ def test_numbers_as_spreadsheets_write_them_and_strays(daybook):
     assert daybook.rows("dim.target")[0] == {"a": 1234.5, "b": 1500, "c": "1", "d": "1.2.5"}
 
 
+@pytest.mark.parametrize("total", ["Total,,7,3.75", ",合计,,3.75", "Grand total:,,7,\n,,,"])
+def test_a_total_row_is_left_out(daybook, total):
+    text = "day,kind,units,price\n2021-02-15,a,3,1.25\n2021-02-16,b,4,2.50\n"
+    clean = load(daybook, text)
+    assert load(daybook, text + total) == clean | {"changed": False}
+
+
+@pytest.mark.parametrize(
+    "text, goals, warns",
+    [("a,1\nb,2\nTotal,10\n", [1, 2, 10], True), ("a,1\nTotal,1.5\nb,2\n", [1, 1.5, 2], False)],
+)
+def test_a_row_of_data_may_be_called_total(daybook, text, goals, warns):
+    said = daybook.run("load", "table", "dim.target", "-", input="name,goal\n" + text).stderr
+    assert [row["goal"] for row in daybook.rows("dim.target")] == goals
+    assert ("line 4 is labelled as a total" in said) == warns
+
+
+def test_float_ids_of_pandas(daybook):
+    load(daybook, "sku_id,mixed_id,version\n7.0,1.0,1.0\n,1,2.0\n")
+    assert [list(row.values()) for row in daybook.rows("dim.target")] == [
+        ["7", "1.0", "1.0"],
+        [None, "1", "2.0"],
+    ]
+
+
 def test_one_column(daybook):
     load(daybook, "name\na\nb\n")
     assert daybook.rows("dim.target") == [{"name": "a"}, {"name": "b"}]
@@ -88,6 +113,7 @@ def test_the_calendar_has_its_declared_columns(daybook):
         ("dim.x", "", [], "it is empty"),
         ("dim.x", "a,b\n1,2\nx,3\n", ["--types", "a:int"], 'line 3: a "x" is not of type int'),
         ("dim.x", "a,b\n1,2\n", ["--types", "c:int"], "has no column c"),
+        ("dim.x", "a;b\n1.400;2,5\n", [], 'the point in a "1.400" could separate thousands'),
         ("dim.calendar", "day,is_workday\n", [], 'no column "date_id"'),
         (
             "dim.calendar",

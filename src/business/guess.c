@@ -9,6 +9,7 @@
 
 /* As many as a double keeps. Longer numbers are ids. */
 enum { MOST_DIGITS = 15 };
+#define ID_WORDS "id,code,no,phone,mobile"
 #define BIT(type) (1u << (type))
 
 static size_t count_digits(Str text, size_t from) {
@@ -42,12 +43,26 @@ static unsigned time_types(Str text) {
            (memchr(text.ptr, ':', text.len) || reading % DAY_SECONDS ? 0 : BIT(TYPE_DATE));
 }
 
+static void note_marks(TypeGuess *guess, Str number) {
+    const size_t sign = *number.ptr == '-', whole = count_digits(number, sign);
+    size_t decimals = 0;
+    while (decimals < number.len && is_digit(number.ptr[number.len - 1 - decimals])) decimals++;
+    if (sign + whole == number.len) return;
+    const char mark = number.ptr[number.len - 1 - decimals];
+    guess->has_decimal_comma |= mark == ',';
+    if (mark == '.' && whole <= 3 && decimals == 3 && number.len == sign + whole + 4 &&
+        number.ptr[sign] != '0' && !*guess->maybe_thousands)
+        memcpy(guess->maybe_thousands, number.ptr, number.len);
+}
+
 void guess_add(TypeGuess *guess, Str text, bool decimal_comma) {
     text = str_trim(text);
     if (!text.len) return;
     const unsigned as_number = number_types(text, decimal_comma);
     guess->values++;
     guess->numbers += as_number != 0;
+    guess->whole_floats += is_whole_float(text);
+    if (as_number) note_marks(guess, text);
     guess->ruled_out |= ~(as_number | time_types(text));
     if (!as_number && !*guess->not_a_number && count_digits(text, 0) < text.len)
         snprintf(guess->not_a_number, sizeof guess->not_a_number, "%.*s", STR_ARG(text));
@@ -57,12 +72,19 @@ bool guess_has_strays(const TypeGuess *guess) {
     return *guess->not_a_number && 2 * guess->numbers >= guess->values;
 }
 
+static bool ends_in_word(const char *column, const char *words) {
+    const char *gap = strrchr(column, '_');
+    return name_is_among(str_of(gap ? gap + 1 : column), words);
+}
+
+bool guess_has_float_ids(const TypeGuess *guess, const char *column) {
+    return guess->whole_floats == guess->values && ends_in_word(column, ID_WORDS);
+}
+
 ColumnType guess_type(const TypeGuess *guess, const char *column) {
     static const ColumnType types[] = {TYPE_DATE, TYPE_TIME, TYPE_INTEGER, TYPE_DOUBLE};
     /* Ids and codes are text in every other table, and must join with those. */
-    const char *last_word = strrchr(column, '_') ? strrchr(column, '_') + 1 : column;
-    const size_t count =
-        name_is_among(str_of(last_word), "id,code,no,phone,mobile,version") ? 2 : COUNT_OF(types);
+    const size_t count = ends_in_word(column, ID_WORDS ",version") ? 2 : COUNT_OF(types);
     for (size_t i = 0; guess->values && i < count; i++)
         if (!(guess->ruled_out & BIT(types[i]))) return types[i];
     return TYPE_TEXT;

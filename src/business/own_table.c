@@ -1,7 +1,9 @@
 #include "business/own_table.h"
 
 #include "base/console.h"
+#include "base/number.h"
 #include "business/guess.h"
+#include "business/total_row.h"
 #include "business/values.h"
 #include "input/csv_file.h"
 #include "store/cell_screen.h"
@@ -21,7 +23,10 @@ typedef struct {
     Column *columns; /* unless declared */
     bool is_stated[MOST_COLUMNS];
     TypeGuess guesses[MOST_COLUMNS];
-    Spool rows; /* each is its line's number, and its cells packed */
+    bool has_float_ids[MOST_COLUMNS];
+    bool decimal_comma;  /* the cells are not separated by commas */
+    Spool rows;          /* each is its line's number, and its cells packed */
+    uint64_t total_line; /* of the last row, if that is not data */
 } Loading;
 
 /* "Unit Price" becomes unit_price. */
@@ -96,6 +101,72 @@ static void infer_type(Column *column, const TypeGuess *guess) {
                      column->name, guess->not_a_number);
 }
 
+static bool settle_types(Loading *loading, Error *err) {
+    const size_t count = loading->is_declared ? 0 : loading->table->schema.column_count;
+    bool has_decimal_comma = false;
+    for (size_t i = 0; i < count; i++) {
+        const TypeGuess *guess = &loading->guesses[i];
+        Column *column = &loading->columns[i];
+        if (!loading->is_stated[i]) infer_type(column, guess);
+        loading->has_float_ids[i] =
+            !loading->is_stated[i] && guess_has_float_ids(guess, column->name);
+        has_decimal_comma |= column->type != TYPE_TEXT && guess->has_decimal_comma;
+    }
+    for (size_t i = 0; has_decimal_comma && i < count; i++)
+        if (loading->columns[i].type != TYPE_TEXT && *loading->guesses[i].maybe_thousands)
+            return FAIL(err, "Save the numbers without a separator between thousands.",
+                        "\"%s\" has decimal commas, so the point in %s \"%s\" could separate "
+                        "thousands or decimals",
+                        loading->text.path, loading->columns[i].name,
+                        loading->guesses[i].maybe_thousands);
+    return true;
+}
+
+static void guess_from(Loading *loading, const Str *cells) {
+    for (size_t i = 0; i < loading->table->schema.column_count; i++)
+        guess_add(&loading->guesses[i], cells[i], loading->decimal_comma);
+}
+
+/* Takes the row that was held back, if there is one, as data. */
+static void release_row(Loading *loading, Buf *held) {
+    Str cells[MOST_COLUMNS];
+    if (!loading->total_line) return;
+    row_unpack(buf_str(held), loading->table->schema.column_count, cells);
+    guess_from(loading, cells);
+    loading->total_line = 0;
+}
+
+static uint64_t unpack_record(const Loading *loading, Str record, Str *cells) {
+    row_unpack((Str){record.ptr + sizeof(uint64_t), 0}, loading->table->schema.column_count, cells);
+    return (uint64_t)integer_in(record);
+}
+
+/* The last row is labelled as a total. It is one if it holds the sum of some column. */
+static bool judge_last_row(Loading *loading, Buf *held, Error *err) {
+    const size_t count = loading->table->schema.column_count;
+    ColumnSum sums[MOST_COLUMNS] = {{0}};
+    Str cells[MOST_COLUMNS];
+    SpoolReader rows;
+    bool ok = spool_read(&rows, &loading->rows, 0, err), is_total = false;
+    for (; ok && rows.record.ptr; ok = spool_next(&rows, err)) {
+        unpack_record(loading, rows.record, cells);
+        for (size_t i = 0; i < count; i++) column_sum_add(&sums[i], cells[i]);
+    }
+    spool_reader_close(&rows);
+    if (!ok) return false;
+    for (size_t i = 0; i < count; i++) is_total |= column_adds_up(&sums[i]);
+    if (is_total) {
+        console_note("Left out line %s, the total of the rows above it",
+                     count_text(loading->total_line).text);
+        loading->table->rows--;
+    } else {
+        console_warn("line %s is labelled as a total, but sums no column, and so is loaded as data",
+                     count_text(loading->total_line).text);
+        release_row(loading, held);
+    }
+    return true;
+}
+
 static bool read_rows(Loading *loading, Error *err) {
     OwnTable *table = loading->table;
     CsvFile csv = {0};
@@ -103,19 +174,24 @@ static bool read_rows(Loading *loading, Error *err) {
     bool ok = text_file_open_as(&loading->text, table->path, table->encoding, err) &&
               open_csv(loading, &csv, err);
     csv.reads_nulls = true;
+    loading->decimal_comma = csv_get_delim(&csv.parser) != ',';
     while (ok && (ok = csv_file_next(&csv, err)) && csv.row) {
         const Str *cells = loading->is_declared ? csv.row : csv.cells;
+        release_row(loading, &packed);
         packed.len = 0;
-        for (size_t i = 0; i < table->schema.column_count; i++) {
+        for (size_t i = 0; i < table->schema.column_count; i++)
             pack(&packed, cells[i].len ? cells[i] : STR_NULL);
-            guess_add(&loading->guesses[i], cells[i], csv_get_delim(&csv.parser) != ',');
-        }
+        /* A total must not sway the types, so a row that may be one is held back. */
+        if (has_total_label(cells, table->schema.column_count))
+            loading->total_line = csv.line;
+        else
+            guess_from(loading, cells);
         table->rows++;
         ok = memory_check(err) &&
              spool_add(&loading->rows, 0, BYTES_OF(csv.line), buf_str(&packed), err);
     }
-    for (size_t i = 0; ok && !loading->is_declared && i < table->schema.column_count; i++)
-        if (!loading->is_stated[i]) infer_type(&loading->columns[i], &loading->guesses[i]);
+    ok = ok && (!loading->total_line || judge_last_row(loading, &packed, err)) &&
+         settle_types(loading, err);
     csv_file_close(&csv);
     buf_free(&packed);
     return ok;
@@ -158,14 +234,17 @@ static bool write_rows(Loading *loading, TableWriter *writer, Error *err) {
                     (TableTraits){.kinds = IDS_OF_ALL, .is_users = !loading->is_declared});
     loading->table->forgotten = 0;
     for (; ok && rows.record.ptr; ok = ok && spool_next(&rows, err)) {
-        row_unpack((Str){rows.record.ptr + sizeof(uint64_t), 0}, schema->column_count, cells);
+        const uint64_t line = unpack_record(loading, rows.record, cells);
+        if (line == loading->total_line) break;
+        for (size_t i = 0; i < schema->column_count; i++)
+            if (loading->has_float_ids[i] && is_whole_float(cells[i])) cells[i].len -= strlen(".0");
         if (!row_screen(&screen, cells)) {
             loading->table->forgotten++;
             continue;
         }
         ok = ((type_row(loading, cells, row, err) &&
                (!loading->is_declared || check_key(schema->columns, row, &keys, err))) ||
-              text_file_blame(&loading->text, (uint64_t)integer_in(rows.record), err)) &&
+              text_file_blame(&loading->text, line, err)) &&
              table_writer_add(writer, row, err);
     }
     row_screen_close(&screen);
