@@ -27,6 +27,13 @@ uint64_t document_count(const cJSON *object, const char *key) {
     return number >= 0 && number <= 0x1p53 ? (uint64_t)number : 0;
 }
 
+uint64_t document_sum(const cJSON *object, const char *key) {
+    const cJSON *counts = document_get(object, key), *item;
+    uint64_t sum = 0;
+    cJSON_ArrayForEach (item, counts) sum += document_count(counts, item->string);
+    return sum;
+}
+
 Hash128 document_hash(const cJSON *object, const char *key) {
     Hash128 hash;
     return hash_parse(str_of(document_text(object, key)), &hash) ? hash : (Hash128){0, 0};

@@ -13,6 +13,8 @@ void document_setup(void);
 cJSON *document_get(const cJSON *object, const char *key);
 const char *document_text(const cJSON *object, const char *key);
 uint64_t document_count(const cJSON *object, const char *key);
+/* Of all the counts in the object under `key`. */
+uint64_t document_sum(const cJSON *object, const char *key);
 Hash128 document_hash(const cJSON *object, const char *key);
 
 /* A count is a JSON number, exact up to 2^53. Wider values go in as text. */

@@ -9,13 +9,11 @@
 #include "store/partition.h"
 
 Day business_first_day(const Warehouse *warehouse) {
-    const Entry entry = warehouse_after(warehouse, ORDERS_TABLE, DAY_NONE);
-    return entry_exists(&entry) ? entry.day : DAY_NONE;
+    return warehouse_after(warehouse, ORDERS_TABLE, DAY_NONE).day;
 }
 
 Day business_last_day(const Warehouse *warehouse) {
-    const Entry entry = warehouse_before(warehouse, ORDERS_TABLE, INT32_MAX);
-    return entry_exists(&entry) ? entry.day : DAY_NONE;
+    return warehouse_before(warehouse, ORDERS_TABLE, INT32_MAX).day;
 }
 
 bool business_report_of(const Warehouse *warehouse, Day day, cJSON **report, Error *err) {

@@ -27,18 +27,12 @@ static bool list_files(const BusinessRequest *request, const char *warehouse, In
            FAIL(err, "Join them into fewer.", "there are over %s files", count_text(NO_FILE).text);
 }
 
-static bool has_pipe(const Input *input) {
-    for (size_t i = 0; i < input_count(input); i++)
-        if (input_file(input, i)->kind == INPUT_PIPE) return true;
-    return false;
-}
-
 double business_load_seconds(const BusinessRequest *request) {
     Input input = {0};
     double seconds = list_files(request, NULL, &input, &(Error){0})
                          ? (double)input_text_bytes(&input) / BYTES_A_SECOND
                          : 0;
-    if (has_pipe(&input)) seconds = -1;
+    if (input_has_pipe(&input)) seconds = -1;
     input_free(&input);
     return seconds;
 }
@@ -114,7 +108,7 @@ static bool prepare(BusinessSync *sync, Error *err) {
 
 static bool begin(BusinessSync *sync, Error *err) {
     const Warehouse *warehouse = sync->warehouse;
-    const uint64_t unmeasured = sync->url_count + has_pipe(&sync->input);
+    const uint64_t unmeasured = sync->url_count + input_has_pipe(&sync->input);
     build_begin(&sync->build, sync->warehouse, sync->first,
                 input_text_bytes(&sync->input) + unmeasured * GUESS_AT_A_DATABASE);
     commit_depend_on_last(&sync->build.commit, ORDERS_TABLE);
@@ -245,7 +239,7 @@ static bool attempt_load(void *context, Error *err) {
 done:
     attempt->ids_are_text = sync.ids_are_text;
     /* A pipe cannot be read again. */
-    if (!ok && err->kind == ERROR_CONFLICT && has_pipe(&sync.input)) err->kind = ERROR_FAILED;
+    if (!ok && err->kind == ERROR_CONFLICT && input_has_pipe(&sync.input)) err->kind = ERROR_FAILED;
     cJSON_Delete(reports);
     input_free(&listed);
     finish(&sync);

@@ -11,9 +11,7 @@
 #define COUNT_COLUMNS 0xFCu
 
 static void add_day_row(const DayPlan *plan, Buf *rows) {
-    uint64_t rejected = 0;
-    const cJSON *reasons = document_get(plan->counts, "rejected"), *reason;
-    cJSON_ArrayForEach (reason, reasons) rejected += document_count(reasons, reason->string);
+    const uint64_t rejected = document_sum(plan->counts, "rejected");
     buf_printf(rows, "%s\t%s", log_day_name(plan->source, plan->day).text,
                day_state_name(plan->state));
     static const char *const keys[] = {"lines", "kept", "duplicates", NULL, "devices", "sessions"};

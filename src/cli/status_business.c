@@ -11,9 +11,7 @@
 
 static void add_row(Day day, const char *state, const cJSON *report, Buf *rows) {
     static const char *const keys[] = {"read", "kept", NULL, "late", "orphan", "bad_value"};
-    uint64_t rejected = 0;
-    const cJSON *reasons = document_get(report, "rejected"), *reason;
-    cJSON_ArrayForEach (reason, reasons) rejected += document_count(reasons, reason->string);
+    const uint64_t rejected = document_sum(report, "rejected");
     buf_printf(rows, "%s%s\t%s", rows->len ? "" : HEADINGS, day_text(day).text, state);
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         buf_printf(rows, "\t%s",

@@ -8,7 +8,9 @@
 #define QUOTE_HINT "Put quotes around the whole cell, and double each quote inside it."
 enum { MOST_TITLE_LINES = 100 };
 
-char csv_separator_of(Str row) {
+/* Of `,`, `;`, tab and `|`, the one that `row` has most often outside quotes; on a tie, the first
+ * of them. */
+static char separator_of(Str row) {
     size_t counts[256] = {0};
     bool quoted = false;
     for (size_t i = 0; i < row.len; i++) {
@@ -26,7 +28,7 @@ static int is_padding(unsigned char c) { return c == ' '; }
 static int never_space(unsigned char c) { return (void)c, 0; }
 
 bool csv_follow_row(struct csv_parser *parser, Str row) {
-    const char separator = csv_separator_of(row);
+    const char separator = separator_of(row);
     size_t separators = 0, spaced = 0;
     bool quoted = false;
     while (row.len && (row.ptr[row.len - 1] == '\n' || row.ptr[row.len - 1] == '\r')) row.len--;
@@ -145,7 +147,7 @@ static bool is_title(const CsvFile *csv, Str line) {
     Str rest = text_file_ahead(csv->text);
     for (int lines = 0; lines < MOST_TITLE_LINES && rest.len; lines++) {
         const Str next = {rest.ptr, line_length(rest, true)};
-        const char separator = csv_separator_of(next);
+        const char separator = separator_of(next);
         rest = (Str){rest.ptr + next.len, rest.len - next.len};
         size_t filled = 0;
         bool quoted = false, in_cell = false;

@@ -14,9 +14,6 @@
 
 #include <csv.h>
 
-/* Of `,`, `;`, tab and `|`, the one that `row` has most often outside quotes; on a tie, the first
- * of them. */
-char csv_separator_of(Str row);
 /* Gives the parser the separator of `row`. If a space follows every separator there, spaces around
  * cells are padding, and it says so. */
 bool csv_follow_row(struct csv_parser *parser, Str row);

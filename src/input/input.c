@@ -145,6 +145,12 @@ bool input_add_path(Input *input, const char *path, Error *err) {
     return add_named(input, path, err) && memory_check(err);
 }
 
+bool input_has_pipe(const Input *input) {
+    for (size_t i = 0; i < input_count(input); i++)
+        if (input_file(input, i)->kind == INPUT_PIPE) return true;
+    return false;
+}
+
 uint64_t input_text_bytes(const Input *input) {
     uint64_t total = 0;
     for (size_t i = 0; i < input_count(input); i++) total += input_file(input, i)->text_bytes;

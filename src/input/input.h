@@ -59,6 +59,8 @@ bool input_skips_name(Str name);
 void input_add_file(Input *input, const InputFile *file);
 /* Describes a log in ODS, borrowing its name and pieces. */
 InputFile input_stored_file(const char *name, const Piece *pieces, size_t count);
+/* If so, the input cannot be read again. */
+bool input_has_pipe(const Input *input);
 /* Roughly how many bytes of text the files hold, decompressed. */
 uint64_t input_text_bytes(const Input *input);
 /* Collective. Fills every rank's empty `copy` with rank 0's `input`. */

@@ -74,9 +74,8 @@ static bool rows_of_sibling(const Warehouse *warehouse, const Schema *table, Day
 static const char *fault_in_accounting(const Warehouse *warehouse, const LogSource *source,
                                        const Partition *day) {
     const cJSON *counts = document_get(day->manifest, "counts");
-    const cJSON *reasons = document_get(counts, "rejected"), *reason;
-    uint64_t rejected = 0, kept = document_count(counts, "kept"), rows;
-    cJSON_ArrayForEach (reason, reasons) rejected += document_count(reasons, reason->string);
+    uint64_t rejected = document_sum(counts, "rejected"), kept = document_count(counts, "kept"),
+             rows;
     if (document_count(counts, "lines") + document_count(counts, "carried_in") !=
         kept + document_count(counts, "duplicates") + document_count(counts, "blank") +
             document_count(counts, "forgotten") + rejected)

@@ -52,9 +52,8 @@ static bool list_files(const Warehouse *warehouse, const LoadRequest *request, I
 double load_estimate_seconds(const Warehouse *warehouse, const LoadRequest *request) {
     Input input = {0};
     bool shareable = list_files(warehouse, request, &input, &(Error){0}) &&
-                     (input_count(&input) > 1 || input_file(&input, 0)->kind == INPUT_PLAIN);
-    for (size_t i = 0; i < input_count(&input); i++)
-        if (input_file(&input, i)->kind == INPUT_PIPE) shareable = false;
+                     (input_count(&input) > 1 || input_file(&input, 0)->kind == INPUT_PLAIN) &&
+                     !input_has_pipe(&input);
     double seconds = shareable ? (double)input_text_bytes(&input) / TEXT_BYTES_A_SECOND : 0;
     input_free(&input);
     return seconds;
@@ -308,12 +307,6 @@ static void discard_unpublished(const Load *load) {
     }
 }
 
-static bool can_read_again(const Input *input) {
-    for (size_t i = 0; i < input_count(input); i++)
-        if (input_file(input, i)->kind == INPUT_PIPE) return false;
-    return true;
-}
-
 /* The whole load is done again only if its stored files will not do. */
 static bool attempt_load(void *blank, Error *err) {
     bool ok = false;
@@ -332,8 +325,8 @@ static bool attempt_load(void *blank, Error *err) {
 done:
     if (!ok && (err->kind == ERROR_FAILED || err->kind == ERROR_CONFLICT)) {
         const bool lost_files = !load.staging.visible && must_store_again(&load);
-        err->kind = lost_files && can_read_again(&load.input) ? ERROR_CONFLICT : ERROR_FAILED;
-        if (!can_read_again(&load.input)) err->system_code = 0; /* or gc might yet be blamed */
+        err->kind = lost_files && !input_has_pipe(&load.input) ? ERROR_CONFLICT : ERROR_FAILED;
+        if (input_has_pipe(&load.input)) err->system_code = 0; /* or gc might yet be blamed */
     }
     commit_end(&load.staging);
     for (size_t i = 0; i < input_count(&load.input); i++)
