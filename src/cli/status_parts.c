@@ -32,7 +32,7 @@ static bool describe_job(const Warehouse *warehouse, const Job *job, Day day, co
     const uint64_t count = document_count(counts, state) + 1;
     cJSON_DeleteItemFromObject(counts, state);
     document_set_count(counts, state, count);
-    for (size_t t = 0; t < MOST_JOB_TABLES && job->tables[t]; t++) {
+    for (size_t t = 0; t < job_table_count(job); t++) {
         const Entry entry = warehouse_find(warehouse, job->tables[t]->name, day);
         if (!status_of_table(warehouse, &entry, state, details, NULL, err)) return false;
     }

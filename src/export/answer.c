@@ -66,8 +66,8 @@ static Str line_end(const Printer *printer) {
     return printer->is_table ? STR("\n") : printer->quoting.json ? STR("}\n") : STR("\r\n");
 }
 
-static void add_header(Printer *printer, const Sql *sql) {
-    for (size_t c = 0; c < sql_column_count(sql); c++) {
+static void add_header(Printer *printer, const Sql *sql, size_t width) {
+    for (size_t c = 0; c < width; c++) {
         buf_append_str(&printer->page, separator(printer, c));
         add_text(printer, str_of(sql_column_name(sql, c)));
         if (printer->quoting.json) buf_append_char(&printer->page, ':');
@@ -93,7 +93,7 @@ bool answer_print(Sql *sql, Quoting quoting, uint64_t *rows, Error *err) {
     const size_t width = sql_column_count(sql);
     TRY(printer.is_table || destination_open(&printer.destination, "-", err));
     printer.quoting.terminal = printer.destination.is_terminal;
-    add_header(&printer, sql);
+    add_header(&printer, sql, width);
     TRY(memory_check(err));
     for (*rows = 0;; ++*rows) {
         const SqlValue *row;

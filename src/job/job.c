@@ -11,7 +11,7 @@ const char *const parameter_names[PARAMETER_COUNT] = {"dt", "since", "first_dt",
                                                       "business_dt"};
 
 bool job_writes(const Job *job, const char *table) {
-    for (size_t t = 0; t < MOST_JOB_TABLES && job->tables[t]; t++)
+    for (size_t t = 0; t < job_table_count(job); t++)
         if (strcmp(job->tables[t]->name, table) == 0) return true;
     return false;
 }

@@ -49,6 +49,16 @@ typedef struct {
 
 static inline const char *job_name(const Job *job) { return job->tables[0]->name; }
 
+static inline size_t job_table_count(const Job *job) {
+    size_t count = 0;
+    while (count < MOST_JOB_TABLES && job->tables[count]) count++;
+    return count;
+}
+
+static inline bool job_uses(const Job *job, Parameter parameter) {
+    return job->parameters >> parameter & 1;
+}
+
 bool job_writes(const Job *job, const char *table);
 
 /* One day of one job. */

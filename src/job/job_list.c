@@ -128,8 +128,7 @@ static bool is_overridden(JobList *list, const char *path, Str own_files) {
 static void add_jobs(JobList *list, const Warehouse *warehouse, Str own_files) {
     for (const Job *const *native = native_jobs; *native; native++) {
         buf_append(&list->jobs, *native, sizeof(Job));
-        for (size_t t = 0; t < MOST_JOB_TABLES && (*native)->tables[t]; t++)
-            catalog_add((*native)->tables[t]);
+        for (size_t t = 0; t < job_table_count(*native); t++) catalog_add((*native)->tables[t]);
     }
     for (const EmbeddedFile *file = built_in_jobs; file->path; file++)
         if (!is_overridden(list, file->path, own_files))

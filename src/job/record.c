@@ -4,15 +4,15 @@
 #include <stdlib.h>
 
 Day job_horizon(const Job *job, const Day days[PARAMETER_COUNT]) {
-    const bool looks_ahead = job->parameters >> PARAMETER_BUSINESS_DT & 1 &&
-                             days[PARAMETER_BUSINESS_DT] > days[PARAMETER_DT];
+    const bool looks_ahead =
+        job_uses(job, PARAMETER_BUSINESS_DT) && days[PARAMETER_BUSINESS_DT] > days[PARAMETER_DT];
     return days[looks_ahead ? PARAMETER_BUSINESS_DT : PARAMETER_DT];
 }
 
 static Hash128 hash_of_job(const Job *job, const Day days[PARAMETER_COUNT]) {
     Day used[PARAMETER_COUNT];
     for (size_t i = 0; i < PARAMETER_COUNT; i++)
-        used[i] = job->parameters >> i & 1 ? days[i] : DAY_NONE;
+        used[i] = job_uses(job, (Parameter)i) ? days[i] : DAY_NONE;
     return HASH_THEN_VALUE(job->version, used);
 }
 

@@ -55,12 +55,12 @@ static bool plan_job(const JobPass *pass, size_t index, JobPlan *plan, cJSON **s
 }
 
 static void block(JobPass *pass, const Job *job) {
-    for (size_t t = 0; t < MOST_JOB_TABLES && job->tables[t]; t++)
+    for (size_t t = 0; t < job_table_count(job); t++)
         job_planner_block(&pass->planner, job->tables[t]->name, pass->day);
 }
 
 static bool builds_on_previous_day(const Job *job) {
-    return job->parameters >> PARAMETER_PREVIOUS_DT & 1 && (!job->sql || job->sql->reads_itself);
+    return job_uses(job, PARAMETER_PREVIOUS_DT) && (!job->sql || job->sql->reads_itself);
 }
 
 static bool input_is_blocked(const JobPass *pass, const Job *job, const JobPlan *plan) {
@@ -144,7 +144,7 @@ static bool drop_job(Round *round, const Job *job, const JobPlan *plan, Error *e
     JobRun run = {job, &round->view, .settings = round->pass->warehouse->settings};
     memcpy(run.days, plan->days, sizeof run.days);
     if (job->sql && !COMM_ON_ROOT(sql_job_find_tables(&run, err), err)) return false;
-    for (size_t t = 0; t < MOST_JOB_TABLES && job->tables[t]; t++)
+    for (size_t t = 0; t < job_table_count(job); t++)
         commit_drop(commit, job->tables[t]->name, round->pass->day);
     return commit_show(commit, known, &round->view, err);
 }
@@ -248,8 +248,7 @@ static void tell_of_round(const Round *round, double seconds) {
     size_t built = 0, dropped = 0;
     for (size_t i = round->first_outcome; i < BUF_COUNT(&pass->outcomes, JobOutcome); i++) {
         const JobOutcome *outcome = &BUF_ITEMS(&pass->outcomes, JobOutcome)[i];
-        for (size_t t = 0; !outcome->failure && t < MOST_JOB_TABLES && outcome->job->tables[t];
-             t++) {
+        for (size_t t = 0; !outcome->failure && t < job_table_count(outcome->job); t++) {
             dropped += outcome->dropped;
             if (!outcome->dropped && built++ < MOST_NAMED)
                 buf_printf(&names, "%s%s", names.len ? ", " : "", outcome->job->tables[t]->name);

@@ -88,7 +88,7 @@ static void set_parameters(const JobPlanner *planner, const Job *job, Day day, D
     const Day first = first_day(planner, job);
     const DaySpan business = planner->business;
     Day previous = day - 1;
-    while (job->parameters >> PARAMETER_PREVIOUS_DT & 1 && first != DAY_NONE && previous >= first &&
+    while (job_uses(job, PARAMETER_PREVIOUS_DT) && first != DAY_NONE && previous >= first &&
            !runs_on(planner, job, previous))
         previous--;
     days[PARAMETER_DT] = day;
@@ -100,13 +100,10 @@ static void set_parameters(const JobPlanner *planner, const Job *job, Day day, D
 }
 
 /* Over all of its tables. */
-static LedgerSum own_sum(const JobPlanner *planner, const Job *job, Day first, Day last,
-                         size_t *table_count) {
+static LedgerSum own_sum(const JobPlanner *planner, const Job *job, Day first, Day last) {
     LedgerSum all = {0};
-    for (*table_count = 0; *table_count < MOST_JOB_TABLES && job->tables[*table_count];
-         ++*table_count) {
-        const LedgerSum sum =
-            ledger_sum(&planner->ledger, job->tables[*table_count]->name, first, last);
+    for (size_t t = 0; t < job_table_count(job); t++) {
+        const LedgerSum sum = ledger_sum(&planner->ledger, job->tables[t]->name, first, last);
         all.partitions += sum.partitions;
         all.expired += sum.expired;
         all.damaged += sum.damaged;
@@ -153,15 +150,15 @@ static bool judge_manifest(const JobPlanner *planner, const Job *job, const Entr
 
 static bool plan_rebuild(const JobPlanner *planner, const Job *job, Day day,
                          const DayRequest *request, JobPlan *plan, cJSON **settings, Error *err) {
-    size_t table_count;
+    const size_t table_count = job_table_count(job);
     const Entry entry = warehouse_find(planner->warehouse, job_name(job), day);
-    const LedgerSum own = own_sum(
-        planner, job, job->has_history ? plan->days[PARAMETER_SINCE] : day, day, &table_count);
+    const LedgerSum own =
+        own_sum(planner, job, job->has_history ? plan->days[PARAMETER_SINCE] : day, day);
     plan->state = DAY_FRESH;
     if (own.damaged) SAY(plan->reason, "it is damaged");
     if (own.partitions < table_count) SAY(plan->reason, "some of its tables are missing");
     if (request->force) SAY(plan->reason, "--force was given");
-    if (own_sum(planner, job, day, day, &table_count).expired == table_count && !request->force)
+    if (own_sum(planner, job, day, day).expired == table_count && !request->force)
         return freeze(plan, entry.table), true;
     const bool has_settings = job->settings && *job->settings;
     if (!*plan->reason && !(request->named && has_settings) &&
@@ -172,12 +169,11 @@ static bool plan_rebuild(const JobPlanner *planner, const Job *job, Day day,
 
 bool job_plan(const JobPlanner *planner, const Job *job, Day day, const DayRequest *request,
               JobPlan *plan, cJSON **settings, Error *err) {
-    size_t table_count;
     plan->state = DAY_NO_INPUT;
     plan->drops = false;
     *plan->reason = '\0';
     if (job->fault) return true;
-    const bool exists = own_sum(planner, job, day, day, &table_count).partitions;
+    const bool exists = own_sum(planner, job, day, day).partitions;
     const Day first = first_day(planner, job);
     const bool is_due = job->tables[0]->dated ? day != DAY_NONE && runs_on(planner, job, day)
                                               : day == DAY_NONE && (first != DAY_NONE || exists ||

@@ -46,8 +46,7 @@ static void add_business_counts(const Run *run, Day day, cJSON *result) {
 }
 
 static void add_job_to_result(const JobOutcome *outcome, cJSON *result) {
-    for (size_t t = 0;
-         !outcome->failure && !outcome->dropped && t < MOST_JOB_TABLES && outcome->job->tables[t];
+    for (size_t t = 0; !outcome->failure && !outcome->dropped && t < job_table_count(outcome->job);
          t++)
         document_put(document_get(result, "built"), NULL,
                      cJSON_CreateString(outcome->job->tables[t]->name));

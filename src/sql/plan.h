@@ -27,7 +27,7 @@ typedef struct ReadPlan {
 } ReadPlan;
 
 /* SQLite's xBestIndex. The plan's number is its idxNum. */
-int plan_reading(sqlite3_vtab *table, sqlite3_index_info *info);
+int plan_reading(sqlite3_vtab *base, sqlite3_index_info *info);
 void plans_free(Sql *sql);
 /* Leaves in `days` only those whose dt stands so to the value. */
 MUST_USE bool days_narrow(Days *days, unsigned char op, sqlite3_value *value, Error *err);

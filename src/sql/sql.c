@@ -39,7 +39,8 @@ static int authorize(void *context, int action, const char *first, const char *s
     case SQLITE_RECURSIVE: return SQLITE_OK;
     case SQLITE_UPDATE: return strcmp(first, "sqlite_master") == 0 ? SQLITE_OK : SQLITE_DENY;
     case SQLITE_FUNCTION:
-        return strcasecmp(second, "load_extension") && strcasecmp(second, "fts3_tokenizer")
+        return strcasecmp(second, "load_extension") != 0 &&
+                       strcasecmp(second, "fts3_tokenizer") != 0
                    ? SQLITE_OK
                    : SQLITE_DENY;
     default: return SQLITE_DENY;
