@@ -255,7 +255,8 @@ def test_a_job_whose_input_has_expired_stays_as_it_is(shop):
     shop.run("gc", settings={f"retain.{DETAIL}": 1})
     write_job(shop, "ads.count", COUNT + " AND 1")
     write_job(shop, "ads.new", COUNT)
-    assert not run(shop, "ads.count", "ads.new")
+    write_job(shop, "ads.reader", "SELECT count(*) AS n FROM ads.new WHERE dt = :dt")
+    assert not run(shop, "ads.count", "ads.new", "ads.reader")
     assert answer(shop, "SELECT * FROM ads.count") == before
     assert "has expired" in shop.run("query", f"SELECT count(*) FROM {DETAIL}").stderr
 

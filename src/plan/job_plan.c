@@ -31,10 +31,18 @@ static Day end_of_mall(const JobPlanner *planner) {
     return end;
 }
 
+static Day last_expired_day(const Warehouse *warehouse) {
+    const Entry *entries = BUF_ITEMS(&warehouse->entries, Entry);
+    for (size_t i = BUF_COUNT(&warehouse->entries, Entry); i--;)
+        if (entries[i].marks & MARK_EXPIRED) return entries[i].day;
+    return DAY_NONE;
+}
+
 void job_planner_sync(JobPlanner *planner) {
     if (planner->commit_count != planner->warehouse->commit_count + 1) {
         ledger_free(&planner->ledger);
         ledger_apply(&planner->ledger, &planner->warehouse->entries);
+        planner->last_expired = last_expired_day(planner->warehouse);
         planner->commit_count = planner->warehouse->commit_count + 1;
     }
     planner->app = span_of(planner, log_source_marker(&log_sources[SOURCE_APP])->name);
@@ -116,11 +124,26 @@ static void freeze(JobPlan *plan, const char *expired) {
     SAY(plan->reason, "%.100s has expired", expired);
 }
 
+/* An input that has expired, or for want of which one could never be built; or NULL. */
+static const char *expired_input(const JobPlanner *planner, const Job *job, Day day) {
+    for (const char *const *input = job->inputs; *input && !job->reads_manifests; input++) {
+        const LedgerSum sum = ledger_sum(&planner->ledger, *input, day, day);
+        if (sum.expired) return *input;
+        const Job *maker = sum.partitions ? NULL : job_of_table(planner->jobs, *input);
+        /* Every cycle has a job with a fault. */
+        const char *expired = maker && maker != job && !maker->fault && maker->tables[0]->dated
+                                  ? expired_input(planner, maker, day)
+                                  : NULL;
+        if (expired) return expired;
+    }
+    return NULL;
+}
+
 static void plan_first_build(const JobPlanner *planner, const Job *job, Day day, JobPlan *plan) {
     plan->state = DAY_MISSING;
     SAY(plan->reason, "it has not been built");
-    for (const char *const *input = job->inputs; *input && !job->reads_manifests; input++)
-        if (ledger_sum(&planner->ledger, *input, day, day).expired) freeze(plan, *input);
+    const char *expired = day <= planner->last_expired ? expired_input(planner, job, day) : NULL;
+    if (expired) freeze(plan, expired);
 }
 
 static bool judge_manifest(const JobPlanner *planner, const Job *job, const Entry *entry,

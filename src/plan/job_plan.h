@@ -21,6 +21,7 @@ typedef struct {
     Ledger blocked; /* what this run has failed to build, or has had to leave */
 
     uint64_t commit_count; /* as of which the ledger stands, plus one */
+    Day last_expired;
     DaySpan app, mall, business;
 } JobPlanner;
 
