@@ -4,7 +4,6 @@
 #include "base/date.h"
 #include "base/utf8.h"
 #include "store/table_writer.h"
-#include "table/packed_row.h"
 
 /* As parse_value, with what databases and spreadsheets write besides: nothing, NULL and a zero date
  * are NULL; a bit and TRUE are numbers; a number with one or two decimals may have a decimal comma
@@ -26,7 +25,15 @@ static ALWAYS_INLINE bool is_whole_float(Str text) {
     return *text.ptr != '0' || text.len == 3;
 }
 
-/* Adds a packed and padded row to a partition whose key, if any, is its first column. The
- * partition's `content` is the caller's to set. */
+/* A packed row holds the value_bytes of each column. */
+static inline void row_unpack(Str row, size_t count, Str *values) {
+    for (size_t i = 0; i < count; i++) values[i] = unpack(&row.ptr);
+}
+static inline void row_pack(const Schema *schema, const Value *values, Buf *row) {
+    for (size_t i = 0; i < schema->column_count; i++)
+        pack(row, value_bytes(&values[i], schema->columns[i].type));
+}
+/* Adds a padded one to a partition whose key, if any, is its first column. The partition's
+ * `content` is the caller's to set. */
 MUST_USE bool row_write(TableWriter *writer, const char *row, Error *err);
 #endif

@@ -3,7 +3,6 @@
 #include "base/number.h"
 #include "comm/comm.h"
 #include "engine/ordered.h"
-#include "table/packed_row.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -168,7 +167,8 @@ static bool send_row(Output *output, const Value *row, Day day, Error *err) {
     pack(packed, BYTES_OF(day));
     pack(packed, BYTES_OF(place));
     pack(packed, key);
-    row_pack(table, row, packed);
+    for (size_t c = 0; c < table->column_count; c++)
+        pack(packed, value_bytes(&row[c], table->columns[c].type));
     if (!memory_check(err)) return false;
     const char *at = packed->data;
     const Str day_field = unpack(&at), place_field = unpack(&at), key_field = unpack(&at);
@@ -207,8 +207,17 @@ bool output_add(Output *output, const SqlValue *given, Error *err) {
 }
 
 static bool write_packed(Output *output, Str values, Error *err) {
+    const Schema *table = &output->sql->table;
     Value *row = BUF_ITEMS(&output->row, Value);
-    row_unpack_values(&output->sql->table, values, row);
+    const char *at = values.ptr;
+    for (size_t c = 0; c < table->column_count; c++) {
+        const Str bytes = unpack(&at);
+        row[c].present = bytes.ptr;
+        if (table->columns[c].type == TYPE_TEXT || !bytes.ptr)
+            row[c].text.ptr = bytes.ptr, row[c].text.len = bytes.len;
+        else
+            row[c].integer = integer_in(bytes);
+    }
     return write_row(output, row, err);
 }
 
