@@ -286,6 +286,7 @@ def test_split_jobs_give_what_one_rank_gives(daybook):
                 AND b.dt = local_day(e.timestamp - e.guid % 3 * 86400000))) AS n
             FROM {DETAIL} e GROUP BY 1""",
         f"{DETAIL}.guid": f"SELECT guid AS k, count(DISTINCT dt) AS n FROM {DETAIL} GROUP BY 1",
+        f"{DETAIL}.sessionid": f"SELECT sessionid || 's' AS k, 1 n FROM {DETAIL} GROUP BY 1",
         "ods.app_event_log.ip": "SELECT ip AS k, count(*) AS n FROM ods.app_event_log GROUP BY 1",
     }
     for ranks in 1, 3:

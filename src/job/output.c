@@ -124,12 +124,22 @@ static bool refuse_value(const Output *output, const char *column, const char *r
     return false;
 }
 
-static bool refuse_repeat(const Output *output, const Value *row, Error *err) {
+static Str packed_column(Str values, int column) {
+    Str bytes = unpack(&values.ptr);
+    while (column--) bytes = unpack(&values.ptr);
+    return bytes;
+}
+
+static bool refuse_repeat(const Output *output, Str values, Error *err) {
     Buf text = {0};
     for (const int *c = output->sql->key; *c != NO_COLUMN; c++) {
         char room[VALUE_TEXT_ROOM];
         const Column *column = &output->sql->table.columns[*c];
-        const SqlValue value = sql_value_of(&row[*c], column->type, room);
+        const Str bytes = packed_column(values, *c);
+        const Value stored = column->type == TYPE_TEXT || !bytes.ptr
+                                 ? text_value(bytes)
+                                 : integer_value(integer_in(bytes));
+        const SqlValue value = sql_value_of(&stored, column->type, room);
         buf_printf(&text, "%s%s = ", text.len ? ", " : "", column->name);
         describe_value(&text, &value);
     }
@@ -139,46 +149,56 @@ static bool refuse_repeat(const Output *output, const Value *row, Error *err) {
     return false;
 }
 
-static bool write_row(Output *output, const Value *row, Error *err) {
-    const Schema *table = &output->sql->table;
-    const uint64_t bucket = output->writer.bucket.bucket;
-    if (!table_writer_add(&output->writer, row, err)) return false;
+static bool write_row(Output *output, uint64_t place, Str values, Error *err) {
+    if (!table_writer_add_packed(&output->writer, place, values, err)) return false;
     if (*output->sql->key == NO_COLUMN) return true;
-    if (output->writer.bucket.bucket != bucket) dict_clear(&output->keys);
-    output->packed.len = 0;
+    if (place != output->last_place) dict_clear(&output->keys);
+    output->last_place = place;
+    output->key.len = 0;
     for (const int *c = output->sql->key; *c != NO_COLUMN; c++)
-        pack(&output->packed, value_bytes(&row[*c], table->columns[*c].type));
+        pack(&output->key, packed_column(values, *c));
     const uint32_t known = output->keys.count;
-    if (dict_add(&output->keys, buf_str(&output->packed)) < known)
-        return refuse_repeat(output, row, err);
+    if (dict_add(&output->keys, buf_str(&output->key)) < known)
+        return refuse_repeat(output, values, err);
     return dict_memory(&output->keys) < output->run->warehouse->budget.memory / 8 ||
            FAIL(err, "Add `-- bucket: COLUMN` with a column of the key, or raise --memory.",
                 "%s: its keys are too many to check in memory", output->run->job->file);
 }
 
-static bool send_row(Output *output, const Value *row, Day day, Error *err) {
-    const Schema *table = &output->sql->table;
-    const Str key = table->key == NO_KEY
-                        ? STR_NULL
-                        : value_bytes(&row[table->key], table->columns[table->key].type);
-    const uint64_t place = __builtin_bswap64(table->key == NO_KEY ? 0 : place_of(key));
-    Buf *packed = &output->packed;
-    packed->len = 0;
-    pack(packed, BYTES_OF(day));
-    pack(packed, BYTES_OF(place));
-    pack(packed, key);
-    for (size_t c = 0; c < table->column_count; c++)
-        pack(packed, value_bytes(&row[c], table->columns[c].type));
-    if (!memory_check(err)) return false;
-    const char *at = packed->data;
-    const Str day_field = unpack(&at), place_field = unpack(&at), key_field = unpack(&at);
-    const Str values = str_between(at, packed->data + packed->len);
-    const Hash128 tag =
-        table->key == NO_KEY ? (Hash128){.high = output->kept_rows++} : hash128(values);
-    return day == output->run->days[PARAMETER_DT]
-               ? shuffle_add(&output->keyed, (Str[]){key_field, values}, 0, tag, err)
-               : shuffle_add(&output->history, (Str[]){day_field, place_field, values}, 0, tag,
-                             err);
+static bool send_to_history(Output *output, const StagedRow *row, Hash128 tag, Error *err) {
+    struct {
+        uint64_t place;
+        Day day;
+        char padding[PADDING];
+    } order = {__builtin_bswap64(row->place), row->day, {0}};
+    const Str fields[] = {BYTES_OF(order.day), BYTES_OF(order.place),
+                          staged_values(&output->staged, row)};
+    return shuffle_add(&output->history, fields, 0, tag, err);
+}
+
+static bool settle_row(Output *output, const StagedRow *row, Error *err) {
+    const bool has_key = output->sql->table.key != NO_KEY;
+    const Str values = staged_values(&output->staged, row);
+    if (row->day != output->run->days[PARAMETER_DT])
+        return send_to_history(
+            output, row, has_key ? hash128(values) : (Hash128){.high = output->kept_rows++}, err);
+    if (!has_key || output->in_place) return write_row(output, row->place, values, err);
+    return shuffle_add(&output->keyed, (Str[]){staged_key(&output->staged, row), values}, 0,
+                       hash128(values), err);
+}
+
+bool output_settle(Output *output, unsigned first_bucket, unsigned end_bucket, Error *err) {
+    Staged *staged = &output->staged;
+    if (output->in_place && memory_check(err)) staged_sort(staged);
+    bool ok = memory_check(err);
+    for (size_t i = 0; ok && i < staged_count(staged); i++) {
+        const unsigned bucket = bucket_at(staged_at(staged, i)->place);
+        output->has_strayed = output->in_place && (bucket < first_bucket || bucket >= end_bucket);
+        ok = output->has_strayed ? FAIL(err, NULL, "a row is not of its slice")
+                                 : settle_row(output, staged_at(staged, i), err);
+    }
+    staged_clear(staged);
+    return ok;
 }
 
 bool output_add(Output *output, const SqlValue *given, Error *err) {
@@ -201,33 +221,21 @@ bool output_add(Output *output, const SqlValue *given, Error *err) {
     if (dt && (!convert(dt, TYPE_DATE, NULL, &day) || !day.present ||
                day.integer < days[PARAMETER_SINCE] || day.integer > days[PARAMETER_DT]))
         return refuse_value(output, "dt", "a day from :since to :dt", dt, err);
-    return table->key == NO_KEY && day.integer == days[PARAMETER_DT]
-               ? write_row(output, row, err)
-               : send_row(output, row, (Day)day.integer, err);
-}
-
-static bool write_packed(Output *output, Str values, Error *err) {
-    const Schema *table = &output->sql->table;
-    Value *row = BUF_ITEMS(&output->row, Value);
-    const char *at = values.ptr;
-    for (size_t c = 0; c < table->column_count; c++) {
-        const Str bytes = unpack(&at);
-        row[c].present = bytes.ptr;
-        if (table->columns[c].type == TYPE_TEXT || !bytes.ptr)
-            row[c].text.ptr = bytes.ptr, row[c].text.len = bytes.len;
-        else
-            row[c].integer = integer_in(bytes);
-    }
-    return write_row(output, row, err);
+    staged_add(&output->staged, table, row, (Day)day.integer);
+    return output->staged.bytes.len < output->run->warehouse->budget.memory / 4 ||
+           FAIL(err, "Raise --memory, or check that its joins do not multiply rows.",
+                "%s gives more rows for a few keys than fit a quarter of --memory",
+                output->run->job->file);
 }
 
 static bool put_own_day(Output *output, Error *err) {
     Ordered rows = {0};
     bool ok = true;
-    if (output->sql->table.key != NO_KEY) {
+    if (output->sql->table.key != NO_KEY && !output->in_place) {
         if (!shuffle_exchange(&output->keyed, &output->run->build->owners, err)) return false;
         for (ok = ordered_open(&rows, &output->keyed, READ_ROWS, err); ok && rows.row;)
-            ok = write_packed(output, rows.row->fields[1], err) && ordered_next(&rows, err);
+            ok = write_row(output, rows.row->place, rows.row->fields[1], err) &&
+                 ordered_next(&rows, err);
     }
     ordered_close(&rows);
     return comm_agree(ok && table_writer_flush(&output->writer, err), err) &&
@@ -253,7 +261,9 @@ static bool put_earlier_days(Output *output, Dict *written, Error *err) {
         const Day day = (Day)((int64_t)next + DAY_NONE);
         bool filled = open_writer(output, day, NULL, err);
         while (filled && day_of_row(rows.row) == day)
-            filled = write_packed(output, rows.row->fields[2], err) && ordered_next(&rows, err);
+            filled = write_row(output, __builtin_bswap64((uint64_t)integer_in(rows.row->fields[1])),
+                               rows.row->fields[2], err) &&
+                     ordered_next(&rows, err);
         TRY(comm_agree(filled && table_writer_flush(&output->writer, err) && comm_keep_going(err),
                        err) &&
             table_writer_put(&output->writer, NULL, err));
@@ -281,7 +291,8 @@ bool output_put(Output *output, Error *err) {
 }
 
 void output_close(Output *output) {
-    Buf *buffers[] = {&output->positions, &output->row, &output->packed, &output->digits};
+    Buf *buffers[] = {&output->positions, &output->row, &output->key, &output->digits};
+    staged_free(&output->staged);
     for (size_t i = 0; i < COUNT_OF(buffers); i++) buf_free(buffers[i]);
     shuffle_free(&output->keyed);
     shuffle_free(&output->history);

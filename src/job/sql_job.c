@@ -10,8 +10,8 @@ typedef struct {
     SqlParameter parameters[PARAMETER_COUNT];
     Sql *select, *combine;
     Output output;
-    Buf parts; /* packed rows for `combine` */
-    Buf row;   /* SqlValue */
+    Buf parts;          /* packed rows for `combine` */
+    size_t whole_parts; /* how much of that is from slices that have ended */
 } Work;
 
 static SqlRequest request_for(Work *work, Passage passage) {
@@ -84,8 +84,7 @@ static bool open_statements(Work *work, Error *err) {
     request.splits = sql->splits;
     request.split_count = sql->split_count;
     if (!sql_open(&work->select, &request, err)) return false;
-    if (!buf_resize(&work->row, sql_column_count(work->select), sizeof(SqlValue)))
-        return FAIL_MEMORY(err);
+
     if (!sql->combine.text.len)
         return output_open(&work->output, work->run, work->select, sql->select.line, err);
     request = request_for(work, sql->combine);
@@ -94,37 +93,47 @@ static bool open_statements(Work *work, Error *err) {
            output_open(&work->output, work->run, work->combine, sql->combine.line, err);
 }
 
-static bool take_slice(void *context, Str rows, Error *err) {
+static bool take_part(void *context, const SqlValue *row, Error *err) {
     Work *work = context;
-    if (work->combine) {
-        buf_append_str(&work->parts, rows);
-        return work->parts.len < work->run->warehouse->budget.memory / 4 / (size_t)comm_size() ||
-               FAIL(err, "Have the first SELECT sum them up further, or raise --memory.",
-                    "%s: the parts are too many to combine in memory", work->run->job->file);
-    }
-    SqlValue *row = BUF_ITEMS(&work->row, SqlValue);
-    for (const char *at = rows.ptr; at < rows.ptr + rows.len;) {
-        for (size_t c = 0; c < BUF_COUNT(&work->row, SqlValue); c++)
-            sql_value_unpack_into(&at, &row[c]);
-        if (!output_add(&work->output, row, err)) return false;
-    }
-    return true;
+    for (size_t c = 0; c < sql_column_count(work->select); c++)
+        sql_value_pack(&work->parts, &row[c]);
+    return work->parts.len < work->run->warehouse->budget.memory / 4 / (size_t)comm_size() ||
+           FAIL(err, "Have the first SELECT sum them up further, or raise --memory.",
+                "%s: the parts are too many to combine in memory", work->run->job->file);
+}
+
+static bool take_row(void *context, const SqlValue *row, Error *err) {
+    return output_add(&((Work *)context)->output, row, err);
+}
+
+static bool end_slice(void *context, unsigned first_bucket, unsigned end_bucket, bool whole,
+                      Error *err) {
+    Work *work = context;
+    if (!whole) work->parts.len = work->whole_parts;
+    if (!whole) staged_clear(&work->output.staged);
+    work->whole_parts = work->parts.len;
+    return output_settle(&work->output, first_bucket, end_bucket, err);
 }
 
 static bool take_all(Work *work, Sql *sql, Error *err) {
     for (const SqlValue *row; sql_next(sql, &row, err);) {
+        if (row && !output_add(&work->output, row, err)) break;
+        if ((!row || work->output.staged.bytes.len > 256 * KIB) &&
+            !output_settle(&work->output, 0, BUCKET_COUNT, err))
+            break;
         if (!row) return true;
-        if (!output_add(&work->output, row, err)) break;
     }
     return false;
 }
 
-bool sql_job_build(JobRun *run, Error *err) {
+/* `*in_place` is as in output.h, and is cleared if that is why it fails. */
+static bool try_building(JobRun *run, bool *in_place, Error *err) {
     bool ok = false;
     Work work = {.run = run};
-    job_deal(run, input_rows(run));
     TRY(comm_agree(open_statements(&work, err), err));
-    TRY(run->job->sql->split_count ? sql_run_slices(work.select, run->build, take_slice, &work, err)
+    work.output.in_place = *in_place;
+    const SliceSink sink = {work.combine ? take_part : take_row, end_slice, &work};
+    TRY(run->job->sql->split_count ? sql_run_slices(work.select, run->build, &sink, err)
                                    : COMM_ON_ROOT(take_all(&work, work.select, err), err));
     TRY(!work.combine || (comm_gather(&work.parts, err) &&
                           COMM_ON_ROOT(sql_add_parts(work.combine, buf_str(&work.parts), err) &&
@@ -135,10 +144,27 @@ done:
     sql_close(work.combine);
     sql_close(work.select);
     buf_free(&work.parts);
-    buf_free(&work.row);
     ok = ok && output_put(&work.output, err);
+    uint64_t has_strayed = work.output.has_strayed;
+    comm_max(&has_strayed, 1);
+    if (has_strayed) *in_place = false;
     output_close(&work.output);
     return ok;
+}
+
+/* Most split jobs store their rows by the column that they are split by, and need no shuffle. One
+ * that does not shows it in its first slices, and is begun again. */
+bool sql_job_build(JobRun *run, Error *err) {
+    const SqlJob *sql = run->job->sql;
+    const CommitPoint start = commit_point(&run->build->commit);
+    const bool may_stay = sql->split_count && !sql->combine.text.len;
+    bool in_place = may_stay;
+    job_deal(run, input_rows(run));
+    if (try_building(run, &in_place, err)) return true;
+    if (in_place == may_stay) return false;
+    *err = (Error){0};
+    commit_roll_back(&run->build->commit, start);
+    return try_building(run, &in_place, err);
 }
 
 bool sql_job_find_tables(JobRun *run, Error *err) {

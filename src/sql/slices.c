@@ -223,44 +223,38 @@ static void next_slice(Sql *sql) {
 }
 
 /* Runs slices until there are none left, or one needs rows that have not been exchanged. */
-static bool run_until_blocked(Sql *sql, SliceConsumer *consume, void *context, Error *err) {
+static bool run_until_blocked(Sql *sql, const SliceSink *sink, Error *err) {
     Slices *slices = sql->slices;
-    Buf rows = {0};
-    bool ok = true;
-    for (slices->needs.len = 0; ok && slices->first < slices->end; next_slice(sql)) {
-        const SqlValue *row;
-        rows.len = sql->whole_rows = 0;
-        while ((ok = sql_next(sql, &row, err)) && row) {
-            for (size_t c = 0; !slices->needs.len && c < BUF_COUNT(&sql->row, SqlValue); c++)
-                sql_value_pack(&rows, &row[c]);
-            if (rows.len > sql->request.warehouse->budget.memory / 4) {
-                ok = FAIL(err, "Raise --memory, or check that its joins do not multiply rows.",
-                          "%s gives more rows for a few keys than fit a quarter of --memory",
-                          sql->request.file);
-                break;
-            }
-        }
+    for (slices->needs.len = 0; slices->first < slices->end; next_slice(sql)) {
+        const SqlValue *row = NULL;
+        bool ok;
+        sql->whole_rows = 0;
+        do
+            ok = sql_next(sql, &row, err) &&
+                 (!row || slices->needs.len || sink->take(sink->context, row, err));
+        while (ok && row);
         sqlite3_reset(sql->statement);
-        if (slices->needs.len) {
-            ok = ok || (err->kind == ERROR_FAILED && !slices->failed_to_load &&
-                        !sql->outgrew_memory); /* Perhaps only for want of those rows. */
-            break;
-        }
-        ok = ok && memory_check(err) && consume(context, buf_str(&rows), err);
+        const bool whole = !slices->needs.len;
+        /* The failure may have been only for want of those rows. */
+        if (!whole)
+            ok = ok ||
+                 (err->kind == ERROR_FAILED && !slices->failed_to_load && !sql->outgrew_memory);
+        if (!ok || !memory_check(err) ||
+            !sink->end(sink->context, slices->first, slices->end, whole, err))
+            return false;
+        if (!whole) break;
     }
-    buf_free(&rows);
-    return ok;
+    return true;
 }
 
-bool sql_run_slices(Sql *sql, const Build *build, SliceConsumer *consume, void *context,
-                    Error *err) {
+bool sql_run_slices(Sql *sql, const Build *build, const SliceSink *sink, Error *err) {
     bool ok = false;
     Slices slices = {build, .width = 4};
     sql->slices = &slices;
     next_slice(sql);
     do {
-        TRY(comm_agree(run_until_blocked(sql, consume, context, err), err) &&
-            comm_gather(&slices.needs, err) && comm_broadcast_buf(&slices.needs, err));
+        TRY(comm_agree(run_until_blocked(sql, sink, err), err) && comm_gather(&slices.needs, err) &&
+            comm_broadcast_buf(&slices.needs, err));
         for (size_t i = 0; i < BUF_COUNT(&slices.needs, Need); i++)
             TRY(exchange(sql, &BUF_ITEMS(&slices.needs, Need)[i], err));
     } while (slices.needs.len);

@@ -9,12 +9,16 @@
 #include "engine/build.h"
 #include "sql/sql.h"
 
-/* Takes packed rows of the statement's result. */
-typedef bool SliceConsumer(void *context, Str rows, Error *err);
+/* Takes the statement's rows. A slice that finds it needs an exchange ends as not `whole`, and is
+ * run again later, so its rows must be dropped. */
+typedef struct {
+    bool (*take)(void *context, const SqlValue *row, Error *err);
+    bool (*end)(void *context, unsigned first_bucket, unsigned end_bucket, bool whole, Error *err);
+    void *context;
+} SliceSink;
 
 /* Collective. Each rank runs the buckets that `build` gives it. */
-MUST_USE bool sql_run_slices(Sql *sql, const Build *build, SliceConsumer *consume, void *context,
-                             Error *err);
+MUST_USE bool sql_run_slices(Sql *sql, const Build *build, const SliceSink *sink, Error *err);
 
 /* For sql/ only. The first holds the rows of the slice under way. */
 struct Holding;

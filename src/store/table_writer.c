@@ -193,6 +193,21 @@ void table_writer_hash_columns(TableWriter *writer) {
     if (comm_is_root()) hash_add(&writer->content, columns);
 }
 
+bool table_writer_add_packed(TableWriter *writer, uint64_t place, Str values, Error *err) {
+    if (!table_writer_enter_bucket(writer, bucket_at(place), err)) return false;
+    Group *group = &writer->group;
+    const char *at = values.ptr;
+    for (size_t c = 0; c < group->column_count; c++) {
+        const Str bytes = unpack(&at);
+        if (group->columns[c].type == TYPE_TEXT)
+            group_set_padded(group, c, bytes);
+        else
+            group_set_number(group, c, bytes.ptr ? integer_value(integer_in(bytes)) : (Value){0});
+    }
+    hash_add(&writer->content, hash128(values));
+    return table_writer_end_row(writer, err);
+}
+
 static void release_working_memory(TableWriter *writer) {
     for (size_t s = 0; writer->pending && writer->file.chunks && s < stream_count(writer); s++) {
         buf_free(&writer->pending[s]);

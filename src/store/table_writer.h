@@ -33,6 +33,10 @@ MUST_USE bool table_writer_open(TableWriter *writer, Commit *commit, const Schem
 
 MUST_USE bool table_writer_add(TableWriter *writer, const Value *row, Error *err);
 
+/* The same for a table with no maps, given the row's place and its value_bytes, packed and padded.
+ */
+MUST_USE bool table_writer_add_packed(TableWriter *writer, uint64_t place, Str values, Error *err);
+
 /* Says which bucket the next rows are in. Call it before setting their values. */
 MUST_USE bool table_writer_enter_bucket(TableWriter *writer, unsigned bucket, Error *err);
 MUST_USE bool table_writer_end_group(TableWriter *writer, Error *err);

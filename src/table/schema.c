@@ -18,10 +18,3 @@ int schema_find(const Schema *schema, const char *column) {
         if (strcmp(schema->columns[i].name, column) == 0) return (int)i;
     return NO_COLUMN;
 }
-
-Str value_bytes(const Value *value, ColumnType type) {
-    if (!value->present) return STR_NULL;
-    return type == TYPE_TEXT  ? value->text
-           : type == TYPE_MAP ? value->map.values
-                              : BYTES_OF(value->integer);
-}

@@ -64,5 +64,11 @@ static inline size_t schema_shown(const Schema *schema) {
 }
 
 /* The bytes that stand for a value in hashes: a number's eight, a map's values. */
-Str value_bytes(const Value *value, ColumnType type);
+static inline Str value_bytes(const Value *value, ColumnType type) {
+    if (!value->present) return STR_NULL;
+    return type == TYPE_TEXT  ? value->text
+           : type == TYPE_MAP ? value->map.values
+                              : BYTES_OF(value->integer);
+}
+
 #endif
