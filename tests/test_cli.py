@@ -209,3 +209,17 @@ def test_short_options_may_share_a_word(daybook, tmp_path, spelling):
     log = write_lines(tmp_path / "app.log", [event()])
     assert not daybook.run("load", "app", log, *spelling.format(tmp_path / "w").split()).stderr
     assert (tmp_path / "w/commits").exists() and not daybook.warehouse.exists()
+
+
+@pytest.mark.parametrize("url", ["mysql://u:hunter2@host/db", "mysql://host/db?password=hunter2"])
+def test_a_password_in_a_url_is_neither_saved_nor_shown(daybook, url):
+    for words in (
+        ["config", "business.url", url],
+        ["config", "--set", f"business.url={url}"],
+        ["load", "app", url],
+        ["run", "--input", f"mall={url}"],
+    ):
+        result = daybook.run(*words, status=2)
+        assert "URL" in result.stderr and "hunter2" not in result.stdout + result.stderr
+    assert not (daybook.warehouse / "daybook.ini").exists()
+    daybook.run("config", "business.url", "mysql://u@host:3306/db")

@@ -171,10 +171,21 @@ static bool store(Settings *settings, Setting setting, Error *err) {
     return true;
 }
 
+static bool is_url_with_password(const char *value) {
+    const char *rest = strstr(value, "://"), *at = rest ? strrchr(rest, '@') : NULL;
+    return rest && ((at && memchr(rest + 1, ':', (size_t)(at - rest - 1))) ||
+                    strcasestr(rest, "password="));
+}
+
 bool settings_set(Settings *settings, const char *key, const char *value, const char *origin,
                   Error *err) {
     const SettingRule *rule = setting_rule(key, err);
     if (!rule) return false;
+    if (is_url_with_password(value))
+        return FAIL_USAGE(err,
+                          "Anyone can read settings. Leave it out of the URL: MySQL's goes in "
+                          "$DAYBOOK_MYSQL_PASSWORD or ~/.my.cnf.",
+                          "the URL in %s holds a password", key);
     Buf usual = {0}, wanted = {0};
     bool ok = normalise(rule, value, &usual, &wanted);
     if (ok) {

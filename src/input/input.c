@@ -131,6 +131,12 @@ static bool add_named(Input *input, const char *name, Error *err) {
     Path path;
     if (strcmp(name, "-") == 0)
         return !is_new(input, &info) || add_pipe(input, "standard input", name, err);
+    /* A URL may hold a password, so it is not repeated. */
+    if (strstr(name, "://"))
+        return FAIL_USAGE(err,
+                          "Copy the files here, or pipe them in: hdfs dfs -text PATH | daybook "
+                          "load app -",
+                          "this takes files and folders, not a URL");
     if (!io_info(name, &info, err)) return false;
     if (info.exists && !info.is_folder && !info.is_regular)
         return !is_new(input, &info) || add_pipe(input, name, name, err);
