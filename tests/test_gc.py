@@ -222,6 +222,17 @@ def test_expired_weights_never_give_wrong_ones(daybook):
     checked.check_settled()
 
 
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_running_total_keeps_what_its_next_day_reads(daybook, count):
+    checked = built_days(daybook, count, {"wash.carry_days": 0})
+    days = [day(number) for number in range(count)]
+    assert expire(daybook, "dwt.guid_total", count) == (days[:-2], days[-2:])
+    assert expire(daybook, "dws.session", count) == (days, [])
+    checked.load_lines(day(count), lines_of(count))
+    daybook.run("run")
+    assert DAY in column(daybook.rows("dwt.user", day(count)), "first_day")
+
+
 def test_today_never_expires(daybook):
     today = datetime.now(timezone(timedelta(hours=8))) + timedelta(minutes=1)
     dt = today.date().isoformat()

@@ -44,7 +44,7 @@ static bool run(Invocation *call, Error *err) {
     cJSON *result = cJSON_CreateObject();
     cJSON_AddBoolToObject(result, "dry_run", dry_run);
     bool ok = open_with_tables(call, WAREHOUSE_MUST_EXIST, err) &&
-              retention_apply(&call->warehouse, dry_run, result, err) &&
+              retention_apply(&call->warehouse, &call->jobs, dry_run, result, err) &&
               sweep_files(&call->warehouse, dry_run, result, err);
     if (ok) report(call, result, dry_run);
     cJSON_Delete(result);

@@ -20,6 +20,9 @@ cJSON *record_settings(const Job *job, const Settings *settings);
 MUST_USE bool record_restore_settings(const Job *job, const cJSON *recorded,
                                       const Settings *current, Settings *out, Error *err);
 
+/* The earliest day of `table` that the manifest's job asked for; LAST_DAY if it asked for none. */
+Day record_first_read(const cJSON *manifest, const char *table);
+
 typedef struct {
     char change[256];    /* why it is stale; empty if it is not */
     const char *expired; /* a table whose rows it would need, but which have expired; or NULL */

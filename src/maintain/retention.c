@@ -1,6 +1,7 @@
 #include "maintain/retention.h"
 
 #include "business/days.h"
+#include "job/record.h"
 #include "maintain/check.h"
 #include "plan/log_day.h"
 #include "store/table_reader.h"
@@ -17,6 +18,7 @@ typedef struct {
 
 typedef struct {
     Warehouse *warehouse;
+    const JobList *jobs;
     bool dry_run;
     cJSON *result;
     Buf policies;
@@ -119,6 +121,31 @@ static bool judge_weights(Retention *retention, Day day, Error *err) {
     return ok;
 }
 
+static bool may_read(const Job *job, const char *table) {
+    for (const char *const *input = job->inputs; input && *input; input++)
+        if (strcmp(*input, table) == 0) return !job->reads_manifests;
+    return false;
+}
+
+/* A job's next day looks back as far as its latest did, and could never be built without the rows.
+ */
+static bool judge_job_input(Retention *retention, const Entry *entry, Error *err) {
+    bool ok = true;
+    for (size_t i = 0; ok && !*retention->reason && i < job_count(retention->jobs); i++) {
+        const Job *job = job_at(retention->jobs, i);
+        if (job->fault || !job->tables[0]->dated || !may_read(job, entry->table)) continue;
+        const Entry latest = warehouse_before(retention->warehouse, job_name(job), INT32_MAX);
+        if (!entry_exists(&latest)) continue;
+        Partition built;
+        ok = partition_open(&built, retention->warehouse, &latest, err);
+        const Day from = ok ? record_first_read(built.manifest, entry->table) : LAST_DAY;
+        if (from < latest.day && from <= entry->day)
+            KEEP(retention, "new days of %s read it", job_name(job));
+        partition_close(&built);
+    }
+    return ok;
+}
+
 static bool holds_raw_logs(const Entry *entry) {
     const LogSource *source = log_source_of_table(entry->table);
     return source && strcmp(entry->table, source->raw->name) == 0;
@@ -137,7 +164,8 @@ static bool judge(Retention *retention, const Entry *entry, Error *err) {
     bool is_needed;
     if (!business_needs_keys(retention->warehouse, entry, &is_needed, err)) return false;
     if (is_needed) KEEP(retention, "the next business load needs its keys");
-    return !may_carry_lines(entry) || check_partition(retention->warehouse, entry, err);
+    return judge_job_input(retention, entry, err) &&
+           (!may_carry_lines(entry) || check_partition(retention->warehouse, entry, err));
 }
 
 static bool copy_carried_rows(const Partition *old, TableWriter *writer, Error *err) {
@@ -218,8 +246,9 @@ static bool attempt(void *context, Error *err) {
     return ok;
 }
 
-bool retention_apply(Warehouse *warehouse, bool dry_run, cJSON *result, Error *err) {
-    Retention retention = {warehouse, dry_run, result, .planner.warehouse = warehouse};
+bool retention_apply(Warehouse *warehouse, const JobList *jobs, bool dry_run, cJSON *result,
+                     Error *err) {
+    Retention retention = {warehouse, jobs, dry_run, result, .planner.warehouse = warehouse};
     bool ok =
         read_policies(&retention, err) && commit_with_retries(warehouse, attempt, &retention, err);
     planner_close(&retention.planner);
