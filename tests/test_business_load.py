@@ -12,6 +12,7 @@ import subprocess
 import pytest
 import reference_load
 from harness import THOROUGH, Daybook, driver, shared
+from maintenance_tools import flip, listed_in, manifest_of
 from shop_files import (
     assert_as_reference,
     contents,
@@ -320,6 +321,16 @@ def test_retention_spares_the_keys_that_loads_need(daybook):
     )
     assert (report["kept"], report["late"]) == (2, 0)
     assert "has expired" in refusal(daybook, source, 5)
+
+
+def test_verify_says_how_to_mend_a_loaded_day(daybook):
+    source = shop(order_info=[order("1", at(0))])
+    load(daybook, source, 0)
+    flip(listed_in(manifest_of(daybook, "ods.order_info", day(0)))[0])
+    said = daybook.error("verify")
+    assert f"load business SOURCE --dt {day(0)}" in said and "was published" not in said
+    load(daybook, source, 0)
+    daybook.run("verify")
 
 
 def test_columns_drift(daybook):

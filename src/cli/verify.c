@@ -18,7 +18,9 @@ static double estimate_seconds(Invocation *call) {
 
 static bool run(Invocation *call, Error *err) {
     const VerifyRequest request = read_request(call);
-    return verify_warehouse(&call->warehouse, &request, err);
+    const bool ok = verify_warehouse(&call->warehouse, &request, err);
+    call->warehouse.published = false; /* Its record of the damage is no work to speak of. */
+    return ok;
 }
 
 const Command verify_command = {

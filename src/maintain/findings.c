@@ -77,6 +77,10 @@ static bool is_beside_raw_logs(const Entry *entry, const char *ending) {
     return false;
 }
 
+static bool is_business_data(const Entry *entry) {
+    return !log_source_of_table(entry->table) && str_starts_with(str_of(entry->table), STR("ods."));
+}
+
 static void advise(const Finding *finding, const Warehouse *warehouse, bool marked, Buf *advice) {
     const Entry *entry = &finding->entry;
     const LogSource *source = log_source_of_table(entry->table);
@@ -90,6 +94,10 @@ static void advise(const Finding *finding, const Warehouse *warehouse, bool mark
         buf_printf(advice, RESTORE ": `daybook consume` cannot go on without it.");
     else if (entry->day == DAY_NONE)
         buf_printf(advice, "%s", advice_without_day(warehouse, entry));
+    else if (is_business_data(entry))
+        buf_printf(advice,
+                   RESTORE ", or load the day again: `daybook load business SOURCE --dt %s`.",
+                   day_text(entry->day).text);
     else if (!source || strcmp(entry->table, source->raw->name) != 0)
         advise_on_built_day(warehouse, source, entry->day, marked, advice);
     /* A load replaces no shipped lines. */

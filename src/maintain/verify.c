@@ -220,8 +220,9 @@ static bool conclude(Verification *verification, Error *err) {
                  count_text(verification->records).text, plural(verification->records),
                  count_text(verification->files).text, plural(verification->files),
                  size_text(verification->bytes).text, count ? "" : ": all sound");
-    return !count || FAIL(err, NULL, "%s file%s damaged or missing", count_text(count).text,
-                          count == 1 ? " is" : "s are");
+    return !count ||
+           FAIL(err, "Follow the hints above, then verify again.", "%s file%s damaged or missing",
+                count_text(count).text, count == 1 ? " is" : "s are");
 }
 
 static bool check_has_days(const Warehouse *warehouse, const VerifyRequest *request, Error *err) {
