@@ -572,7 +572,8 @@ def test_a_bare_run_loads_new_dumps(daybook, tmp_path):
         write_dump(
             tmp_path / f"gmall_{day(number)}.sql", shop(order_info=[order(str(number), at(number))])
         )
-    assert "would load" in daybook.run("run", "--dry-run", settings=settings).stderr
+    plan = daybook.run("run", "--dry-run", settings=settings).stderr
+    assert "(business): would load" in plan and "Nothing" not in plan
     daybook.run("run", "ods", settings=settings)
     assert ids(daybook, "ods.order_info") == {0: ["0"], 2: ["2"]}
     assert list(reports(daybook)) == [day(0), day(1), day(2)]

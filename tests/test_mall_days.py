@@ -131,3 +131,16 @@ def test_retention_freezes_the_day_and_keeps_what_it_carries(daybook):
     assert sources_built(daybook) == []
     assert column(daybook.rows(START, day(1)), "mid_id") == ["m"]
     daybook.run("verify")
+
+
+def test_gaps_are_named_and_frozen_days_are_not_repeated(daybook):
+    for number in 0, 3:
+        load(daybook, number, event(timestamp=noon(number)), source="app")
+    load(daybook, 0, start_line())
+    load(daybook, 2, start_line(mid="n"))
+    said = daybook.run("run", "-q").stderr
+    assert f"{day(1)} (mall): no logs are loaded" in said and said.count("quiet day") == 1
+    assert f"no app logs for {day(2)} and 1 earlier day\n" in daybook.run("status").stdout
+    daybook.run("gc", settings={"retain.ods": 1})
+    assert states(daybook, "app") == ["frozen"] * 2
+    assert daybook.run("run").stderr == "Nothing to build: every day is up to date.\n"

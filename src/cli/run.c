@@ -148,8 +148,8 @@ static bool run(Invocation *call, Error *err) {
     comm_broadcast(&request.last, sizeof request.last);
 
     Error load_failure = {0};
-    bool loaded =
-        request.each.named || sources_load(warehouse, request.last, request.dry_run, &load_failure);
+    bool loaded = request.each.named || sources_load(warehouse, request.last, request.dry_run,
+                                                     &request.has_new_input, &load_failure);
     if (!loaded && load_failure.kind == ERROR_STOPPED) return *err = load_failure, false;
     bool can_build =
         any_target && (loaded || (load_failure.kind != ERROR_USAGE &&

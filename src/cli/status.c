@@ -157,6 +157,24 @@ static bool look_at_day(const Invocation *call, Planner *planner, Day day, Buf *
     return ok;
 }
 
+/* Nothing is built for these days, and there may be years of them, so they share a line. */
+static void print_app_gaps(const Warehouse *warehouse) {
+    const LogSource *app = &log_sources[SOURCE_APP];
+    Day latest = DAY_NONE, day = counted_day_after(warehouse, app, DAY_NONE);
+    uint64_t count = 0;
+    for (Day next; day != DAY_NONE && (next = counted_day_after(warehouse, app, day)) != DAY_NONE;
+         day = next) {
+        count += (uint64_t)(next - day - 1);
+        if (next > day + 1) latest = next - 1;
+    }
+    if (count)
+        console_result("no app logs for %s%s", day_text(latest).text,
+                       count > 1 ? path_format(" and %s earlier day%s", count_text(count - 1).text,
+                                               plural(count - 1))
+                                       .text
+                                 : "");
+}
+
 static bool run(Invocation *call, Error *err) {
     if (!open_with_tables(call, WAREHOUSE_MUST_EXIST, err)) return false;
     const bool one_day = call->dt != DAY_NONE && (call->to == DAY_NONE || call->to == call->dt);
@@ -181,6 +199,7 @@ static bool run(Invocation *call, Error *err) {
         if (any_logs && business_rows.len) console_result("%s", "");
         if (business_rows.len) status_print_business(&business_rows);
         if (one_day) print_details(details);
+        if (call->dt == DAY_NONE) print_app_gaps(&call->warehouse);
         any_work |= status_print_jobs(&jobs);
         if (!any_day)
             console_note("No logs yet. Load some with `daybook load app PATH` or `load mall`.");

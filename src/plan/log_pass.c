@@ -44,7 +44,8 @@ static bool plan_on_root(Run *run, DayPlan *plan, Buf *message, Error *err) {
     cJSON_Delete(outcome->counts);
     outcome->counts = cJSON_Duplicate(plan->counts, true);
     if (!day_needs_building(plan)) {
-        if (run->is_first_pass && (request.named || plan->state == DAY_FROZEN))
+        /* Under retention most days are frozen, so a nightly run names only those with news. */
+        if (run->is_first_pass && (request.named || (plan->state == DAY_FROZEN && *plan->remark)))
             console_note("%s: %s%s%s%s%s", log_day_name(plan->source, plan->day).text,
                          plan->state == DAY_NO_INPUT ? "skipped" : day_state_name(plan->state),
                          *plan->reason ? ": " : "", plan->reason, *plan->remark ? "; " : "",

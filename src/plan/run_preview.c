@@ -62,7 +62,7 @@ static void print_job_plan(void *context, const Job *job, Day day, const JobPlan
 }
 
 bool run_preview(Run *run, Error *err) {
-    bool ok = true, any_build = false, builds[LOG_SOURCE_COUNT] = {0};
+    bool ok = true, any_build = run->request->has_new_input, builds[LOG_SOURCE_COUNT] = {0};
     Buf rows = {0};
     const RunRequest *request = run->request;
     for (size_t i = 0; ok && i < BUF_COUNT(&run->outcomes, Outcome); i++) {

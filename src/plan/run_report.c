@@ -71,6 +71,24 @@ static void report_jobs(const Run *run, size_t *built, size_t *failed, Error *er
     dict_free(&told);
 }
 
+/* Days that are named have been told of already. */
+static void mention_quiet_days(const Run *run) {
+    const LogSource *mall = &log_sources[SOURCE_MALL];
+    const Day first = log_day_after(run->warehouse, mall, DAY_NONE);
+    Day told = first;
+    for (size_t i = 0; first != DAY_NONE && i < BUF_COUNT(&run->jobs.outcomes, JobOutcome); i++) {
+        const JobOutcome *outcome = &BUF_ITEMS(&run->jobs.outcomes, JobOutcome)[i];
+        if (outcome->day <= told || outcome->failure || outcome->dropped ||
+            !(outcome->job->deep_origins & FROM_MALL) || outcome->job->origins & FROM_APP ||
+            run_request_for(run, outcome->day).named ||
+            log_day_exists(run->warehouse, mall, outcome->day))
+            continue;
+        told = outcome->day;
+        console_warn("%s: no logs are loaded, so it counts as a quiet day",
+                     log_day_name(mall, told).text);
+    }
+}
+
 bool run_report(Run *run, Error *err) {
     size_t with_input = run_has_business(run, run->request->first, run->request->last), built = 0,
            failed = 0;
@@ -93,6 +111,7 @@ bool run_report(Run *run, Error *err) {
     EACH_LOG_SOURCE (source)
         if (!run->request->each.named && run_wants_source(run->request, source))
             day_counts_tell(run->warehouse, source, run->request->last);
+    mention_quiet_days(run);
     report_jobs(run, &built, &failed, err);
     if (failed) return false;
     if (!with_input && !run->jobs.outcomes.len)

@@ -121,7 +121,7 @@ static bool load_day(Warehouse *warehouse, const LogSource *source, const Found 
 }
 
 static bool load_source(Warehouse *warehouse, const LogSource *source, Day last, bool dry_run,
-                        Error *err) {
+                        bool *any_new, Error *err) {
     Buf list = {0};
     bool any_match = true;
     bool listed =
@@ -132,14 +132,16 @@ static bool load_source(Warehouse *warehouse, const LogSource *source, Day last,
                      settings_text(warehouse->settings, setting_of(source)));
     const Found *found = BUF_ITEMS(&list, Found);
     bool ok = listed;
+    *any_new |= listed && list.len;
     for (size_t i = 0, next; listed && i < BUF_COUNT(&list, Found); i = next) {
         for (next = i + 1; next < BUF_COUNT(&list, Found) && found[next].day == found[i].day;)
             next++;
         Error failure = {0};
         if (dry_run) {
-            console_note("%s: would load \"%s\"%s, and build it",
+            console_note("%s%s: would load \"%s\"%s, and build it",
                          source ? log_day_name(source, found[i].day).text
                                 : day_text(found[i].day).text,
+                         source ? "" : " (business)",
                          is_url(found[i].path.text) ? setting_of(source) : found[i].path.text,
                          next > i + 1 ? " and others" : "");
         } else if (!load_day(warehouse, source, found + i, next - i, &failure)) {
@@ -154,12 +156,12 @@ static bool load_source(Warehouse *warehouse, const LogSource *source, Day last,
     return ok;
 }
 
-bool sources_load(Warehouse *warehouse, Day last, bool dry_run, Error *err) {
+bool sources_load(Warehouse *warehouse, Day last, bool dry_run, bool *any_new, Error *err) {
     bool ok = true;
     for (size_t i = 0; i <= LOG_SOURCE_COUNT; i++) {
         const LogSource *source = i < LOG_SOURCE_COUNT ? &log_sources[i] : NULL;
         Error failure = {0};
-        if (load_source(warehouse, source, last, dry_run, &failure)) continue;
+        if (load_source(warehouse, source, last, dry_run, any_new, &failure)) continue;
         if (!ok) console_error(err);
         *err = failure;
         ok = false;
