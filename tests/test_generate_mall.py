@@ -142,6 +142,18 @@ def test_switches_and_events(generate):
     assert {order["benefit_reduce_amount"] for order in db["order_info"]} == {"0.00"}
 
 
+def test_carts_hold_only_the_skus_on_sale(generate):
+    settings = {"mock.cart.count": 200, "mock.cart.sku-count": 4}
+    db = tables(generate("business", "--format=csv", settings=settings) / DAY)
+    assert {row["sku_id"] for row in db["cart_info"]} == {"250", "500", "750", "1000"}
+
+
+def test_newcomers_join_through_the_day(generate):
+    folder = generate("mall", "--devices=1", "--newcomers=24")
+    devices = [int(line.get("cm", line)["mid"]) for _, line in log_lines(folder)]
+    assert devices == sorted(devices) and len(set(devices)) == 24
+
+
 def test_continuing_equals_a_range(generate):
     folder = generate("business")
     for day in NEXT, THIRD, NEXT, THIRD:

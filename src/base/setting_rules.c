@@ -106,6 +106,8 @@ const SettingRule setting_rules[] = {
      .kind = SETTING_INTEGER, .most = 1e8},
     {"mock.cart.sku-maxcount-per-cart", "3", "the most units in a cart row",
      .kind = SETTING_INTEGER, .most = 1000},
+    {"mock.cart.sku-count", "1000", "how many of the catalogue's SKUs are put in carts",
+     .kind = SETTING_INTEGER, .most = 1000},
     {"mock.coupon.user-count", "10", "users who claim a coupon on a day",
      .kind = SETTING_INTEGER, .most = 1e8},
     {"mock.order.user-rate", "80", "percent of users with open cart rows who order",

@@ -13,7 +13,8 @@
 #include "plan/run.h"
 
 #define NEW_FOLDER "Name a new folder: daybook demo DIR"
-enum { DAYS = 30, APP_LINES_A_DAY = 5000, MALL_DEVICES = 3000, MALL_USERS = 1500 };
+enum { DAYS = 30, APP_LINES_A_DAY = 5000, APP_USERS = 1200 };
+enum { MALL_LINES_A_DAY = 1500, MALL_DEVICES = 4000, MALL_NEWCOMERS = 100 };
 
 static bool read_days(const char *mark, BusinessRecipe *month, Error *err) {
     Buf text = {0};
@@ -56,24 +57,47 @@ static bool load_areas(Warehouse *warehouse, const char *path, Error *err) {
     return ok;
 }
 
+/* Only the users who have registered by a day can be in its logs. */
+static bool generate_mall_days(const Zone *zone, const BusinessRecipe *month, uint64_t *bytes,
+                               Error *err) {
+    MallRecipe mall = MALL_RECIPE_DEFAULT;
+    mall.dialect = DIALECT_MIX;
+    mall.lines = MALL_LINES_A_DAY;
+    mall.devices = MALL_DEVICES;
+    mall.newcomers = MALL_NEWCOMERS;
+    mall.users = 0;
+    for (Day day = month->first; day <= month->last; day++) {
+        mall.users += (uint32_t)settings_number(month->settings, "mock.user.count");
+        if (!generate_mall(&mall, zone, day, day, month->folder, bytes, err)) return false;
+    }
+    return true;
+}
+
+/* Few goods and slow buyers, so that rankings rest on many sales and conversions narrow. */
+static bool set_up_trade(Settings *trade, Error *err) {
+    static const char *const values[][2] = {
+        {"mock.user.count", "100"},    {"mock.user.update-rate", "1"},
+        {"mock.cart.count", "200"},    {"mock.cart.sku-count", "30"},
+        {"mock.order.user-rate", "8"}, {"mock.payment.rate", "25"},
+        {"mock.refund.rate", "6"},     {"mock.comment.appraise-rate", "60:12:8:20"},
+    };
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        if (!settings_set(trade, values[i][0], values[i][1], "the demo", err)) return false;
+    return true;
+}
+
 static bool generate_sources(const Zone *zone, BusinessRecipe business, Error *err) {
     AppRecipe app = APP_RECIPE_DEFAULT;
     app.events = APP_LINES_A_DAY;
+    app.users = APP_USERS;
     app.dirt = 0.01;
-    MallRecipe mall = MALL_RECIPE_DEFAULT;
-    mall.dialect = DIALECT_MIX;
-    mall.devices = MALL_DEVICES;
-    mall.users = MALL_USERS;
     Settings trade = {0};
     business.settings = &trade;
     BusinessMade made = {0};
-    bool ok = settings_set(&trade, "mock.cart.count", "100", "the demo", err) &&
-              settings_set(&trade, "mock.user.update-rate", "1", "the demo", err) &&
-              generate_business(&business, &made, err) &&
+    bool ok = set_up_trade(&trade, err) && generate_business(&business, &made, err) &&
               generate_app(&app, zone, business.first, business.last, business.folder, &made.bytes,
                            err) &&
-              generate_mall(&mall, zone, business.first, business.last, business.folder,
-                            &made.bytes, err);
+              generate_mall_days(zone, &business, &made.bytes, err);
     if (ok)
         console_note("Generated %d days of app logs, mall logs and business data (%s) in %s",
                      business.last - business.first + 1, size_text(made.bytes).text,

@@ -4,25 +4,27 @@
 #include "cli/generate.h"
 #include "generate/mall.h"
 
-enum { LONGEST_DELAY = 3600000 };
+enum { LONGEST_DELAY = 3600000, MOST_NEWCOMERS = 50000 /* so that ids fit in 32 bits */ };
 
 static bool read_recipe(const Invocation *call, MallRecipe *recipe, Error *err) {
     static const char *const dialects[] = {"short", "long", "page", "mix", NULL};
     *recipe = MALL_RECIPE_DEFAULT;
-    int64_t seed = (int64_t)recipe->seed, lines = (int64_t)recipe->lines, delay = 0,
+    int64_t seed = (int64_t)recipe->seed, lines = (int64_t)recipe->lines, delay = 0, newcomers = 0,
             devices = recipe->devices, users = recipe->users, files = recipe->files;
     int dialect = DIALECT_SHORT;
     if (!option_integer(call, "seed", 0, INT64_MAX, &seed, err) ||
         !option_integer(call, "events", 1, INT64_C(10000000000), &lines, err) ||
         !option_integer(call, "devices", 1, 1000000000, &devices, err) ||
+        !option_integer(call, "newcomers", 0, MOST_NEWCOMERS, &newcomers, err) ||
         !option_integer(call, "users", 1, 1000000000, &users, err) ||
         !option_integer(call, "files", 1, 100000, &files, err) ||
         !option_integer(call, "delay", 0, LONGEST_DELAY, &delay, err) ||
         !generate_option_choice(call, "dialect", dialects, &dialect, err))
         return false;
-    *recipe = (MallRecipe){(uint64_t)seed,       (uint64_t)lines,           (uint32_t)devices,
-                           (uint32_t)users,      (uint32_t)files,           delay,
-                           (MallDialect)dialect, option_value(call, "gzip")};
+    *recipe = (MallRecipe){
+        (uint64_t)seed,     (uint64_t)lines, (uint32_t)devices,    (uint32_t)users,
+        (uint32_t)files,    delay,           (MallDialect)dialect, option_value(call, "gzip"),
+        (uint32_t)newcomers};
     return !(delay && recipe->gzip) ||
            FAIL_USAGE(err, "Leave one of them out.",
                       "--delay writes line by line, which --gzip cannot");
@@ -56,6 +58,7 @@ const Command generate_mall_command = {
         {"seed", "N", "the same seed gives the same lines; default 1", 0},
         {"dialect", "NAME", "short or long keys, page, or a mix; default short", 0},
         {"devices", "N", "devices to draw from; default 200", 0},
+        {"newcomers", "N", "devices that join each day, as the oldest leave; default 0", 0},
         {"users", "N", "users to draw from; default 200", 0},
         {"delay", "MS", "wait between lines, as a live server would; default 0", 0},
         {"files", "N", "files a day; default 1", 0}, {"gzip", NULL, "compress the logs", 0}),

@@ -12,6 +12,7 @@ typedef struct {
     int64_t delay; /* milliseconds between lines. With any, a file grows in place, line by line */
     MallDialect dialect;
     bool gzip;
+    uint32_t newcomers; /* devices a day. With any, the newer that a device is, the more it comes */
 } MallRecipe;
 
 #define MALL_RECIPE_DEFAULT                                                                        \

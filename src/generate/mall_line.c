@@ -162,8 +162,14 @@ static char *put_page(char *to, Line *line) {
     return random_chance(random, 0.03) ? put(to, line, page_error) : to;
 }
 
+static uint32_t pick_device(const MallRecipe *recipe, Random *random, int64_t time) {
+    if (!recipe->newcomers) return random_from(random, 1, recipe->devices);
+    const uint32_t newest = (uint32_t)(time * recipe->newcomers / (DAY_SECONDS * INT64_C(1000)));
+    return newest + recipe->devices - random_skewed(random, recipe->devices);
+}
+
 char *mall_line(char *to, const MallRecipe *recipe, Random *random, int64_t time) {
-    Line line = {random, time, random_from(random, 1, recipe->devices), 0};
+    Line line = {random, time, pick_device(recipe, random, time), 0};
     line.user = random_from(random, 1, recipe->users);
     MallDialect dialect = recipe->dialect;
     if (dialect == DIALECT_MIX) dialect = (MallDialect)random_below(random, DIALECT_MIX);

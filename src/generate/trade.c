@@ -69,7 +69,8 @@ static void add_favourites(TradeDay *day) {
 static void add_carts(TradeDay *day) {
     for (uint32_t i = 0; user_count(day) && i < day->recipe->carts; i++) {
         CartRow row = {.user = random_from(&day->random, 1, user_count(day))};
-        row.sku = random_from(&day->random, 1, CATALOGUE_SKUS);
+        const uint32_t skus = day->recipe->skus; /* spread evenly over the catalogue */
+        row.sku = random_from(&day->random, 1, skus) * CATALOGUE_SKUS / skus;
         row.units = random_from(&day->random, 1, day->recipe->most_units);
         row.created = time_after(day, user_of(day, row.user)->created);
         buf_append(&day->trade->carts, &row, sizeof row);

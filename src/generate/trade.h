@@ -13,7 +13,7 @@ enum { UNPAID = 1001, PAID = 1002, FINISHED = 1004, REFUNDING = 1005 };
 typedef struct {
     Day day;
     uint64_t seed;
-    uint32_t users, favourites, carts, most_units, claims;
+    uint32_t users, favourites, carts, most_units, skus, claims;
     double male_rate, update_rate, cancel_rate, order_rate, line_rate, payment_rate, refund_rate;
     bool join_activity, use_coupon;
     uint32_t payment_types[PAYMENT_TYPES], refund_reasons[REFUND_REASONS], appraisals[APPRAISALS];

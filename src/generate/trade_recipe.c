@@ -29,6 +29,7 @@ bool trade_recipe_read(const Settings *settings, TradeRecipe *recipe, Error *err
         .favourites = (uint32_t)settings_number(settings, "mock.favor.count"),
         .carts = (uint32_t)settings_number(settings, "mock.cart.count"),
         .most_units = (uint32_t)settings_number(settings, "mock.cart.sku-maxcount-per-cart"),
+        .skus = (uint32_t)settings_number(settings, "mock.cart.sku-count"),
         .claims = (uint32_t)settings_number(settings, "mock.coupon.user-count"),
         .male_rate = settings_number(settings, "mock.user.male-rate"),
         .update_rate = settings_number(settings, "mock.user.update-rate"),
@@ -43,6 +44,8 @@ bool trade_recipe_read(const Settings *settings, TradeRecipe *recipe, Error *err
     if (!recipe->most_units)
         return FAIL_USAGE(err, "A cart row holds at least one unit.",
                           "mock.cart.sku-maxcount-per-cart cannot be 0");
+    if (!recipe->skus)
+        return FAIL_USAGE(err, "At least one SKU is on sale.", "mock.cart.sku-count cannot be 0");
     return read_weights(settings, "mock.payment.payment-type", recipe->payment_types, PAYMENT_TYPES,
                         err) &&
            read_weights(settings, "mock.refund.reason-rate", recipe->refund_reasons, REFUND_REASONS,
