@@ -558,7 +558,8 @@ def test_unload_and_status(daybook):
         *"3 1 1 0 0 0".split(),
     ]
     [status] = daybook.json("status", "--dt", day(2))
-    assert status["business"] == reports(daybook)[day(2)] and len(status["tables"]) == 5
+    assert status["business"] == reports(daybook)[day(2)]
+    assert [table["state"] for table in status["tables"]].count("loaded") == 5
     assert "--force" in daybook.error("unload", "business", "--dt", day(1))
     for number in (2, 1):
         daybook.run("unload", "business", "--dt", day(number))
