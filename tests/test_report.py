@@ -176,7 +176,8 @@ def test_figures_equal_the_tables(demo, show):
     changes = [(100 * (gmv[-1] / before - 1)).quantize(Decimal("0.1"), ROUND_HALF_UP)
                for before in (gmv[-2], gmv[-8])]
     assert page.each(".tile[data-metric=gmv] .change") == [
-        f"{'▲ ' if change > 0 else '▼ ' if change else ''}{abs(change)}%" for change in changes]
+        f"{'▲ ' if change > 0 else '▼ ' if change else ''}{abs(change):,}%"
+        for change in changes]
 
 
 @in_browser

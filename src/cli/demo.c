@@ -76,10 +76,13 @@ static bool generate_mall_days(const Zone *zone, const BusinessRecipe *month, ui
 /* Few goods and slow buyers, so that rankings rest on many sales and conversions narrow. */
 static bool set_up_trade(Settings *trade, Error *err) {
     static const char *const values[][2] = {
-        {"mock.user.count", "100"},    {"mock.user.update-rate", "1"},
-        {"mock.cart.count", "200"},    {"mock.cart.sku-count", "30"},
-        {"mock.order.user-rate", "8"}, {"mock.payment.rate", "25"},
-        {"mock.refund.rate", "6"},     {"mock.comment.appraise-rate", "60:12:8:20"},
+        {"mock.user.count", "100"},
+        {"mock.user.update-rate", "1"},
+        {"mock.cart.count", "200"},
+        {"mock.cart.sku-count", "30"},
+        {"mock.order.user-rate", "12"},
+        {"mock.refund.rate", "6"},
+        {"mock.comment.appraise-rate", "60:12:8:20"},
     };
     for (size_t i = 0; i < COUNT_OF(values); i++)
         if (!settings_set(trade, values[i][0], values[i][1], "the demo", err)) return false;

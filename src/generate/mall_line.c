@@ -73,6 +73,7 @@ static const char page_start[] =
 #define PAGE(rest) "'page':{'during_time':<1000-20000>," rest "}"
 static const char *const pages[] = {
     PAGE("'page_id':'home'"),
+    PAGE("'page_id':'home','last_page_id':'<good_list|good_detail|mine>'"),
     PAGE("'page_id':'good_list','last_page_id':'home','item':'<电视|手机|图书>','item_type':'"
          "keyword'"),
     PAGE("'page_id':'good_detail','last_page_id':'<home|good_list>','item':'~s',"
