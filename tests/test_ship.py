@@ -5,6 +5,7 @@ import os
 import shutil
 import socket
 import subprocess
+import time
 from collections import Counter
 
 import pytest
@@ -181,6 +182,24 @@ def test_a_copy_that_lacks_the_last_lines_is_not_sent_again(rig, daybook, url, l
 def test_files_that_only_happen_to_be_equal_are_both_sent(rig, daybook, url, log):
     lines = append(log, *numbered(0, 5)) + append(log.with_name("web.log"), *numbered(0, 5))
     rig.ship_once(url, log.with_name("*"))
+    assert_stored(daybook, lines)
+
+
+@pytest.mark.parametrize("name", ["app.log.1", "app-2.log"])
+def test_one_line_that_also_begins_another_file_is_no_copy(rig, daybook, url, log, name):
+    lines = append(log, *numbered(0, 5)) + append(log.with_name(name), *numbered(0, 1))
+    rig.ship_once(url, log.parent)
+    assert_stored(daybook, lines)
+
+
+def test_an_older_file_that_begins_a_newer_one_is_no_copy(rig, daybook, url, log):
+    banner = [b"starting\n", b"ready\n"]
+    lines = append(log.with_name("app.log.1"), *banner)
+    if subprocess.check_output(["stat", "--format=%W", log.parent]).strip() == b"0":
+        pytest.skip("this file system does not say when a file was made")
+    time.sleep(0.05)  # The kernel's clock for files moves in ticks.
+    lines += append(log, *banner, *numbered(0, 5))
+    rig.ship_once(url, log.parent)
     assert_stored(daybook, lines)
 
 

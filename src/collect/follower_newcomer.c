@@ -18,6 +18,7 @@ typedef struct {
     const Match *match;
     Path path;    /* absolute */
     Followed log; /* as it would be if it were new */
+    bool has_several_lines;
 } Newcomer;
 
 /* app.log.1, app.1.log and app-20221108.log, for app.log. */
@@ -54,6 +55,12 @@ static bool begins(Newcomer *file, Followed *log, bool *does, Error *err) {
     return follower_check(file->follower, log, err);
 }
 
+/* Any two logs may start with one line in common, and no copy is older than its original. */
+static bool is_surely_copy(const Newcomer *file, const Followed *log) {
+    return is_named_after(file, log) && file->has_several_lines &&
+           !(file->log.born && file->log.born < log->born);
+}
+
 static void pass(Newcomer *file) {
     const FileInfo *info = &file->log.seen;
     const uint64_t key[] = {info->inode, info->size, (uint64_t)info->modified};
@@ -73,7 +80,7 @@ static bool must_wait(Newcomer *file, bool *waits, Error *err) {
         if (!begins(file, log, &is_copy, err)) return false;
         follower_rest(log);
         if (file->follower->is_unsettled) return *waits = true;
-        if (is_copy && is_named_after(file, log)) return pass(file), *waits = true;
+        if (is_copy && is_surely_copy(file, log)) return pass(file), *waits = true;
         *waits |=
             is_copy && !file->follower->once && !followed_is_quiet(&file->log, COPYING_SECONDS);
     }
@@ -116,6 +123,15 @@ static bool skip_hole(Followed *log, Error *err) {
     return true;
 }
 
+static bool look_for_second_line(Newcomer *file, Error *err) {
+    Followed *log = &file->log;
+    char block[64 * KIB];
+    size_t got;
+    if (!file_read_at(&log->file, log->start, block, sizeof block, &got, err)) return false;
+    file->has_several_lines = got == sizeof block || (got && memchr(block, '\n', got - 1));
+    return true;
+}
+
 /* Leaves `head_len` 0 if the file has nothing in it, or has just changed. */
 static bool look_into(Newcomer *file, Error *err) {
     Followed *log = &file->log;
@@ -136,7 +152,8 @@ static bool look_into(Newcomer *file, Error *err) {
     bool is_steady = false;
     const bool ok = hash_of_range(&log->file, log->start, log->head_len, &log->head, err) &&
                     followed_mark(log, log->start, &log->read, err) &&
-                    followed_is_in(log, &log->file, &is_steady, err);
+                    followed_is_in(log, &log->file, &is_steady, err) &&
+                    look_for_second_line(file, err);
     if (!is_steady) log->head_len = 0;
     return ok;
 }
