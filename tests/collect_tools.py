@@ -189,6 +189,12 @@ def completeness(daybook, dt=DAY, source="app"):
     return daybook.json("status", "--dt", dt)[0]["completeness"][source]
 
 
+def unfinished(daybook, dt):
+    """The servers whose count is partial, or None if none has reported."""
+    manifest = manifests(daybook, f"{RAW}_counts").get(dt)
+    return manifest and [each["server"] for each in manifest["servers"] if each["partial"]]
+
+
 def today(hours=8):
     return str(datetime.now(timezone(timedelta(hours=hours))).date())
 

@@ -13,6 +13,7 @@ from collect_tools import (
     numbered,
     stored_by_day,
     today,
+    unfinished,
 )
 from reference_check import DAY, day, noon
 
@@ -33,7 +34,7 @@ def test_messages_are_lines_and_are_stored_once(rig, daybook, kafka):
     assert [daybook.json("consume", "app", topic, "--once")[0]["lines"] for _ in "12"] == [52, 0]
     assert stored_by_day(daybook) == {day(3): Counter(lines)}
     assert completeness(daybook, day(3))["servers"] == [
-        {"server": "web1", "reported": 52, "stored": 52, "silent": False}]
+        {"server": "web1", "reported": 52, "stored": 52, "silent": False, "unfinished": False}]
     for command in (["verify"], ["gc"], ["tables"], ["status"]):
         daybook.run(*command)
 
@@ -62,6 +63,17 @@ def test_mall_lines_go_to_two_topics_by_what_they_are(rig, daybook, kafka, topic
     daybook.run("consume", "mall", kafka.url + "/topic_start", kafka.url + "/topic_event", "--once")
     assert_stored(daybook, starts + others, "ods.mall_log")
     assert completeness(daybook, source="mall")["reported"] == 3
+
+
+def test_a_running_shippers_count_of_today_is_partial(rig, daybook, kafka):
+    topic, log = kafka.url + "/app", rig.folder / "app.log"
+    append(log, *numbered(0, 5))
+    rig.start("consume", "app", topic)
+    shipper = rig.ship(topic, log, settings={"collect.report": "50ms"})
+    await_stored(daybook, numbered(0, 5))
+    wait_until(lambda: unfinished(daybook, today()) == ["web1"])
+    shipper.stop()
+    wait_until(lambda: unfinished(daybook, today()) == [])
 
 
 def test_a_shipper_waits_for_the_brokers(rig, daybook, kafka):

@@ -355,7 +355,7 @@ def test_days_in_doubt_are_marked(daybook, rig, show):
     for number in (0, 1, 4, 5):
         load_visits(daybook, number, run=False)
     collector = rig.serve()
-    assert report(collector, "web1", 9, day(5))[0] == 200
+    assert report(collector, "web1", 9, day(5), partial=True)[0] == 200
     collector.stop()
     daybook.run("run")
     load_visits(daybook, 1, ["store", "late"], run=False)
@@ -368,6 +368,7 @@ def test_days_in_doubt_are_marked(daybook, rig, show):
     assert page.each("[data-track=app] .legend span") == [
         "Incomplete 13 Nov", "Stale 9 Nov", "Not built 11 Nov", "No data 10 Nov"]
     notice, = page.each(".notice")
+    assert "not finished sending: web1." in notice
     assert "have not arrived: 7." in notice and "14 November 2022 has data" in notice
     assert plotted(page, "peopleTrend")[0] == [1, 1, None, None, 1, 1]
 

@@ -112,9 +112,10 @@ def test_run_names_a_shortfall_and_a_silent_server_until_they_are_mended(daybook
     assert f"warning: {DAY} is incomplete: {lacking}" in result.stderr
     assert json.loads(result.stdout)["completeness"]["app"] == completeness(daybook) == {
         "complete": False, "reported": 17, "stored": 15, "shortfall": 3, "surplus": 1,
-        "servers": [{"server": "web1", "reported": 13, "stored": 10, "silent": False},
-                    {"server": "web2", "reported": 4, "stored": 5, "silent": False},
-                    {"server": "web3", "reported": None, "stored": 0, "silent": True}]}
+        "servers": [server | {"unfinished": False} for server in (
+            {"server": "web1", "reported": 13, "stored": 10, "silent": False},
+            {"server": "web2", "reported": 4, "stored": 5, "silent": False},
+            {"server": "web3", "reported": None, "stored": 0, "silent": True})]}
     assert f"incomplete: {lacking}" in daybook.run("status").stdout
     assert quality(daybook).items() >= {"incomplete": 1, "shortfall": 3, "silent": 1}.items()
 

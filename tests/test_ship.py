@@ -5,8 +5,11 @@ import os
 import shutil
 import socket
 import subprocess
+import threading
 import time
 from collections import Counter
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 import xxhash
@@ -24,6 +27,7 @@ from collect_tools import (
     stored,
     stored_by_day,
     today,
+    unfinished,
 )
 from harness import Daybook
 from maintenance_tools import partitions
@@ -45,6 +49,31 @@ def unused_url():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return f"http://127.0.0.1:{probe.getsockname()[1]}"
+
+
+@contextmanager
+def taking_one_batch(url):
+    """A URL that stands for the collector's, and refuses all lines after the first batch."""
+    batches = []
+
+    class Relay(BaseHTTPRequestHandler):
+        def do_GET(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            batches.extend([body] if self.path == "/api/lines" else [])
+            status, text = ((503, "full") if len(batches) > 1
+                            else request(url + self.path, self.command, body or None))
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(text.encode())
+
+        do_POST = do_GET
+
+    with HTTPServer(("127.0.0.1", 0), Relay) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 def test_a_shipped_day_is_the_same_as_a_loaded_one(rig, daybook, url, tmp_path):
@@ -239,6 +268,34 @@ def test_it_waits_for_a_collector_and_holds_on_to_deleted_files(rig, daybook, lo
     assert_stored(daybook, lines)
     assert completeness(daybook)["reported"] == 30
     assert request(f"{collector.url}/api/get/applog?date={today()}") == (200, "0")
+
+
+def test_a_shipper_that_dies_leaves_today_incomplete_until_it_has_finished(rig, daybook, url, log):
+    lines = append(log, *numbered(0, 5), b"untimed\n")
+    shipper = rig.ship(url, log, settings={"collect.report": "50ms"})
+    wait_until(lambda: (unfinished(daybook, DAY), unfinished(daybook, today())) == ([], ["web1"]))
+    shipper.kill()
+    await_stored(daybook, lines)
+    assert completeness(daybook)["complete"] and not completeness(daybook, today())["complete"]
+    said = daybook.error("run", "--dt", today(), settings={"collect.require_complete": "true"})
+    assert "`ship` has not finished on web1" in said
+    assert "unfinished" in request(url)[1]
+    rig.ship_once(url, log)
+    assert completeness(daybook, today())["complete"]
+
+
+def test_a_shipper_that_is_stuck_behind_leaves_a_past_day_incomplete(rig, daybook, url, log):
+    """The lines are of more days than one batch takes."""
+    lines = append(log, *(numbered(n, 1, number=n % 70)[0] for n in range(140)))
+    with taking_one_batch(url) as stalling:
+        shipper = rig.ship(stalling, log, settings={"collect.report": "0"})
+        wait_until(lambda: "answers 503" in shipper.said() and unfinished(daybook, DAY))
+        shipper.kill()
+    found = completeness(daybook)
+    assert (found["reported"], found["stored"], found["complete"]) == (1, 1, False)
+    rig.ship_once(url, log)
+    assert_stored(daybook, lines)
+    assert completeness(daybook)["complete"]
 
 
 def test_long_lines_go_whole_up_to_the_limit(rig, daybook, url, log):

@@ -58,6 +58,7 @@ const SettingRule setting_rules[] = {
      .kind = SETTING_DURATION},
     {"collect.poll", "250ms", "how often ship looks for new lines and files",
      .kind = SETTING_DURATION},
+    {"collect.report", "1m", "how often ship reports its counts", .kind = SETTING_DURATION},
     {"collect.timeout", "15s", "how long a request to a collector may stall",
      .kind = SETTING_DURATION},
     {"kafka.", NULL, "a setting of librdkafka, as in kafka.security.protocol",

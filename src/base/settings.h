@@ -61,6 +61,9 @@ const char *settings_text(const Settings *settings, const char *key);
 bool settings_flag(const Settings *settings, const char *key);
 double settings_number(const Settings *settings, const char *key);
 int64_t settings_duration(const Settings *settings, const char *key); /* milliseconds */
+static inline double settings_seconds(const Settings *settings, const char *key) {
+    return (double)settings_duration(settings, key) / 1000;
+}
 /* Whether a list of choices holds `choice`. */
 bool settings_lists(const Settings *settings, const char *key, const char *choice);
 

@@ -53,8 +53,7 @@ static bool attempt(void *context, Error *err) {
 void closing_merge(Closing *closing, bool is_stopping) {
     Warehouse *warehouse = closing->warehouse;
     const Day today = zone_day_of(&warehouse->zone, time_now());
-    const double quiet =
-        QUIET_ROLLS * (double)settings_duration(warehouse->settings, "collect.roll") / 1000;
+    const double quiet = QUIET_ROLLS * settings_seconds(warehouse->settings, "collect.roll");
     OpenDay *days = BUF_ITEMS(&closing->days, OpenDay);
     size_t kept = 0;
     for (size_t i = 0; i < BUF_COUNT(&closing->days, OpenDay); i++) {

@@ -240,8 +240,7 @@ static bool is_at_end(const Consumer *consumer) {
 
 static bool read_until_stopped(Consumer *consumer, Error *err) {
     const bool once = consumer->request->once;
-    const double roll_seconds =
-        (double)settings_duration(consumer->warehouse->settings, "collect.roll") / 1000;
+    const double roll_seconds = settings_seconds(consumer->warehouse->settings, "collect.roll");
     for (bool is_over = false; !is_over;) {
         if (!discover_if_due(consumer, err) || !take_messages(consumer, err)) return false;
         const Messages *held = &consumer->messages;

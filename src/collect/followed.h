@@ -39,7 +39,8 @@ typedef struct {
     FileInfo seen;
     char opening[256]; /* its first bytes, up to `head_len` */
     bool is_wanted, is_unlinked, needs_seeking;
-    uint64_t stalled_at; /* a size at which the file ends in half a line */
+    uint64_t stalled_at;   /* a size at which the file ends in half a line */
+    uint64_t counted_size; /* its size when counts were last reported; 0 before that */
     struct {
         Day day;
         uint64_t to;
@@ -55,6 +56,11 @@ MUST_USE bool followed_is_in(Followed *log, File *file, bool *is_in, Error *err)
 /* Whether all that was last seen in the file has been read, but for a late line end. */
 static inline bool followed_is_drained(const Followed *log) {
     return log->seen.size <= log->read.offset + (log->read.lacks_end ? 2 : 0);
+}
+/* Whether every whole line that was last seen in the file has been acknowledged. */
+static inline bool followed_is_sent(const Followed *log) {
+    return log->acknowledged.offset == log->read.offset &&
+           (followed_is_drained(log) || log->stalled_at == log->seen.size);
 }
 /* Whether the file has not been written for so many seconds. */
 bool followed_is_quiet(const Followed *log, double seconds);

@@ -150,8 +150,10 @@ void kafka_close(Kafka *kafka) {
 }
 
 void kafka_key_start(Buf *key, const LogSource *source, const Parcel *parcel) {
+    const char *kind_of_count = parcel->is_partial ? "partial" : "count";
     buf_printf(key, "daybook/%s/%s/%.*s/%s%.*s/", source->name, day_text(parcel->day).text,
-               STR_ARG(parcel->server), parcel->name.len ? hash_text(parcel->file).text : "count",
+               STR_ARG(parcel->server),
+               parcel->name.len ? hash_text(parcel->file).text : kind_of_count,
                STR_ARG(parcel->name));
 }
 
@@ -165,7 +167,8 @@ bool kafka_key_parse(Str start, Str *source, Parcel *parcel) {
           day_parse(day, &parcel->day) && str_split(&start, '/', &parcel->server) &&
           server_name_is_sound(parcel->server) && str_split(&start, '/', &file)))
         return false;
-    if (!start.len) return str_equal(file, STR("count"));
+    parcel->is_partial = str_equal(file, STR("partial"));
+    if (!start.len) return parcel->is_partial || str_equal(file, STR("count"));
     parcel->name = (Str){start.ptr - 1, start.len + 1};
     return hash_parse(file, &parcel->file) && file_name_is_sound(parcel->name);
 }

@@ -4,7 +4,7 @@
  * key of one from `ship` says where it came from. A count is a key with an empty message:
  *
  *   daybook/app/2022-11-08/web1/FILE-IDENTITY/var/log/app.log/OFFSET
- *   daybook/app/2022-11-08/web1/count/LINES */
+ *   daybook/app/2022-11-08/web1/count/LINES, or partial/LINES */
 #ifndef DAYBOOK_KAFKA_H
 #define DAYBOOK_KAFKA_H
 #include "events/log_source.h"

@@ -40,7 +40,7 @@ static void add_day(Buf *page, const LogSource *source, Day day, const Completen
     if (!all->stored && !all->server_count) return;
     buf_printf(page, "<tbody>");
     add_row(page, day_text(day).text, source->name,
-            &(ServerLines){"all", all->is_checked, false, all->reported, all->stored},
+            &(ServerLines){"all", all->is_checked, false, all->reported, all->stored, false},
             !all->is_checked   ? "no counts"
             : all->is_complete ? "complete"
                                : "incomplete",
@@ -48,10 +48,11 @@ static void add_day(Buf *page, const LogSource *source, Day day, const Completen
     for (const ServerLines *at = all->servers; at < all->servers + all->server_count; at++) {
         const bool is_short = all->shortfall && at->stored < at->reported;
         add_row(page, "", "", at,
-                at->is_silent ? "silent"
-                : is_short    ? "short"
-                              : "",
-                at->is_silent || is_short);
+                at->is_silent       ? "silent"
+                : is_short          ? "short"
+                : at->is_unfinished ? "unfinished"
+                                    : "",
+                at->is_silent || is_short || at->is_unfinished);
     }
     if (all->unattributed && all->server_count)
         add_row(page, "", "", &(ServerLines){"(not named)", .stored = all->unattributed}, "",

@@ -107,8 +107,9 @@ static bool read_line_count(const cJSON *item, uint64_t *count) {
 /* NULL if the report is sound. */
 static const char *read_report(const cJSON *report, Parcel *parcel) {
     const LogSource *source = source_of_type(str_of(document_text(report, "logType")));
-    *parcel =
-        (Parcel){.server = str_of(document_text(report, "logServerName")), .time = time_now()};
+    *parcel = (Parcel){.server = str_of(document_text(report, "logServerName")),
+                       .time = time_now(),
+                       .is_partial = cJSON_IsTrue(document_get(report, "partial"))};
     if (!cJSON_IsObject(report))
         return "the body must be a JSON object with logServerName, logType, logDate and lineCnt";
     if (!server_name_is_sound(parcel->server)) return "logServerName must be " SERVER_NAME_RULE;

@@ -18,7 +18,7 @@ struct Sender {
     /* The shipment must stay as it is until it is acknowledged. */
     void (*send_lines)(Sender *sender, const Shipment *shipment);
     /* With `at_once`, all that was sent is to be published before this is acknowledged. */
-    void (*send_count)(Sender *sender, Day day, uint64_t lines, bool at_once);
+    void (*send_count)(Sender *sender, const DayCount *count, bool at_once);
     /* Waits up to so many seconds. Fails only if trying again cannot help. */
     bool (*wait)(Sender *sender, double seconds, bool *is_acknowledged, Error *err);
     void (*close)(Sender *sender);

@@ -192,18 +192,19 @@ static void send_lines(Sender *sender, const Shipment *shipment) {
     start_delivery((Http *)sender, PATH_OF_LINES, buf_str(&shipment->packed));
 }
 
-static void send_count(Sender *sender, Day day, uint64_t lines, bool at_once) {
+static void send_count(Sender *sender, const DayCount *count, bool at_once) {
     Http *http = (Http *)sender;
-    cJSON *count = cJSON_CreateObject();
-    cJSON_AddStringToObject(count, "logServerName", sender->server);
-    cJSON_AddStringToObject(count, "logType",
+    cJSON *report = cJSON_CreateObject();
+    cJSON_AddStringToObject(report, "logServerName", sender->server);
+    cJSON_AddStringToObject(report, "logType",
                             path_format("%s" LOG_TYPE_ENDING, sender->source->name).text);
-    cJSON_AddStringToObject(count, "logDate", day_text(day).text);
-    document_set_count(count, "lineCnt", lines);
-    cJSON_AddBoolToObject(count, "publish", at_once);
+    cJSON_AddStringToObject(report, "logDate", day_text(count->day).text);
+    document_set_count(report, "lineCnt", count->lines);
+    cJSON_AddBoolToObject(report, "partial", count->is_partial);
+    cJSON_AddBoolToObject(report, "publish", at_once);
     http->own_body.len = 0;
-    document_format(count, &http->own_body);
-    cJSON_Delete(count);
+    document_format(report, &http->own_body);
+    cJSON_Delete(report);
     start_delivery(http, PATH_OF_COUNTS, buf_str(&http->own_body));
 }
 
@@ -249,7 +250,7 @@ bool sender_open_http(Sender **out, const Destination *to, Error *err) {
     *out = &http->sender;
     http->sender = (Sender){to->source,   to->server, false,      send_question,   answer,
                             pack_parcels, send_lines, send_count, wait_for_answer, close_http};
-    http->timeout = (double)settings_duration(to->settings, "collect.timeout") / 1000;
+    http->timeout = settings_seconds(to->settings, "collect.timeout");
     if (!read_targets(http, to->urls, err) || !token_read(&token, err)) return false;
     http->curl = curl_easy_init();
     http->multi = curl_multi_init();

@@ -97,11 +97,12 @@ static void send_lines(Sender *sender, const Shipment *shipment) {
     start_delivery(producer_of(sender));
 }
 
-static void send_count(Sender *sender, Day day, uint64_t lines, bool at_once) {
+static void send_count(Sender *sender, const DayCount *count, bool at_once) {
     (void)at_once;
     Producer *producer = producer_of(sender);
     producer->shipment = NULL;
-    producer->count = (Parcel){.day = day, .count = lines};
+    producer->count =
+        (Parcel){.day = count->day, .count = count->lines, .is_partial = count->is_partial};
     start_delivery(producer);
 }
 

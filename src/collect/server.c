@@ -309,8 +309,7 @@ static void announce(const Server *server, bool json) {
 
 bool serve(Warehouse *warehouse, const ListenRequest *request, bool json, Error *err) {
     bool ok = false;
-    Server server = {.timeout =
-                         (double)settings_duration(warehouse->settings, "collect.timeout") / 1000};
+    Server server = {.timeout = settings_seconds(warehouse->settings, "collect.timeout")};
     struct MHD_Daemon *daemon = NULL;
     TAILQ_INIT(&server.clients);
     service_start();

@@ -8,7 +8,6 @@
 
 #include <math.h>
 
-#define REPORT_SECONDS 60
 #define SAVE_SECONDS 1
 /* After a signal to stop, for the shipment under way and then the counts. */
 #define PARTING_SECONDS 5
@@ -29,14 +28,14 @@ typedef struct {
     double next_scan, next_save, next_report;
     double parting; /* when to give up, once asked to stop */
     bool save_is_failing;
-    Day last_day; /* of the lines acknowledged */
+    Day last_day;   /* of the lines acknowledged */
+    Day counted_on; /* when counts were last reported, or else the run began */
     uint64_t lines;
 } Shipper;
 
 static bool scan(Shipper *shipper, Error *err) {
     const double started = clock_seconds();
-    const double poll =
-        (double)settings_duration(shipper->request->to.settings, "collect.poll") / 1000;
+    const double poll = settings_seconds(shipper->request->to.settings, "collect.poll");
     const uint64_t known = shipper->state.logs.len + shipper->state.losses;
     if (!follower_scan(&shipper->follower, err)) return false;
     /* One that had files to tell apart says nothing of what the next will cost. */
@@ -151,6 +150,30 @@ static bool settle_shipment(Shipper *shipper, Shipment *shipment, Error *err) {
     return true;
 }
 
+/* A busy log is never all sent. So while the run goes on, a day is finished once all is sent that
+ * the logs held at a report after the day's end. */
+static bool has_more_to_send(const Shipper *shipper, Day day, bool is_last) {
+    const bool goes_on = !is_last && !shipper->request->once;
+    if (goes_on && day >= shipper->counted_on) return true;
+    const Followed *log;
+    EACH_LOG (log, &shipper->state) {
+        const bool may_have_day =
+            log->day == DAY_NONE ? !shipper->days.needs_dated_names : log->day == day;
+        const bool has_caught_up =
+            goes_on && log->counted_size && log->acknowledged.offset >= log->counted_size;
+        if (log->is_wanted && !log->lost && may_have_day && !has_caught_up &&
+            !followed_is_sent(log))
+            return true;
+    }
+    return false;
+}
+
+static void plan_next_report(Shipper *shipper) {
+    shipper->counted_on = line_days_today(&shipper->days);
+    shipper->next_report =
+        clock_seconds() + settings_seconds(shipper->request->to.settings, "collect.report");
+}
+
 /* A server that is running reports today even if it has no lines, and so is not taken for silent.
  * The last report of a run has all of its lines published. */
 static bool report_counts(Shipper *shipper, bool is_last, Error *err) {
@@ -162,11 +185,16 @@ static bool report_counts(Shipper *shipper, bool is_last, Error *err) {
     for (size_t i = 0; i < BUF_COUNT(&state->counts, DayCount); i++) due += !counts[i].is_reported;
     for (DayCount *count = counts; due; count++) {
         if (count->is_reported) continue;
-        shipper->sender->send_count(shipper->sender, count->day, count->lines, !--due && is_last);
+        count->is_partial = has_more_to_send(shipper, count->day, is_last);
+        shipper->sender->send_count(shipper->sender, count, !--due && is_last);
         if (!await(shipper, err)) return false;
-        count->is_reported = state->has_changed = true;
+        count->is_reported = !count->is_partial;
+        state->has_changed = true;
     }
-    shipper->next_report = clock_seconds() + REPORT_SECONDS;
+    plan_next_report(shipper);
+    if (!is_last && !shipper->request->once && !scan(shipper, err)) return false;
+    Followed *log;
+    EACH_LOG (log, state) log->counted_size = log->seen.size;
     return true;
 }
 
@@ -213,6 +241,7 @@ static bool find_files(Shipper *shipper, Error *err) {
 
 static bool run(Shipper *shipper, Error *err) {
     if (!learn_rules(shipper, err) || !find_files(shipper, err)) return false;
+    plan_next_report(shipper);
     return send_until_stopped(shipper, err) && report_counts(shipper, true, err) &&
            (!shipper->request->once ||
             (stop_request() ? fail_stopped(err) : check_all_was_read(shipper, err)));
@@ -222,7 +251,6 @@ bool ship(const ShipRequest *request, uint64_t *lines, Error *err) {
     Shipper shipper = {.request = request,
                        .follower = {&shipper.state, request->patterns, request->pattern_count,
                                     .once = request->once},
-                       .next_report = clock_seconds() + REPORT_SECONDS,
                        .last_day = DAY_NONE};
     const bool to_kafka = str_starts_with(str_of(request->to.urls), STR("kafka://"));
     service_start();

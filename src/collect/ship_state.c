@@ -79,10 +79,10 @@ void ship_state_count(ShipState *state, Day day, uint64_t lines) {
     state->has_changed = true;
     for (size_t i = BUF_COUNT(&state->counts, DayCount); i--;) {
         if (counts[i].day != day) continue;
-        counts[i] = (DayCount){day, counts[i].lines + lines, false};
+        counts[i] = (DayCount){day, .lines = counts[i].lines + lines};
         return;
     }
-    BUF_PUSH(&state->counts, DayCount, day, lines, false);
+    BUF_PUSH(&state->counts, DayCount, day, .lines = lines);
 }
 
 static bool take_lock(ShipState *state, Error *err) {
@@ -117,7 +117,7 @@ bool ship_state_open(ShipState *state, const char *path, Error *err) {
     }
     cJSON_ArrayForEach (item, document_get(saved, "counts"))
         BUF_PUSH(&state->counts, DayCount, get_day(item, "dt"), document_count(item, "lines"),
-                 cJSON_IsTrue(document_get(item, "reported")));
+                 .is_reported = cJSON_IsTrue(document_get(item, "reported")));
     const bool ok = check_format(saved, path, err) && memory_check(err);
     cJSON_Delete(saved);
     return ok;

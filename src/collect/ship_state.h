@@ -10,7 +10,8 @@
 typedef struct {
     Day day;
     uint64_t lines;
-    bool is_reported;
+    bool is_reported; /* as all that there is */
+    bool is_partial;  /* of the report under way */
 } DayCount;
 
 typedef struct {

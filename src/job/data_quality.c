@@ -99,8 +99,10 @@ static void add_completeness(Quality *quality, const LogSource *source) {
         add_row(quality, "shortfall", NULL, all.shortfall, all.reported);
         add_row(quality, "incomplete", NULL, !all.is_complete, 0);
     }
-    for (size_t i = 0; i < all.server_count; i++)
+    for (size_t i = 0; i < all.server_count; i++) {
         if (all.servers[i].is_silent) add_row(quality, "silent", all.servers[i].name, 1, 0);
+        if (all.servers[i].is_unfinished) add_row(quality, "unfinished", all.servers[i].name, 1, 0);
+    }
     completeness_free(&all);
 }
 

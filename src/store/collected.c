@@ -31,7 +31,8 @@ static bool put_counts(Commit *commit, const char *table, const Parcel *parcels,
     /* Reporting again is how damaged counts are mended. */
     if (!ok && is_damage(err)) ok = true, *err = (Error){0};
     for (const Parcel *parcel = parcels; parcel < parcels + count; parcel++)
-        changed |= reports_set(&reports, parcel->server, (Report){parcel->count, parcel->time});
+        changed |= reports_set(&reports, parcel->server,
+                               (Report){parcel->count, parcel->time, parcel->is_partial});
     ok = ok && (!changed || reports_put(commit, table, parcels->day, &reports, err));
     reports_free(&reports);
     return ok;

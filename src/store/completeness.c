@@ -30,10 +30,14 @@ static bool count_reports(Census *census, const Warehouse *warehouse, const char
         Reports reports = {0};
         ok = reports_read(warehouse, raw_table, other, &reports, err);
         for (uint32_t i = 0; ok && i < reports_count(&reports); i++) {
-            const uint64_t lines = report_at(&reports, i)->lines;
-            if (other != day && !lines) continue;
+            const Report *report = report_at(&reports, i);
+            if (other != day && !report->lines) continue;
             ServerLines *server = server_named(census, dict_get(&reports.servers, i));
-            if (other == day) server->has_reported = true, server->reported = lines;
+            if (other == day) {
+                server->has_reported = true;
+                server->reported = report->lines;
+                server->is_unfinished = report->is_partial;
+            }
             server->is_silent = !server->has_reported;
             census->out->is_checked = true;
         }
@@ -68,6 +72,7 @@ static void compare(Completeness *out) {
     bool any_report = false;
     for (const ServerLines *at = out->servers; at < out->servers + out->server_count; at++) {
         out->silent_count += at->is_silent;
+        out->unfinished_count += at->is_unfinished;
         if (!at->has_reported) continue;
         any_report = true;
         out->reported += at->reported;
@@ -76,7 +81,7 @@ static void compare(Completeness *out) {
     }
     out->shortfall = excess(lacking, out->unattributed);
     if (any_report) out->surplus += excess(out->unattributed, lacking);
-    out->is_complete = !out->shortfall && !out->silent_count;
+    out->is_complete = !out->shortfall && !out->silent_count && !out->unfinished_count;
 }
 
 bool completeness_has_reports(const Warehouse *warehouse, const char *raw_table, Day day) {
@@ -116,13 +121,19 @@ void completeness_free(Completeness *completeness) {
     *completeness = (Completeness){0};
 }
 
-static void name_servers(const Completeness *all, bool silent, Buf *text) {
+typedef enum { LACK_LINES, LACK_COUNT, LACK_FINISH } Lack;
+
+static bool lacks(const ServerLines *server, Lack lack) {
+    if (lack == LACK_LINES) return server->stored < server->reported;
+    return lack == LACK_COUNT ? server->is_silent : server->is_unfinished;
+}
+
+static void name_servers(const Completeness *all, Lack lack, Buf *text) {
     size_t named = 0;
     for (const ServerLines *at = all->servers; at < all->servers + all->server_count; at++) {
-        if (!(silent ? at->is_silent : at->stored < at->reported) || named++ >= MOST_NAMED)
-            continue;
+        if (!lacks(at, lack) || named++ >= MOST_NAMED) continue;
         buf_printf(text, "%s%s", named > 1 ? ", " : "", at->name);
-        if (silent) continue;
+        if (lack != LACK_LINES) continue;
         buf_printf(text, " reported %s", count_text(at->reported).text);
         if (at->stored || !all->unattributed)
             buf_printf(text, " and has %s", count_text(at->stored).text);
@@ -132,18 +143,23 @@ static void name_servers(const Completeness *all, bool silent, Buf *text) {
 
 void completeness_describe(const Completeness *completeness, Buf *text) {
     const uint64_t shortfall = completeness->shortfall, surplus = completeness->surplus;
+    const size_t start = text->len;
     if (shortfall) {
         buf_printf(text, "%s line%s short (", count_text(shortfall).text, plural(shortfall));
-        name_servers(completeness, false, text);
+        name_servers(completeness, LACK_LINES, text);
         if (completeness->unattributed)
             buf_printf(text, "; ODS has %s that name no server",
                        count_text(completeness->unattributed).text);
-        buf_printf(text, ")%s", completeness->silent_count ? "; " : "");
+        buf_append_char(text, ')');
     }
     if (completeness->silent_count) {
-        buf_printf(text, "no count from ");
-        name_servers(completeness, true, text);
+        buf_printf(text, "%sno count from ", text->len > start ? "; " : "");
+        name_servers(completeness, LACK_COUNT, text);
         buf_printf(text, ", which reported in the week before");
+    }
+    if (completeness->unfinished_count) {
+        buf_printf(text, "%s`ship` has not finished on ", text->len > start ? "; " : "");
+        name_servers(completeness, LACK_FINISH, text);
     }
     if (completeness->is_complete && surplus)
         buf_printf(text, "%s more line%s than reported", count_text(surplus).text, plural(surplus));
@@ -166,6 +182,7 @@ cJSON *completeness_to_document(const Completeness *completeness) {
                                           : cJSON_CreateNull());
         document_set_count(item, "stored", server->stored);
         cJSON_AddBoolToObject(item, "silent", server->is_silent);
+        cJSON_AddBoolToObject(item, "unfinished", server->is_unfinished);
     }
     return document;
 }

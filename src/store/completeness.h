@@ -13,15 +13,16 @@ typedef struct {
     const char *name;
     bool has_reported, is_silent;
     uint64_t reported, stored;
+    bool is_unfinished; /* its count is partial */
 } ServerLines;
 
 typedef struct {
     /* False if no server has reported or is expected to, or if the day's raw logs have expired.
      * Such a day is complete, as far as anyone knows. */
     bool is_checked;
-    bool is_complete; /* no shortfall, and no silent server */
+    bool is_complete; /* no shortfall, and no silent or unfinished server */
     uint64_t reported, stored, unattributed;
-    uint64_t shortfall, surplus, silent_count;
+    uint64_t shortfall, surplus, silent_count, unfinished_count;
     ServerLines *servers; /* by name */
     size_t server_count;
     Arena arena;
@@ -38,6 +39,6 @@ void completeness_free(Completeness *completeness);
 /* Appends what is lacking, by server, or else the surplus; or nothing if the counts agree. */
 void completeness_describe(const Completeness *completeness, Buf *text);
 /* {"complete", "reported", "stored", "shortfall", "surplus", "servers": [{"server", "reported",
- * "stored", "silent"}]} */
+ * "stored", "silent", "unfinished"}]} */
 cJSON *completeness_to_document(const Completeness *completeness);
 #endif

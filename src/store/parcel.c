@@ -14,7 +14,7 @@ void parcel_append(Buf *batch, const Parcel *parcel, Str lines) {
     const size_t start = batch->len;
     ParcelHeader header = {.file = parcel->file,
                            .from = parcel->from,
-                           .to = parcel->to,
+                           .to = lines.len ? parcel->to : parcel->is_partial,
                            .text_bytes = lines.len,
                            .count = parcel->count,
                            .time = (uint64_t)parcel->time,
@@ -99,7 +99,8 @@ bool parcel_take(Str *batch, Parcel *parcel, Error *err) {
                        .to = header.to,
                        .text_bytes = header.text_bytes,
                        .count = header.count,
-                       .time = (int64_t)header.time};
+                       .time = (int64_t)header.time,
+                       .is_partial = !header.text_bytes && header.to};
     const char *at = batch->ptr + sizeof header;
     parcel->table = take(&at, header.table_len);
     parcel->server = take(&at, header.server_len);

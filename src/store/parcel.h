@@ -46,6 +46,7 @@ typedef struct {
     /* A count, if there are no lines. */
     uint64_t count;
     int64_t time;
+    bool is_partial; /* see reported.h. The header has it as `to` */
 } Parcel;
 
 static inline size_t parcel_span_count(const Parcel *parcel) {

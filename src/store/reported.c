@@ -13,7 +13,7 @@ bool reports_set(Reports *all, Str server, Report report) {
     const Report old = *report_at(all, number);
     if (report.time < old.time) return false;
     *report_at(all, number) = report;
-    return report.lines != old.lines;
+    return report.lines != old.lines || report.is_partial != old.is_partial;
 }
 
 void reports_free(Reports *all) {
@@ -29,7 +29,8 @@ bool reports_read(const Warehouse *warehouse, const char *raw_table, Day day, Re
     const cJSON *item;
     cJSON_ArrayForEach (item, document_get(partition.manifest, "servers"))
         reports_set(all, str_of(document_text(item, "server")),
-                    (Report){document_count(item, "lines"), (int64_t)document_count(item, "time")});
+                    (Report){document_count(item, "lines"), (int64_t)document_count(item, "time"),
+                             cJSON_IsTrue(document_get(item, "partial"))});
     partition_close(&partition);
     return ok && memory_check(err);
 }
@@ -44,7 +45,9 @@ bool reports_put(Commit *commit, const char *raw_table, Day day, const Reports *
         document_set_text(item, "server", server);
         document_set_count(item, "lines", report->lines);
         document_set_count(item, "time", (uint64_t)report->time);
-        hash_add(&content, HASH_THEN_VALUE(hash128(server), report->lines));
+        cJSON_AddBoolToObject(item, "partial", report->is_partial);
+        const uint64_t facts[] = {report->lines, report->is_partial};
+        hash_add(&content, HASH_THEN_VALUE(hash128(server), facts));
     }
     cJSON_AddArrayToObject(manifest, "files");
     document_set_count(manifest, "rows", reports_count(all));

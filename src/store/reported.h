@@ -1,8 +1,8 @@
 /* reported.h: how many lines each log server says that it wrote for a day. Not collective.
  *
  * They are a partition of a table beside the raw one, as in ods.app_event_log_counts. It has no
- * files: its manifest's "servers" has each one's "server", "lines" and "time". The entry's
- * `content` hashes the names and lines. */
+ * files: its manifest's "servers" has each one's "server", "lines", "time" and "partial". The
+ * entry's `content` hashes all but the times. */
 #ifndef DAYBOOK_REPORTED_H
 #define DAYBOOK_REPORTED_H
 #include "base/dict.h"
@@ -10,7 +10,8 @@
 
 typedef struct {
     uint64_t lines;
-    int64_t time; /* when it was reported */
+    int64_t time;    /* when it was reported */
+    bool is_partial; /* the server had, or might yet write, more lines to send */
 } Report;
 
 /* `Reports reports = {0}` is empty. */

@@ -15,10 +15,14 @@ const isInDoubt = (day, track) => (stateOf(day, track) ?? "fresh") !== "fresh";
 
 function lackingLines(completeness) {
   if (completeness?.complete !== false) return [];
-  const silent = completeness.servers.filter(server => server.silent).map(server => server.server);
+  const named = state => {
+    const names = completeness.servers.filter(server => server[state]).map(({server}) => server);
+    return names.length > 0 && say(`${state}Servers`, names.join(", "));
+  };
   return [
     completeness.shortfall > 0 && say("shortfall", asCount(completeness.shortfall)),
-    silent.length > 0 && say("silentServers", silent.join(", ")),
+    named("silent"),
+    named("unfinished"),
   ].filter(Boolean);
 }
 

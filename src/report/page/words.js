@@ -145,6 +145,7 @@ const WORDS = {
   absentWhy: ["{0}: no data for this day.", "{0}：当日无数据。"],
   shortfall: ["Lines that have not arrived: {0}.", "尚有 {0} 行未到达。"],
   silentServers: ["Servers that have not reported: {0}.", "未上报的服务器：{0}。"],
+  unfinishedServers: ["Servers that have not finished sending: {0}.", "未发送完的服务器：{0}。"],
   waiting: [
     "{0} has data that is not built yet. “daybook run” builds it.",
     "{0} 的数据尚未构建，请运行 daybook run。",
@@ -179,6 +180,7 @@ const WORDS = {
   "measure.reported": ["Reported by servers", "服务器上报"],
   "measure.shortfall": ["Not arrived", "未到达"],
   "measure.silent": ["Silent servers", "未上报的服务器"],
+  "measure.unfinished": ["Unfinished servers", "未发送完的服务器"],
 
   oneRow: ["1 row", "1 行"],
   rows: ["{0} rows", "{0} 行"],
