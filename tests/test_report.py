@@ -122,6 +122,13 @@ def test_the_page_holds_the_rows_and_no_markup_of_theirs(daybook, tmp_path):
     assert f"built day is {day(1)}" in daybook.run("report", "--out=-", "--dt", day(5)).stderr
 
 
+def test_a_table_may_be_named_by_a_keyword(daybook):
+    add_job(daybook, "order", ["n int"], "SELECT 7 AS n")
+    load_visits(daybook, 0)
+    tables = data_of(daybook.run("report", "--out=-").stdout)["tables"]
+    assert [table["rows"] for table in tables if table["name"] == "ads.order"] == [[[DAY, "7"]]]
+
+
 def test_a_failure_says_why_and_leaves_the_old_file(daybook, tmp_path):
     out = tmp_path / "out" / "r.html"
     out.parent.mkdir()

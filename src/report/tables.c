@@ -63,12 +63,17 @@ static Day first_day_read(const Reading *reading, const ReportRequest *request) 
     return request->day - days < FIRST_DAY ? FIRST_DAY : request->day - days;
 }
 
+/* A user's table may be named by a keyword, as ads.order is. */
+static Path quoted_name(const Schema *table) {
+    return path_format("ads.\"%s\"", table->name + strlen("ads."));
+}
+
 static void start_select(const Schema *table, Buf *select) {
     select->len = 0;
     buf_printf(select, "SELECT %s", table->dated ? "dt" : "NULL");
     for (size_t c = 0; c < schema_shown(table); c++)
         buf_printf(select, ", \"%s\"", table->columns[c].name);
-    buf_printf(select, " FROM %s", table->name);
+    buf_printf(select, " FROM %s", quoted_name(table).text);
 }
 
 static void describe_columns(const Schema *table, cJSON *item) {
@@ -143,7 +148,7 @@ static bool add_names(const Warehouse *warehouse, size_t index, Day day, cJSON *
         if (is_ads(table->name) && table->dated && has_column(table, column) &&
             row_count(warehouse, table, day))
             buf_printf(&select, " UNION SELECT * FROM (SELECT %s FROM %s WHERE dt = :dt LIMIT %d)",
-                       column, table->name, MOST_ROWS);
+                       column, quoted_name(table).text, MOST_ROWS);
     }
     buf_append_char(&select, ')');
     const bool ok = json_rows_add(&rows, warehouse, buf_str(&select), day, day, err);
