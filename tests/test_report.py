@@ -129,6 +129,15 @@ def test_a_table_may_be_named_by_a_keyword(daybook):
     assert [table["rows"] for table in tables if table["name"] == "ads.order"] == [[[DAY, "7"]]]
 
 
+def test_a_private_file_stays_private_when_it_is_replaced(daybook, tmp_path):
+    load_visits(daybook, 0)
+    out = tmp_path / "private.csv"
+    out.touch(0o600)
+    for command in (["report"], ["export", "ads.traffic", "--dt", DAY]):
+        daybook.run(*command, "--out", out, umask=0o022)
+        assert out.stat().st_size and out.stat().st_mode & 0o777 == 0o600
+
+
 def test_a_failure_says_why_and_leaves_the_old_file(daybook, tmp_path):
     out = tmp_path / "out" / "r.html"
     out.parent.mkdir()

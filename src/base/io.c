@@ -168,6 +168,11 @@ bool file_write(File *file, Str bytes, Error *err) {
     return file_write_at(file, AT_CURRENT_POSITION, bytes, err);
 }
 
+void file_copy_permissions(File *file, const char *path) {
+    struct stat status;
+    if (stat(path, &status) == 0) (void)fchmod(file->fd, status.st_mode & ACCESSPERMS);
+}
+
 void file_reserve(File *file, uint64_t offset, uint64_t len) {
     if (len) (void)fallocate(file->fd, 0, (off_t)offset, (off_t)len);
 }

@@ -52,6 +52,8 @@ MUST_USE bool file_read_exactly(File *file, uint64_t offset, void *to, size_t le
 MUST_USE bool file_read_range(File *file, uint64_t offset, uint64_t len, Buf *out, Error *err);
 MUST_USE bool file_write(File *file, Str bytes, Error *err);
 MUST_USE bool file_write_at(File *file, uint64_t offset, Str bytes, Error *err);
+/* Gives it the permissions of the file at `path`, if there is one and the file system lets it. */
+void file_copy_permissions(File *file, const char *path);
 /* Sets disk space aside if it can, which makes writing there quicker. */
 void file_reserve(File *file, uint64_t offset, uint64_t len);
 /* Starts writing the first `len` bytes to the disk, and gives the page cache back those that have

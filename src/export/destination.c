@@ -108,6 +108,7 @@ bool destination_write(Destination *destination, Str bytes, Error *err) {
 
 static bool take_target_name(Destination *destination, Error *err) {
     Draft *draft = &destination->draft;
+    file_copy_permissions(&draft->file, draft->target.text);
     return (!destination->is_nameless || file_give_name(&draft->file, draft->aside.text, err)) &&
            draft_publish(draft, err);
 }
