@@ -44,6 +44,10 @@ void buf_printf(Buf *buf, const char *format, ...) {
     }
 }
 
+void buf_append_hex(Buf *buf, Str bytes) {
+    for (size_t i = 0; i < bytes.len; i++) buf_printf(buf, "%02X", (unsigned char)bytes.ptr[i]);
+}
+
 const char *buf_text(Buf *buf) {
     if (!buf->data) return "";
     buf->data[buf->len] = '\0';

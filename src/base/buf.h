@@ -35,6 +35,8 @@ void *buf_resize(Buf *buf, size_t count, size_t size);
 /* The same, with every byte zero. */
 void *buf_zeroed(Buf *buf, size_t count, size_t size);
 PRINTF_LIKE(2) void buf_printf(Buf *buf, const char *format, ...);
+/* Two upper-case digits for each byte. */
+void buf_append_hex(Buf *buf, Str bytes);
 /* The bytes as a C string, valid until the next change. */
 const char *buf_text(Buf *buf);
 void buf_free(Buf *buf);

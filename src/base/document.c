@@ -39,6 +39,11 @@ Hash128 document_hash(const cJSON *object, const char *key) {
     return hash_parse(str_of(document_text(object, key)), &hash) ? hash : (Hash128){0, 0};
 }
 
+Day document_day(const cJSON *object, const char *key) {
+    Day day;
+    return day_parse(str_of(document_text(object, key)), &day) ? day : DAY_NONE;
+}
+
 void document_put(cJSON *parent, const char *key, cJSON *item) {
     if (key) cJSON_DeleteItemFromObjectCaseSensitive(parent, key);
     if (!(key ? cJSON_AddItemToObject(parent, key, item) : cJSON_AddItemToArray(parent, item)))
@@ -55,6 +60,10 @@ void document_set_count(cJSON *object, const char *key, uint64_t count) {
 
 void document_set_hash(cJSON *object, const char *key, Hash128 hash) {
     document_put(object, key, cJSON_CreateString(hash_text(hash).text));
+}
+
+void document_set_day(cJSON *object, const char *key, Day day) {
+    if (day != DAY_NONE) document_put(object, key, cJSON_CreateString(day_text(day).text));
 }
 
 void document_set_text(cJSON *object, const char *key, Str text) {

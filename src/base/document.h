@@ -1,6 +1,7 @@
 /* document.h: helpers for cJSON trees: manifests, commit records and results. */
 #ifndef DAYBOOK_DOCUMENT_H
 #define DAYBOOK_DOCUMENT_H
+#include "base/date.h"
 #include "base/hash.h"
 #include "base/io.h"
 
@@ -16,10 +17,13 @@ uint64_t document_count(const cJSON *object, const char *key);
 /* Of all the counts in the object under `key`. */
 uint64_t document_sum(const cJSON *object, const char *key);
 Hash128 document_hash(const cJSON *object, const char *key);
+Day document_day(const cJSON *object, const char *key); /* or DAY_NONE */
 
 /* A count is a JSON number, exact up to 2^53. Wider values go in as text. */
 void document_set_count(cJSON *object, const char *key, uint64_t count);
 void document_set_hash(cJSON *object, const char *key, Hash128 hash);
+/* Adds nothing for DAY_NONE. */
+void document_set_day(cJSON *object, const char *key, Day day);
 /* For users' text, which may not be valid UTF-8. */
 void document_set_text(cJSON *object, const char *key, Str text);
 /* Takes ownership of `item`. A NULL key appends to an array. */

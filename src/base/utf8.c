@@ -33,6 +33,12 @@ size_t utf8_valid_length(Str s) {
     return at;
 }
 
+Str utf8_cut(Str s, size_t most) {
+    size_t len = min_size(s.len, most);
+    while (len && len < s.len && (s.ptr[len] & 0xC0) == 0x80) len--;
+    return (Str){s.ptr, len};
+}
+
 void utf8_append_mended(Buf *out, Str s) {
     for (;;) {
         size_t valid = utf8_valid_length(s), broken;

@@ -24,6 +24,8 @@ static inline char *utf8_encode(char *to, uint32_t code) {
 }
 /* How many bytes from the start are valid: `s.len` if all are. */
 size_t utf8_valid_length(Str s);
+/* At most so many bytes of its start, without parting a character. */
+Str utf8_cut(Str s, size_t most);
 /* Appends `s` with U+FFFD in place of each broken sequence. */
 void utf8_append_mended(Buf *out, Str s);
 #endif

@@ -30,10 +30,8 @@ static void tell(const Invocation *call, const ReportRequest *request, const cha
 
 static void print_result(const ReportRequest *request, const char *out, size_t bytes) {
     cJSON *result = cJSON_CreateObject();
-    if (request->day != DAY_NONE) {
-        cJSON_AddStringToObject(result, "dt", day_text(request->day).text);
-        cJSON_AddStringToObject(result, "first", day_text(request->first).text);
-    }
+    document_set_day(result, "dt", request->day);
+    document_set_day(result, "first", request->first);
     document_set_text(result, "out", str_of(out));
     document_set_count(result, "bytes", bytes);
     document_print(result);

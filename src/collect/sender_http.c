@@ -1,6 +1,7 @@
 /* Collectors are tried in order. Once all have failed there is a pause, which doubles each round.
  */
 #include "base/console.h"
+#include "base/utf8.h"
 #include "collect/protocol.h"
 #include "collect/sender.h"
 #include "store/parcel.h"
@@ -96,7 +97,7 @@ static void start_delivery(Http *http, const char *path, Str body) {
 static bool explain(const Http *http, CURLcode result, long status, Error *problem) {
     Str reply = buf_str(&http->reply), said = STR("");
     str_split(&reply, '\n', &said);
-    said.len = min_size(said.len, 300);
+    said = utf8_cut(said, 300);
     if (result != CURLE_OK && status < 400)
         error_set(problem, ERROR_FAILED,
                   "If its certificate is your own, give --ca-file. Its name must be the URL's.",
@@ -198,7 +199,7 @@ static void send_count(Sender *sender, const DayCount *count, bool at_once) {
     cJSON_AddStringToObject(report, "logServerName", sender->server);
     cJSON_AddStringToObject(report, "logType",
                             path_format("%s" LOG_TYPE_ENDING, sender->source->name).text);
-    cJSON_AddStringToObject(report, "logDate", day_text(count->day).text);
+    document_set_day(report, "logDate", count->day);
     document_set_count(report, "lineCnt", count->lines);
     cJSON_AddBoolToObject(report, "partial", count->is_partial);
     cJSON_AddBoolToObject(report, "publish", at_once);

@@ -14,15 +14,6 @@ static uint64_t get_wide(const cJSON *object, const char *key) {
     return document_hash(object, key).low;
 }
 
-static void set_day(cJSON *object, const char *key, Day day) {
-    if (day != DAY_NONE) cJSON_AddStringToObject(object, key, day_text(day).text);
-}
-
-static Day get_day(const cJSON *object, const char *key) {
-    Day day;
-    return day_parse(str_of(document_text(object, key)), &day) ? day : DAY_NONE;
-}
-
 static void describe_log(const Followed *log, cJSON *item) {
     cJSON_AddStringToObject(item, "name", log->name);
     cJSON_AddStringToObject(item, "path", log->path);
@@ -31,14 +22,14 @@ static void describe_log(const Followed *log, cJSON *item) {
     cJSON_AddBoolToObject(item, "lacks_end", log->acknowledged.lacks_end);
     document_set_hash(item, "id", log->id);
     set_wide(item, "pattern", log->pattern);
-    set_day(item, "dt", log->day);
+    document_set_day(item, "dt", log->day);
     set_wide(item, "inode", log->inode);
     set_wide(item, "born", (uint64_t)log->born);
     set_wide(item, "first_modified", (uint64_t)log->first_modified);
     document_set_count(item, "start", log->start);
     document_set_count(item, "head_len", log->head_len);
     set_wide(item, "head", log->head);
-    set_day(item, "untimed_dt", log->untimed_day);
+    document_set_day(item, "untimed_dt", log->untimed_day);
     document_set_count(item, "untimed_until", log->untimed_until);
     document_set_count(item, "lost", (uint64_t)log->lost);
     cJSON_AddBoolToObject(item, "was_cut", log->was_cut);
@@ -49,7 +40,7 @@ static void read_log(const cJSON *item, Followed *log) {
                            cJSON_IsTrue(document_get(item, "lacks_end"))};
     *log = (Followed){.id = document_hash(item, "id"),
                       .pattern = get_wide(item, "pattern"),
-                      .day = get_day(item, "dt"),
+                      .day = document_day(item, "dt"),
                       .inode = get_wide(item, "inode"),
                       .born = (int64_t)get_wide(item, "born"),
                       .first_modified = (int64_t)get_wide(item, "first_modified"),
@@ -58,7 +49,7 @@ static void read_log(const cJSON *item, Followed *log) {
                       .head = get_wide(item, "head"),
                       .acknowledged = mark,
                       .read = mark,
-                      .untimed_day = get_day(item, "untimed_dt"),
+                      .untimed_day = document_day(item, "untimed_dt"),
                       .untimed_until = document_count(item, "untimed_until"),
                       .lost = (int64_t)document_count(item, "lost"),
                       .was_cut = cJSON_IsTrue(document_get(item, "was_cut"))};
@@ -116,7 +107,7 @@ bool ship_state_open(ShipState *state, const char *path, Error *err) {
         if (log) read_log(item, log);
     }
     cJSON_ArrayForEach (item, document_get(saved, "counts"))
-        BUF_PUSH(&state->counts, DayCount, get_day(item, "dt"), document_count(item, "lines"),
+        BUF_PUSH(&state->counts, DayCount, document_day(item, "dt"), document_count(item, "lines"),
                  .is_reported = cJSON_IsTrue(document_get(item, "reported")));
     const bool ok = check_format(saved, path, err) && memory_check(err);
     cJSON_Delete(saved);
@@ -135,7 +126,7 @@ bool ship_state_save(ShipState *state, Error *err) {
     for (size_t i = 0; i < BUF_COUNT(&state->counts, DayCount); i++) {
         const DayCount *count = &BUF_ITEMS(&state->counts, DayCount)[i];
         cJSON *item = document_append_object(counts);
-        set_day(item, "dt", count->day);
+        document_set_day(item, "dt", count->day);
         document_set_count(item, "lines", count->lines);
         cJSON_AddBoolToObject(item, "reported", count->is_reported);
     }

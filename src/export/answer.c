@@ -33,7 +33,7 @@ static void add_text(Printer *printer, Str text) {
 
 static void add_blob(Printer *printer, Str bytes) {
     Buf hex = {0};
-    for (size_t i = 0; i < bytes.len; i++) buf_printf(&hex, "%02X", (unsigned char)bytes.ptr[i]);
+    buf_append_hex(&hex, bytes);
     add_text(printer, buf_str(&hex));
     buf_free(&hex);
 }

@@ -121,23 +121,9 @@ static bool send_statement(MysqlExport *job, Error *err) {
     return true;
 }
 
-static Str map_json(const ColumnData *data, size_t row, Buf *out) {
-    const Quoting json = {.json = true};
-    out->len = 0;
-    buf_append_char(out, '{');
-    for (size_t p = data->first_pairs[row]; p < data->first_pairs[row + 1]; p++) {
-        if (out->len > 1) buf_append_char(out, ',');
-        quote_text(json, dict_get(&data->keys, data->pairs[p].key), out);
-        buf_append_str(out, data->pairs[p].text ? STR(":") : STR(":null"));
-        if (data->pairs[p].text) quote_text(json, data->texts[data->pairs[p].text], out);
-    }
-    buf_append_char(out, '}');
-    return buf_str(out);
-}
-
 static Str cell_text(const ColumnData *data, size_t row, Buf *scratch) {
     const Value *value = column_value(data, row);
-    if (data->type == TYPE_MAP) return map_json(data, row, scratch);
+    if (data->type == TYPE_MAP) return quote_map(data, row, scratch);
     if (data->type == TYPE_TEXT && utf8_valid_length(value->text) == value->text.len)
         return value->text;
     char number[DOUBLE_ROOM];

@@ -2,6 +2,7 @@
 
 #include "base/console.h"
 #include "base/number.h"
+#include "base/utf8.h"
 #include "export/columns.h"
 
 #include <strings.h>
@@ -48,10 +49,8 @@ static void start(Table *table, const char *words) {
 
 static void put_comment(Table *table, const char *before, const char *text) {
     enum { LONGEST = 1000 };
-    size_t len = text ? strnlen(text, LONGEST) : 0;
-    while (len && (text[len] & 0xC0) == 0x80) len--;
     buf_printf(&table->sql, " COMMENT '%s", before);
-    database_escape(table->db, &table->sql, (Str){text, len});
+    database_escape(table->db, &table->sql, utf8_cut(str_of(text), LONGEST));
     buf_append_char(&table->sql, '\'');
 }
 

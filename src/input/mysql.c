@@ -42,10 +42,8 @@ static const char *hint_for(unsigned code) {
     }
 }
 
-unsigned database_error_code(const Database *db) { return mysql_errno(db->handle); }
-
 bool database_fail(const Database *db, Error *err) {
-    const unsigned code = database_error_code(db);
+    const unsigned code = mysql_errno(db->handle);
     return stop_check(err) && FAIL(err, hint_for(code), "%s: %s (MySQL error %u)",
                                    db->url.shown.text, mysql_error(db->handle), code);
 }
@@ -117,7 +115,7 @@ static bool visit_rows(Database *db, MYSQL_RES *result, DatabaseVisitor *visit, 
     buf_free(&cells);
     /* Otherwise freeing the result would first fetch the rest of it. */
     if (!ok) shutdown(mysql_get_socket(db->handle), SHUT_RDWR);
-    return ok && (!database_error_code(db) || database_fail(db, err));
+    return ok && (!mysql_errno(db->handle) || database_fail(db, err));
 }
 
 bool database_select(Database *db, Str sql, DatabaseVisitor *visit, void *context, Error *err) {
@@ -145,7 +143,7 @@ void database_quote_name(Buf *sql, Str name) {
 
 void database_quote_text(Buf *sql, Str text) {
     buf_append_str(sql, STR("_utf8mb4 X'"));
-    for (size_t i = 0; i < text.len; i++) buf_printf(sql, "%02X", (unsigned char)text.ptr[i]);
+    buf_append_hex(sql, text);
     buf_append_char(sql, '\'');
 }
 

@@ -34,8 +34,6 @@ typedef bool DatabaseVisitor(void *context, const DatabaseRow *row, Error *err);
 MUST_USE bool database_select(Database *db, Str sql, DatabaseVisitor *visit, void *context,
                               Error *err);
 
-/* The server's number for the last failure (mysqld_error.h), such as ER_NO_SUCH_TABLE. */
-unsigned database_error_code(const Database *db);
 /* Fills `err` from the last failure of `handle`, and is false. */
 bool database_fail(const Database *db, Error *err);
 

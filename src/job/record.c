@@ -82,11 +82,6 @@ static void set_day(cJSON *object, const char *key, Day day) {
     document_set_text(object, key, str_of(day < FIRST_DAY ? NULL : day_text(day).text));
 }
 
-static Day get_day(const cJSON *object, const char *key) {
-    Day day;
-    return day_parse(str_of(document_text(object, key)), &day) ? day : DAY_NONE;
-}
-
 cJSON *record_make(JobRun *run) {
     cJSON *record = cJSON_CreateObject();
     document_set_hash(record, "job", hash_of_job(run->job, run->days));
@@ -122,7 +117,8 @@ Verdict record_judge(const Job *job, const Day days[PARAMETER_COUNT], const Ledg
     const cJSON *read;
     cJSON_ArrayForEach (read, document_get(manifest, "reads")) {
         const char *table = document_text(read, "table");
-        const LedgerSum sum = ledger_sum(ledger, table, get_day(read, "from"), get_day(read, "to"));
+        const LedgerSum sum =
+            ledger_sum(ledger, table, document_day(read, "from"), document_day(read, "to"));
         if (sum.expired) verdict.expired = table;
         if (!*verdict.change && !hash_equal(document_hash(read, "hash"), hash_of_days(job, sum)))
             snprintf(verdict.change, sizeof verdict.change, "%.100s has changed", table);

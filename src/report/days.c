@@ -73,7 +73,7 @@ bool report_add_days(const Warehouse *warehouse, const JobList *jobs, const Repo
     EACH_LOG_SOURCE (source) starts[source->id] = counted_day_after(warehouse, source, DAY_NONE);
     for (Day day = request->first; day <= request->day; day++) {
         cJSON *item = document_append_object(days);
-        cJSON_AddStringToObject(item, "dt", day_text(day).text);
+        document_set_day(item, "dt", day);
         bool is_behind = false;
         EACH_LOG_SOURCE (source)
             TRY(!has_begun(starts[source->id], day) ||

@@ -1,6 +1,7 @@
 #include "report/json_rows.h"
 
 #include "base/number.h"
+#include "base/utf8.h"
 #include "export/double_text.h"
 #include "rows/quoting.h"
 
@@ -11,8 +12,7 @@ enum { LONGEST_TEXT = 500 };
 
 static void append_text(Str text, Buf *json) {
     char padded[LONGEST_TEXT + sizeof "…" + PADDING] = {0};
-    size_t len = min_size(text.len, LONGEST_TEXT);
-    while (len && len < text.len && (text.ptr[len] & 0xC0) == 0x80) len--;
+    size_t len = utf8_cut(text, LONGEST_TEXT).len;
     if (len) memcpy(padded, text.ptr, len);
     if (len < text.len) len = (size_t)(stpcpy(padded + len, "…") - padded);
     quote_text((Quoting){.json = true}, (Str){padded, len}, json);

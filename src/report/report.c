@@ -44,10 +44,6 @@ static void settle_days(const Warehouse *warehouse, ReportRequest *request) {
     if (request->first > request->day || start == DAY_NONE) request->first = request->day;
 }
 
-static void add_day(cJSON *data, const char *key, Day day) {
-    if (day != DAY_NONE) cJSON_AddStringToObject(data, key, day_text(day).text);
-}
-
 static void add_heading(const Warehouse *warehouse, const ReportRequest *request, cJSON *data) {
     char made[VALUE_TEXT_ROOM];
     const int64_t now = zone_reading_at(&warehouse->zone, time_now());
@@ -56,11 +52,11 @@ static void add_heading(const Warehouse *warehouse, const ReportRequest *request
     cJSON_AddStringToObject(data, "zone", warehouse->zone.name);
     document_set_text(data, "made", str_between(made, format_reading(made, now)));
     cJSON_AddBoolToObject(data, "served", request->is_served);
-    add_day(data, "day", request->day);
+    document_set_day(data, "day", request->day);
     const Day latest = report_last_built(warehouse, LAST_DAY);
     const Day next = latest == request->day ? input_day_after(warehouse, latest) : DAY_NONE;
-    add_day(data, "latest", latest);
-    add_day(data, "waiting", next < reading_day(now) ? next : DAY_NONE);
+    document_set_day(data, "latest", latest);
+    document_set_day(data, "waiting", next < reading_day(now) ? next : DAY_NONE);
 }
 
 bool report_make(const Warehouse *warehouse, const JobList *jobs, ReportRequest *request, Buf *page,

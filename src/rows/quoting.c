@@ -105,3 +105,17 @@ void quote_text(Quoting quoting, Str text, Buf *out) {
     QuotedText quoted = quote_start(quoting, text);
     while (quote_slice(&quoted, out)) continue;
 }
+
+Str quote_map(const ColumnData *map, size_t row, Buf *out) {
+    const Quoting json = {.json = true};
+    out->len = 0;
+    buf_append_char(out, '{');
+    for (uint32_t p = map->first_pairs[row]; p < map->first_pairs[row + 1]; p++) {
+        if (out->len > 1) buf_append_char(out, ',');
+        quote_text(json, dict_get(&map->keys, map->pairs[p].key), out);
+        buf_append_str(out, map->pairs[p].text ? STR(":") : STR(":null"));
+        if (map->pairs[p].text) quote_text(json, map->texts[map->pairs[p].text], out);
+    }
+    buf_append_char(out, '}');
+    return buf_str(out);
+}

@@ -2,6 +2,7 @@
 #ifndef DAYBOOK_QUOTING_H
 #define DAYBOOK_QUOTING_H
 #include "base/buf.h"
+#include "table/column_data.h"
 
 typedef struct {
     bool json;           /* a JSON string */
@@ -23,4 +24,6 @@ QuotedText quote_start(Quoting quoting, Str text);
 bool quote_slice(QuotedText *text, Buf *out);
 /* Appends all of it. */
 void quote_text(Quoting quoting, Str text, Buf *out);
+/* Replaces `out` with a row's map as a JSON object, and gives that. */
+Str quote_map(const ColumnData *map, size_t row, Buf *out);
 #endif

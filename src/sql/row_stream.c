@@ -64,25 +64,11 @@ bool row_stream_load_column(RowStream *stream, int index, Error *err) {
     return true;
 }
 
-static Str map_text(const ColumnData *map, size_t row, Buf *out) {
-    const Quoting json = {.json = true};
-    out->len = 0;
-    buf_append_char(out, '{');
-    for (uint32_t p = map->first_pairs[row]; p < map->first_pairs[row + 1]; p++) {
-        if (out->len > 1) buf_append_char(out, ',');
-        quote_text(json, dict_get(&map->keys, map->pairs[p].key), out);
-        buf_append_str(out, map->pairs[p].text ? STR(":") : STR(":null"));
-        if (map->pairs[p].text) quote_text(json, map->texts[map->pairs[p].text], out);
-    }
-    buf_append_char(out, '}');
-    return buf_str(out);
-}
-
 SqlValue row_stream_value(RowStream *stream, int column, size_t row) {
     const ColumnData *data = stream->columns[column].data;
     const Value *value = column_value(data, row);
     if (UNLIKELY(data->type == TYPE_MAP) && value->present)
-        return (SqlValue){SQL_TEXT, .text = map_text(data, row, &stream->text)};
+        return (SqlValue){SQL_TEXT, .text = quote_map(data, row, &stream->text)};
     if (LIKELY(!stream->columns[column].has_other_type))
         return sql_value_of(value, data->type, stream->room);
     const SqlValue stored = sql_value_of(value, data->type, stream->room);
