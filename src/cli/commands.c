@@ -1,16 +1,12 @@
-/* The list of commands, in the order of --help. Each is declared in its own file. */
+/* The list of commands, in the order of --help. Each is defined in its own file. */
 #include "cli/command.h"
 
-extern const Command demo_command, generate_app_command, load_app_command, load_mall_command,
-    load_areas_command, load_boundaries_command, load_ip_command, load_users_command,
-    unload_command, run_command, export_command, tables_command, status_command, verify_command,
-    gc_command, config_command, doctor_command;
-extern const Command generate_mall_command, generate_business_command, load_business_command;
-extern const Command load_table_command;
-extern const Command report_command;
-extern const Command ship_command, serve_command, consume_command;
-
-extern const Command forget_command, query_command, man_command, complete_command;
+extern const Command demo_command, generate_app_command, generate_mall_command,
+    generate_business_command, load_app_command, load_mall_command, load_business_command,
+    load_areas_command, load_boundaries_command, load_ip_command, load_table_command,
+    load_users_command, unload_command, ship_command, serve_command, consume_command, run_command,
+    query_command, export_command, report_command, tables_command, status_command, verify_command,
+    gc_command, forget_command, config_command, doctor_command, man_command, complete_command;
 
 const Command *const commands[] = {
     &demo_command,

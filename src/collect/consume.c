@@ -4,7 +4,7 @@
 #include "base/stop.h"
 #include "collect/closing.h"
 #include "collect/messages.h"
-#include "collect/protocol.h"
+#include "collect/service.h"
 #include "store/inbox.h"
 #include "store/partition.h"
 

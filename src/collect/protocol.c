@@ -1,12 +1,6 @@
 #include "collect/protocol.h"
 
-#include "base/stop.h"
-
-#include <math.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 
 bool token_read(const char **token, Error *err) {
     *token = getenv(TOKEN_VARIABLE);
@@ -45,17 +39,4 @@ bool rules_parse(Str text, Rules *rules, Error *err) {
         settings_restore(&(Settings){0}, document_get(document, "settings"), &rules->settings, err);
     cJSON_Delete(document);
     return ok;
-}
-
-void pause_for(double seconds) {
-    if (seconds > 0) poll(NULL, 0, (int)ceil(fmin(seconds, 3600) * 1000));
-}
-
-void service_start(void) {
-    stop_only_when_ready();
-    signal(SIGPIPE, SIG_IGN);
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
 }

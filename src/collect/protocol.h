@@ -26,9 +26,4 @@ typedef struct {
 void rules_format(Hash128 destination, const Zone *zone, const Settings *settings, Buf *text);
 /* Free its settings even after a failure. */
 MUST_USE bool rules_parse(Str text, Rules *rules, Error *err);
-
-/* Sleeps, unless a signal comes. */
-void pause_for(double seconds);
-/* What every long-running command starts with: see stop_only_when_ready. */
-void service_start(void);
 #endif

@@ -31,9 +31,9 @@ typedef struct {
     const char *ca_file; /* may be NULL */
     const Settings *settings;
     const Zone *zone; /* with `settings`, tells days where no collector can be asked */
-} Destination;
+} SenderOptions;
 
 /* `to` must outlive the sender. Each leaves `*out` NULL, or to be closed, even after a failure. */
-MUST_USE bool sender_open_http(Sender **out, const Destination *to, Error *err);
-MUST_USE bool sender_open_kafka(Sender **out, const Destination *to, Error *err);
+MUST_USE bool sender_open_http(Sender **out, const SenderOptions *to, Error *err);
+MUST_USE bool sender_open_kafka(Sender **out, const SenderOptions *to, Error *err);
 #endif

@@ -4,6 +4,7 @@
 #include "base/utf8.h"
 #include "collect/protocol.h"
 #include "collect/sender.h"
+#include "collect/service.h"
 #include "store/parcel.h"
 
 #include <curl/curl.h>
@@ -244,7 +245,7 @@ static bool read_targets(Http *http, const char *urls, Error *err) {
     return memory_check(err);
 }
 
-bool sender_open_http(Sender **out, const Destination *to, Error *err) {
+bool sender_open_http(Sender **out, const SenderOptions *to, Error *err) {
     const char *token;
     Http *http = memory_new(1, sizeof *http);
     if (!http) return FAIL_MEMORY(err);

@@ -4,6 +4,7 @@
 #include "collect/kafka.h"
 #include "collect/protocol.h"
 #include "collect/sender.h"
+#include "collect/service.h"
 
 #include <stdlib.h>
 
@@ -12,7 +13,7 @@
 typedef struct {
     Kafka kafka; /* first, since it is what librdkafka's callbacks are given */
     Sender sender;
-    const Destination *to;
+    const SenderOptions *to;
     size_t start_topic, other_topic;
     _Atomic uint32_t turn; /* chooses the partition; librdkafka's threads read it */
     uint32_t next_turn;
@@ -190,7 +191,7 @@ static bool choose_topics(Producer *producer, Error *err) {
     return true;
 }
 
-bool sender_open_kafka(Sender **out, const Destination *to, Error *err) {
+bool sender_open_kafka(Sender **out, const SenderOptions *to, Error *err) {
     static const char *const defaults[] = {
         "compression.codec", "lz4", "message.timeout.ms", "0", "message.max.bytes",
         "17000000",          NULL};

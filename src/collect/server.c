@@ -7,8 +7,8 @@
 
 #include "base/console.h"
 #include "base/stop.h"
-#include "collect/protocol.h"
 #include "collect/routes.h"
+#include "collect/service.h"
 
 #include <errno.h>
 #include <microhttpd.h>

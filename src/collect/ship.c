@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "base/stop.h"
 #include "collect/protocol.h"
+#include "collect/service.h"
 
 #include <math.h>
 

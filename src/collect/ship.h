@@ -4,7 +4,7 @@
 #include "collect/sender.h"
 
 typedef struct {
-    Destination to;
+    SenderOptions to;
     const char *const *patterns;
     size_t pattern_count;
     const char *state_path;
