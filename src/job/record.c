@@ -129,6 +129,6 @@ Verdict record_judge(const Job *job, const Day days[PARAMETER_COUNT], const Ledg
 Day record_first_read(const cJSON *manifest, const char *table) {
     const cJSON *read;
     cJSON_ArrayForEach (read, document_get(manifest, "reads"))
-        if (strcmp(document_text(read, "table"), table) == 0) return get_day(read, "from");
+        if (strcmp(document_text(read, "table"), table) == 0) return document_day(read, "from");
     return LAST_DAY;
 }
