@@ -366,3 +366,9 @@ def test_a_job_does_not_read_the_history_that_it_is_writing(shop):
     write_job(shop, "ads.past", sql, "history: yes\nsource: app")
     assert run(shop, "ads.past") and not run(shop, "ads.past")
     assert answer(shop, "SELECT n FROM ads.past") == [(0,), (0,), (2,), (3,)]
+
+
+def test_rows_of_another_day_are_not_stored_under_this_one(shop):
+    write_job(shop, "ads.mine", f"SELECT dt, count(*) AS n FROM {DETAIL} GROUP BY dt")
+    assert "is WHERE dt = :dt missing?" in shop.error("run", "ads.mine")
+    assert answer(shop, "SELECT dt FROM ads.mine") == [(DAYS[0],)]

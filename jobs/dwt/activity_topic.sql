@@ -26,7 +26,8 @@ WITH steps AS (
     SELECT * FROM dws.activity_info_daycount WHERE dt BETWEEN :since AND :dt
 )
 -- Beside one max(), plain columns come from the row that has it.
-SELECT activity_id, activity_name, activity_type, start_time, end_time, create_time, max(dt) AS dt,
+SELECT activity_id, activity_name, activity_type, start_time, end_time, create_time,
+       max(max(dt), :dt) AS dt,
        sum(display_count * (dt = :dt)) AS display_day_count,
        sum(order_count * (dt = :dt)) AS order_day_count,
        sum(order_amount * (dt = :dt)) AS order_day_amount,

@@ -31,7 +31,8 @@ WITH steps AS (
     FROM dwt.area_topic WHERE dt = :previous_dt
 )
 -- Beside one max(), plain columns come from the row that has it.
-SELECT province_id, province_name, area_code, iso_code, region_id, region_name, max(dt) AS dt,
+SELECT province_id, province_name, area_code, iso_code, region_id, region_name,
+       max(max(dt), :dt) AS dt,
        sum(today * login_count) AS login_day_count,
        sum(recent * login_count) AS login_last_30d_count,
        sum(today * order_count) AS order_day_count,

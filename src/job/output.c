@@ -41,7 +41,10 @@ static bool match_columns(Output *output, const Sql *statement, Error *err) {
     const Schema *table = &output->sql->table;
     for (size_t c = 0; c < table->column_count; c++)
         if (!find_column(output, statement, table->columns[c].name, err)) return false;
-    if (output->run->job->has_history && !find_column(output, statement, "dt", err)) return false;
+    output->gives_dt = output->run->job->has_history;
+    for (size_t c = 0; table->dated && c < sql_column_count(statement); c++)
+        output->gives_dt |= strcasecmp(sql_column_name(statement, c), "dt") == 0;
+    if (output->gives_dt && !find_column(output, statement, "dt", err)) return false;
     for (size_t c = 0; c < sql_column_count(statement); c++) {
         bool is_used = strcasecmp(sql_column_name(statement, c), "dt") == 0;
         for (size_t i = 0; i < BUF_COUNT(&output->positions, size_t); i++)
@@ -216,11 +219,14 @@ bool output_add(Output *output, const SqlValue *given, Error *err) {
                                 err);
     const Day *days = output->run->days;
     Value day = integer_value(days[PARAMETER_DT]);
-    const SqlValue *dt =
-        output->run->job->has_history ? &given[positions[table->column_count]] : NULL;
+    const SqlValue *dt = output->gives_dt ? &given[positions[table->column_count]] : NULL;
+    const bool has_history = output->run->job->has_history;
     if (dt && (!convert(dt, TYPE_DATE, NULL, &day) || !day.present ||
-               day.integer < days[PARAMETER_SINCE] || day.integer > days[PARAMETER_DT]))
-        return refuse_value(output, "dt", "a day from :since to :dt", dt, err);
+               day.integer < days[has_history ? PARAMETER_SINCE : PARAMETER_DT] ||
+               day.integer > days[PARAMETER_DT]))
+        return refuse_value(
+            output, "dt",
+            has_history ? "a day from :since to :dt" : ":dt (is WHERE dt = :dt missing?)", dt, err);
     staged_add(&output->staged, table, row, (Day)day.integer);
     return output->staged.bytes.len < output->run->warehouse->budget.memory / 4 ||
            FAIL(err, "Raise --memory, or check that its joins do not multiply rows.",

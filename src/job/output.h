@@ -10,7 +10,8 @@ typedef struct {
     JobRun *run;
     const SqlJob *sql;
     Buf positions; /* size_t: where each column is in the SELECT, and then dt */
-    Buf row;       /* Value */
+    bool gives_dt;
+    Buf row; /* Value */
     Buf key, digits;
     Staged staged;
     /* The caller sets this if each slice should give only rows of its own buckets, which are then
