@@ -501,6 +501,18 @@ def test_a_source_that_cannot_be_used_publishes_nothing(daybook, change, message
     assert entries(daybook) == before
 
 
+def test_a_dump_of_two_shops_is_refused(daybook):
+    first, second = (dump_text(shop(order_info=[order(id, at(0))])) for id in "12")
+    arguments = ["load", "business", "-", "--dt", day(0)]
+    for other in (f"USE `test`;\n{second}", second.replace("INTO ", "INTO test.")):
+        said = daybook.error(*arguments, input=f"USE gmall;\n{first}{other}")
+        assert "two databases in the dump have rows of order_info" in said
+    unrelated = "USE mysql;\nINSERT INTO user VALUES (1);\n"
+    same = second.replace("INTO ", "INTO gmall.")
+    daybook.run(*arguments, input=f"USE gmall;\n{first}{unrelated}{same}")
+    assert ids(daybook, "ods.order_info") == {0: ["1", "2"]}
+
+
 def test_a_url_is_not_repeated(daybook):
     for url in ("mysql://a:secret@127.0.0.1/db", "postgres://a:secret@127.0.0.1/db"):
         assert "secret" not in daybook.error("load", "business", url, status=2)

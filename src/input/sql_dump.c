@@ -1,5 +1,6 @@
 #include "input/sql_dump.h"
 
+#include "base/hash.h"
 #include "input/pass_rows.h"
 #include "input/sql_dump_values.h"
 
@@ -7,6 +8,7 @@
 
 typedef struct {
     SqlList columns, timestamps;
+    uint64_t database; /* of its rows so far */
 } Definition;
 
 /* Ends an item whose bytes began at `start`. */
@@ -68,8 +70,12 @@ bool is_sql_dump(Str start) {
 
 static bool read_table_name(SqlDump *dump) {
     SqlLexer *lexer = &dump->lexer;
+    dump->table_name.len = 0;
     do {
         if (!at_name(lexer)) return fail_expecting(lexer, "a table's name");
+        /* The name before a dot is the database's. */
+        dump->table_database =
+            dump->table_name.len ? hash64(buf_str(&dump->table_name)) : dump->database;
         dump->table_name.len = 0;
         buf_append_str(&dump->table_name, buf_str(&lexer->text));
         sql_lexer_next(lexer);
@@ -133,6 +139,10 @@ static void read_lock(SqlDump *dump) {
     if (pass_word(&dump->lexer, "TABLES") && read_table_name(dump)) note_table(dump);
 }
 
+static void read_use(SqlDump *dump) {
+    if (at_name(&dump->lexer)) dump->database = hash64(buf_str(&dump->lexer.text));
+}
+
 static void read_set(SqlDump *dump) {
     SqlLexer *lexer = &dump->lexer;
     if (!pass_word(lexer, "TIME_ZONE") || !pass_symbol(lexer, '=')) return;
@@ -172,6 +182,18 @@ static bool read_insert_columns(SqlDump *dump) {
     return true;
 }
 
+/* A dump of a whole server may hold a copy for tests, whose rows must not pass for the shop's. */
+static bool check_database(SqlDump *dump) {
+    Definition *definition = dump->table_database ? note_table(dump) : NULL;
+    if (!definition) return true;
+    if (!definition->database) definition->database = dump->table_database;
+    return definition->database == dump->table_database ||
+           sql_lexer_fail(&dump->lexer,
+                          "Dump only the database that is meant. If they are shards, dump each to "
+                          "a file of its own.",
+                          "two databases in the dump have rows of %.*s", STR_ARG(dump->table));
+}
+
 /* True if it has stopped on the word before some rows. */
 static bool read_insert(SqlDump *dump) {
     SqlLexer *lexer = &dump->lexer;
@@ -179,7 +201,7 @@ static bool read_insert(SqlDump *dump) {
     if (!read_table_name(dump)) return false;
     dump->is_wanted = !dump->wants || dump->wants(dump->context, dump->table);
     if (dump->is_wanted)
-        return read_insert_columns(dump) &&
+        return check_database(dump) && read_insert_columns(dump) &&
                (at_word(lexer, "VALUES,VALUE") || fail_expecting(lexer, "VALUES"));
     while (!at_statement_end(lexer) && !at_word(lexer, "VALUES")) sql_lexer_next(lexer);
     return !at_statement_end(lexer);
@@ -220,6 +242,8 @@ static bool start_rows(SqlDump *dump) {
             read_create(dump);
         else if (pass_word(lexer, "LOCK"))
             read_lock(dump);
+        else if (pass_word(lexer, "USE"))
+            read_use(dump);
         else if (pass_word(lexer, "SET"))
             read_set(dump);
         else if (pass_word(lexer, "INSERT,REPLACE") && read_insert(dump))

@@ -38,6 +38,7 @@ typedef struct {
     const void *context;
     bool in_rows, is_wanted;
     Buf table_name;
+    uint64_t database, table_database; /* hashes of the one in USE, and of the table's; or 0 */
     SqlList names, row;
     size_t column_count;
     Buf definitions; /* one for each of `tables` */
