@@ -333,6 +333,21 @@ def test_verify_says_how_to_mend_a_loaded_day(daybook):
     daybook.run("verify")
 
 
+def test_provinces_that_the_first_day_lacked_reach_the_dimension(daybook):
+    load(daybook, shop(), 0)
+    source = shop(
+        base_province=[{"id": "1", "name": "Anhui", "region_id": "2"}],
+        base_region=[{"id": "2", "region_name": "East"}],
+    )
+    load(daybook, source, 1, "--to", day(2))
+    daybook.run("run", "dwd.dim_base_province")
+    rows = rows_by_day(daybook, "dwd.dim_base_province")
+    assert {dt: [row["region_name"] for row in rows[dt]] for dt in rows} == {
+        day(1): ["East"],
+        day(2): ["East"],
+    }
+
+
 def test_columns_drift(daybook):
     row = {"PASSWD": "secret", "Create_Time": at(0), "user_name": "Li", "USER_ID": "7", "nick": "L"}
     both = order("1", at(0), total_amount="99", order_id="8")
