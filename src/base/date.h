@@ -16,6 +16,11 @@ typedef struct {
 } DayText;
 
 static inline bool day_in_calendar(Day day) { return day >= FIRST_DAY && day <= LAST_DAY; }
+/* DAY_NONE only if both are. */
+static inline Day day_earlier(Day a, Day b) {
+    return a == DAY_NONE || (b != DAY_NONE && b < a) ? b : a;
+}
+
 /* DAY_NONE unless the date exists, in the years 1 to 9999. */
 Day day_from_date(int year, int month, int day_of_month);
 /* YYYY-MM-DD, YYYYMMDD or YYYY/M/D. */

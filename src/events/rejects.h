@@ -5,6 +5,8 @@
 #include "engine/build.h"
 #include "engine/feed.h"
 #include "events/counts.h"
+#include "events/log_source.h"
+#include "table/spool.h"
 
 /* For a line that was carried in, whose number in its file is already known. */
 #define NO_SPLIT SIZE_MAX
@@ -25,15 +27,14 @@ typedef struct {
 } Reject;
 
 typedef struct {
-    Spill spill;
-    Buf blocks; /* SpillBlock */
-    Buf block;  /* the latest */
+    Spool waiting;
+    Buf packed;
 } Rejects;
 
 void rejects_open(Rejects *rejects, const Budget *budget);
 MUST_USE bool rejects_add(Rejects *rejects, const Reject *reject, Error *err);
 /* Collective. Writes ods.SOURCE_rejected, once the feed has numbered its lines. */
-MUST_USE bool rejects_write(Rejects *rejects, Build *build, const char *source, const Feed *feed,
-                            const cJSON *details, Error *err);
+MUST_USE bool rejects_write(Rejects *rejects, Build *build, const LogSource *source,
+                            const Feed *feed, const cJSON *details, Error *err);
 void rejects_close(Rejects *rejects);
 #endif

@@ -232,10 +232,9 @@ bool wash_exchange(Wash *wash, Error *err) {
         return false;
     profile_phase_done("exchange", shuffle_bytes(&wash->rows));
     cJSON *details = wash_describe(wash);
-    bool ok =
-        rejects_write(&wash->rejects, &wash->build, wash->source->name, wash->feed, details, err);
+    bool ok = rejects_write(&wash->rejects, &wash->build, wash->source, wash->feed, details, err);
     cJSON_Delete(details);
-    if (ok) profile_phase_done("rejects", wash->rejects.spill.size);
+    if (ok) profile_phase_done("rejects", wash->rejects.waiting.spill.size);
     rejects_close(&wash->rejects);
     return ok;
 }

@@ -81,7 +81,7 @@ Day counted_day_after(const Warehouse *warehouse, const LogSource *source, Day d
         if ((source && each != source) || first == day + 1) continue;
         const Day counted =
             warehouse_after(warehouse, reported_table(each->raw->name).text, day).day;
-        if (counted != DAY_NONE && (first == DAY_NONE || counted < first)) first = counted;
+        first = day_earlier(first, counted);
     }
     return first;
 }

@@ -7,7 +7,6 @@
 
 #define SAY(text, ...) snprintf(text, sizeof(text), __VA_ARGS__)
 
-static Day earlier(Day a, Day b) { return a == DAY_NONE || (b != DAY_NONE && b < a) ? b : a; }
 static Day later(Day a, Day b) { return a > b ? a : b; }
 static bool span_has(DaySpan span, Day day) {
     return span.first != DAY_NONE && span.first <= day && day <= span.last;
@@ -15,8 +14,8 @@ static bool span_has(DaySpan span, Day day) {
 
 static DaySpan span_of(const JobPlanner *planner, const char *table) {
     return (DaySpan){
-        earlier(ledger_first_day(&planner->ledger, table),
-                ledger_first_day(&planner->blocked, table)),
+        day_earlier(ledger_first_day(&planner->ledger, table),
+                    ledger_first_day(&planner->blocked, table)),
         later(ledger_last_day(&planner->ledger, table), ledger_last_day(&planner->blocked, table))};
 }
 
@@ -26,8 +25,8 @@ static Day end_of_mall(const JobPlanner *planner) {
     Day end = later(planner->mall.last, planner->business.last);
     const DaySpan named = planner->named;
     if (named.first != DAY_NONE && named.first < named.last && named.first <= end + 1)
-        end =
-            later(end, earlier(named.last, zone_day_of(&planner->warehouse->zone, time_now()) - 1));
+        end = later(
+            end, day_earlier(named.last, zone_day_of(&planner->warehouse->zone, time_now()) - 1));
     return end;
 }
 
@@ -63,17 +62,18 @@ void job_planner_close(JobPlanner *planner) {
 }
 
 Day job_day_after(const JobPlanner *planner, Day day) {
-    const DaySpan either = {earlier(planner->mall.first, planner->business.first),
+    const DaySpan either = {day_earlier(planner->mall.first, planner->business.first),
                             later(planner->mall.last, planner->business.last)};
     if (span_has(either, day + 1)) return day + 1;
-    return earlier(ledger_day_after(&planner->ledger, day),
-                   ledger_day_after(&planner->blocked, day));
+    return day_earlier(ledger_day_after(&planner->ledger, day),
+                       ledger_day_after(&planner->blocked, day));
 }
 
 static Day first_day(const JobPlanner *planner, const Job *job) {
-    return earlier(job->origins & FROM_APP ? planner->app.first : DAY_NONE,
-                   earlier(job->origins & FROM_MALL ? planner->mall.first : DAY_NONE,
-                           job->origins & FROM_BUSINESS ? planner->business.first : DAY_NONE));
+    return day_earlier(
+        job->origins & FROM_APP ? planner->app.first : DAY_NONE,
+        day_earlier(job->origins & FROM_MALL ? planner->mall.first : DAY_NONE,
+                    job->origins & FROM_BUSINESS ? planner->business.first : DAY_NONE));
 }
 
 static bool runs_on(const JobPlanner *planner, const Job *job, Day day) {
@@ -85,7 +85,7 @@ static bool runs_on(const JobPlanner *planner, const Job *job, Day day) {
     /* Quiet days that were once asked for are kept up to date. */
     if (job->origins & FROM_MALL && planner->mall.first != DAY_NONE)
         span = (DaySpan){
-            earlier(span.first, planner->mall.first),
+            day_earlier(span.first, planner->mall.first),
             job->origins & FROM_APP
                 ? planner->mall.last
                 : later(planner->mall.last, ledger_last_day(&planner->ledger, job_name(job)))};
@@ -104,7 +104,7 @@ static void set_parameters(const JobPlanner *planner, const Job *job, Day day, D
     days[PARAMETER_FIRST_DT] = first == DAY_NONE ? day : first;
     days[PARAMETER_PREVIOUS_DT] = previous < first ? FIRST_DAY : previous;
     days[PARAMETER_BUSINESS_DT] =
-        business.first == DAY_NONE ? day : earlier(later(day, business.first), business.last);
+        business.first == DAY_NONE ? day : day_earlier(later(day, business.first), business.last);
 }
 
 /* Over all of its tables. */

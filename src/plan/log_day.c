@@ -332,8 +332,6 @@ done:
     return ok;
 }
 
-static Day earlier(Day a, Day b) { return a == DAY_NONE || (b != DAY_NONE && b < a) ? b : a; }
-
 bool log_day_exists(const Warehouse *warehouse, const LogSource *source, Day day) {
     const Entry raw = warehouse_find(warehouse, source->raw->name, day);
     const Entry built = warehouse_find(warehouse, log_source_marker(source)->name, day);
@@ -347,8 +345,9 @@ Day log_day_after(const Warehouse *warehouse, const LogSource *source, Day day) 
     Day next = DAY_NONE;
     EACH_LOG_SOURCE (each) {
         if (source && source != each) continue;
-        next = earlier(next, warehouse_after(warehouse, each->raw->name, day).day);
-        next = earlier(next, warehouse_after(warehouse, log_source_marker(each)->name, day).day);
+        next = day_earlier(next, warehouse_after(warehouse, each->raw->name, day).day);
+        next =
+            day_earlier(next, warehouse_after(warehouse, log_source_marker(each)->name, day).day);
     }
     return next;
 }
