@@ -129,8 +129,8 @@ static void guess_from(Loading *loading, const Str *cells) {
 
 /* Takes the row that was held back, if there is one, as data. */
 static void release_row(Loading *loading, Buf *held) {
-    Str cells[MOST_COLUMNS];
     if (!loading->total_line) return;
+    Str cells[MOST_COLUMNS] = {{0}};
     row_unpack(buf_str(held), loading->table->schema.column_count, cells);
     guess_from(loading, cells);
     loading->total_line = 0;
@@ -145,7 +145,7 @@ static uint64_t unpack_record(const Loading *loading, Str record, Str *cells) {
 static bool judge_last_row(Loading *loading, Buf *held, Error *err) {
     const size_t count = loading->table->schema.column_count;
     ColumnSum sums[MOST_COLUMNS] = {{0}};
-    Str cells[MOST_COLUMNS];
+    Str cells[MOST_COLUMNS] = {{0}};
     SpoolReader rows;
     bool ok = spool_read(&rows, &loading->rows, 0, err), is_total = false;
     for (; ok && rows.record.ptr; ok = spool_next(&rows, err)) {
@@ -225,7 +225,7 @@ static bool write_rows(Loading *loading, TableWriter *writer, Error *err) {
     SpoolReader rows;
     Dict keys = {0};
     Value row[MOST_COLUMNS] = {{0}};
-    Str cells[MOST_COLUMNS];
+    Str cells[MOST_COLUMNS] = {{0}};
     Forgotten forgotten = {0};
     RowScreen screen = {0};
     bool ok = spool_read(&rows, &loading->rows, 0, err) &&
