@@ -31,7 +31,8 @@ typedef struct {
     unsigned
         origins; /* Origin bits: the sources on whose days it runs; 0 for those of its inputs */
     unsigned parameters;  /* bits: those that it uses */
-    bool reads_manifests; /* so any new partition of an input is a change, whatever its rows */
+    bool reads_manifests; /* so an input's new partition for its day is a change, whatever its rows
+                           */
     bool has_history;     /* on its first day it fills earlier days too */
     /* Collective. The first puts each table in the commit; the second, if set, then sees them. */
     bool (*build)(JobRun *run, Error *err);

@@ -20,6 +20,16 @@ static Hash128 hash_of_days(const Job *job, LedgerSum sum) {
     return job->reads_manifests ? sum.manifests : sum.rows;
 }
 
+/* Of earlier days, no job reads more than whether they are there, and what they hold. */
+static Hash128 hash_of_read(const Job *job, Day day, const Ledger *ledger, const char *table,
+                            Day first, Day last) {
+    if (!job->reads_manifests || first >= day || last < day)
+        return hash_of_days(job, ledger_sum(ledger, table, first, last));
+    Hash128 hash = ledger_sum(ledger, table, first, day - 1).rows;
+    hash_add(&hash, ledger_sum(ledger, table, day, last).manifests);
+    return hash;
+}
+
 Hash128 record_basis(const Job *job, const Day days[PARAMETER_COUNT], const Ledger *ledger) {
     Hash128 basis = hash_of_job(job, days);
     for (const char *const *input = job->inputs; *input; input++) {
@@ -101,9 +111,9 @@ cJSON *record_make(JobRun *run) {
         cJSON_AddStringToObject(item, "table", read.table);
         set_day(item, "from", read.first);
         set_day(item, "to", read.last);
-        document_set_hash(
-            item, "hash",
-            hash_of_days(run->job, ledger_sum(run->ledger, read.table, read.first, read.last)));
+        document_set_hash(item, "hash",
+                          hash_of_read(run->job, run->days[PARAMETER_DT], run->ledger, read.table,
+                                       read.first, read.last));
     }
     return record;
 }
@@ -117,10 +127,11 @@ Verdict record_judge(const Job *job, const Day days[PARAMETER_COUNT], const Ledg
     const cJSON *read;
     cJSON_ArrayForEach (read, document_get(manifest, "reads")) {
         const char *table = document_text(read, "table");
-        const LedgerSum sum =
-            ledger_sum(ledger, table, document_day(read, "from"), document_day(read, "to"));
-        if (sum.expired) verdict.expired = table;
-        if (!*verdict.change && !hash_equal(document_hash(read, "hash"), hash_of_days(job, sum)))
+        const Day first = document_day(read, "from"), last = document_day(read, "to");
+        if (ledger_sum(ledger, table, first, last).expired) verdict.expired = table;
+        if (!*verdict.change &&
+            !hash_equal(document_hash(read, "hash"),
+                        hash_of_read(job, days[PARAMETER_DT], ledger, table, first, last)))
             snprintf(verdict.change, sizeof verdict.change, "%.100s has changed", table);
     }
     return verdict;
