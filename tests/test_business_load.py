@@ -669,3 +669,15 @@ def test_real_dumps(daybook, name, first, last, orders, amount):
         for dt in (first, last):
             expected.load(dt, source)
         assert_as_reference(daybook, expected)
+
+
+def test_a_point_beside_decimal_commas_is_refused_if_it_could_separate_thousands(daybook):
+    orders = [order("1", at(0), amount="1.400"), order("2", at(0), amount="2,50")]
+    assert "could separate thousands" in refusal(daybook, shop(order_info=orders), 0)
+    load(daybook, shop(order_info=orders[:1]), 0)
+    assert daybook.rows("ods.order_info", day(0))[0]["final_total_amount"] == 1.4
+
+
+def test_a_dump_named_for_another_day_than_yesterday_is_warned_of(daybook, tmp_path):
+    dump = write_dump(tmp_path / "gmall_2020-03-16.sql", shop())
+    assert "add --dt 2020-03-16" in daybook.run("load", "business", dump).stderr

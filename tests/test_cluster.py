@@ -197,9 +197,16 @@ def test_a_backfill_requeues_itself(slurm, loaded, alone):
     assert done < DAYS and unpublished_files(loaded) == []
     time.sleep(2)  # A node refuses a job that starts again in the second in which it ended.
     slurm.run("scontrol", "update", f"JobId={job}", "StartTime=now")  # Not in two minutes.
-    ended = slurm.end_of(job)
+    ended, restarts = slurm.end_of(job), "1"
+    if "launch failed" in Path(ended["StdOut"]).read_text():
+        # On a busy machine a node may still refuse it, before daybook has started.
+        time.sleep(3)
+        slurm.run("scontrol", "requeue", job)
+        slurm.await_state(job, "PENDING")
+        slurm.run("scontrol", "update", f"JobId={job}", "StartTime=now")
+        ended, restarts = slurm.end_of(job), "2"
     said = Path(ended["StdOut"]).read_text()
-    assert (ended["JobState"], ended["Restarts"]) == ("COMPLETED", "1"), said
+    assert (ended["JobState"], ended["Restarts"]) == ("COMPLETED", restarts), said
     assert f"resumes at {day(done)}" in said and "on 3 ranks" in said
     assert built_days(loaded) == EVERY_DAY
     assert_same_tables(loaded, alone, DAYS)

@@ -65,7 +65,8 @@ def test_what_is_installed_needs_nothing_from_the_checkout(tmp_path):
     assert str(ROOT).encode() not in program.read_bytes()
     log = tmp_path / "app_2022-11-08.log"
     log.write_text(
-        '{"deviceid":"d","eventid":"e","sessionid":"s","properties":{},"timestamp":1667880000000}\n'
+        '{"deviceid":"d","eventid":"e","sessionid":"s","properties":{"url":"/"},'
+        '"timestamp":1667880000000}\n'
     )
     for command in ["load", "app", log], ["run"], ["report", "--out=r.html"]:
         shell("strace", "-fe", "%file", "-o", trace, program, *command, cwd=tmp_path)

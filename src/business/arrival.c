@@ -84,6 +84,11 @@ static ALWAYS_INLINE void shorten_float_ids(const Arrival *arrival, Str *texts) 
     }
 }
 
+static ALWAYS_INLINE void note_marks(TableState *state, Str number) {
+    state->decimal_commas += has_decimal_comma(number);
+    state->maybe_thousands += may_be_thousands(number);
+}
+
 PER_ROW bool arrival_add(Arrival *arrival, const Str *cells, uint64_t line, Error *err) {
     static const char no_key[PADDING];
     BusinessSync *sync = arrival->sync;
@@ -124,6 +129,8 @@ PER_ROW bool arrival_add(Arrival *arrival, const Str *cells, uint64_t line, Erro
                 origin.bad_values++;
                 bad_columns |= (uint64_t)!rule->wanted[i].optional << i;
             }
+            if (type != TYPE_TIME && value.present)
+                note_marks(&sync->tables[arrival->table], texts[i]);
             *to = (char)(value.present ? sizeof value.integer : PACKED_NULL);
             memcpy(to + 1, &value.integer, sizeof value.integer);
             to += value.present ? 1 + sizeof value.integer : 1;

@@ -44,14 +44,8 @@ static unsigned time_types(Str text) {
 }
 
 static void note_marks(TypeGuess *guess, Str number) {
-    const size_t sign = *number.ptr == '-', whole = count_digits(number, sign);
-    size_t decimals = 0;
-    while (decimals < number.len && is_digit(number.ptr[number.len - 1 - decimals])) decimals++;
-    if (sign + whole == number.len) return;
-    const char mark = number.ptr[number.len - 1 - decimals];
-    guess->has_decimal_comma |= mark == ',';
-    if (mark == '.' && whole <= 3 && decimals == 3 && number.len == sign + whole + 4 &&
-        number.ptr[sign] != '0' && !*guess->maybe_thousands)
+    guess->has_decimal_comma |= has_decimal_comma(number);
+    if (may_be_thousands(number) && !*guess->maybe_thousands)
         memcpy(guess->maybe_thousands, number.ptr, number.len);
 }
 

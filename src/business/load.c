@@ -163,9 +163,11 @@ static bool check_table(const BusinessSync *sync, size_t table, Error *err) {
 }
 
 static void sum_over_ranks(TableState *state) {
-    uint64_t *counters[] = {
-        &state->read,      &state->bad,        &state->present,       &state->lacks_later_time,
-        &state->forgotten, &state->float_keys, &state->unchanged_keys};
+    uint64_t *counters[] = {&state->read,           &state->bad,
+                            &state->present,        &state->lacks_later_time,
+                            &state->forgotten,      &state->float_keys,
+                            &state->unchanged_keys, &state->decimal_commas,
+                            &state->maybe_thousands};
     uint64_t sums[COUNT_OF(counters)];
     for (size_t i = 0; i < COUNT_OF(sums); i++) sums[i] = *counters[i];
     comm_sum(sums, COUNT_OF(sums));
@@ -187,9 +189,19 @@ static bool check_float_ids(BusinessSync *sync, Error *err) {
     return true;
 }
 
+static bool check_marks(const BusinessSync *sync, Error *err) {
+    for (size_t table = 0; table < sync->rules.count; table++)
+        if (sync->tables[table].decimal_commas && sync->tables[table].maybe_thousands)
+            return FAIL(err, "Save the numbers without a separator between thousands.",
+                        "%s has decimal commas, so the point in a number such as 1.400 could "
+                        "separate thousands or decimals",
+                        sync->rules.tables[table].source);
+    return true;
+}
+
 static bool check_source(BusinessSync *sync, Error *err) {
     for (size_t table = 0; table < sync->rules.count; table++) sum_over_ranks(&sync->tables[table]);
-    if (!tally_merge(&sync->notes, err)) return false;
+    if (!tally_merge(&sync->notes, err) || !check_marks(sync, err)) return false;
     bool ok = true;
     for (size_t table = 0; ok && table < sync->rules.count; table++)
         ok = check_table(sync, table, err);

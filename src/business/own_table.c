@@ -103,16 +103,16 @@ static void infer_type(Column *column, const TypeGuess *guess) {
 
 static bool settle_types(Loading *loading, Error *err) {
     const size_t count = loading->is_declared ? 0 : loading->table->schema.column_count;
-    bool has_decimal_comma = false;
+    bool any_comma = false;
     for (size_t i = 0; i < count; i++) {
         const TypeGuess *guess = &loading->guesses[i];
         Column *column = &loading->columns[i];
         if (!loading->is_stated[i]) infer_type(column, guess);
         loading->has_float_ids[i] =
             !loading->is_stated[i] && guess_has_float_ids(guess, column->name);
-        has_decimal_comma |= column->type != TYPE_TEXT && guess->has_decimal_comma;
+        any_comma |= column->type != TYPE_TEXT && guess->has_decimal_comma;
     }
-    for (size_t i = 0; has_decimal_comma && i < count; i++)
+    for (size_t i = 0; any_comma && i < count; i++)
         if (loading->columns[i].type != TYPE_TEXT && *loading->guesses[i].maybe_thousands)
             return FAIL(err, "Save the numbers without a separator between thousands.",
                         "\"%s\" has decimal commas, so the point in %s \"%s\" could separate "

@@ -59,9 +59,10 @@ typedef struct {
 /* Of one table in the source. */
 typedef struct {
     uint64_t read, undated, bad, present, lacks_later_time;
-    uint64_t columns_with_example;       /* bits */
-    uint64_t forgotten;                  /* of those read */
-    uint64_t float_keys, unchanged_keys; /* like 12.0; stored as written. Both: ids are text */
+    uint64_t columns_with_example;            /* bits */
+    uint64_t forgotten;                       /* of those read */
+    uint64_t float_keys, unchanged_keys;      /* like 12.0; stored as written. Both: ids are text */
+    uint64_t decimal_commas, maybe_thousands; /* numbers like 2,50; like 1.400 */
     uint64_t dropped;   /* rows that the load's days had, and lose; counted if later days exist */
     bool is_first;      /* no earlier day has the table */
     Day summed_through; /* the last day that ods.business_keys spares reading */

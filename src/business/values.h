@@ -25,6 +25,21 @@ static ALWAYS_INLINE bool is_whole_float(Str text) {
     return *text.ptr != '0' || text.len == 3;
 }
 
+/* 1.400: in a file that has decimal commas, the point could as well separate thousands. */
+static ALWAYS_INLINE bool may_be_thousands(Str number) {
+    if (LIKELY(number.len < strlen("1.000") || number.ptr[number.len - 4] != '.')) return false;
+    const size_t sign = *number.ptr == '-';
+    for (size_t i = sign; i < number.len; i++)
+        if (i != number.len - 4 && !is_digit(number.ptr[i])) return false;
+    return number.len - sign >= strlen("1.000") && number.len - sign <= strlen("100.000") &&
+           number.ptr[sign] != '0';
+}
+/* Of a number that source_value has taken. */
+static ALWAYS_INLINE bool has_decimal_comma(Str number) {
+    return number.len > 2 &&
+           (number.ptr[number.len - 2] == ',' || number.ptr[number.len - 3] == ',');
+}
+
 /* A packed row holds the value_bytes of each column. */
 static inline void row_unpack(Str row, size_t count, Str *values) {
     for (size_t i = 0; i < count; i++) values[i] = unpack(&row.ptr);
