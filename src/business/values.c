@@ -60,17 +60,10 @@ bool source_value(Str text, ColumnType type, const Zone *from, const Zone *zone,
 }
 
 PER_ROW bool row_write(TableWriter *writer, const char *row, Error *err) {
-    const Schema *schema = writer->file.schema;
-    for (size_t i = 0; i < schema->column_count; i++) {
-        const Str bytes = unpack(&row);
-        if (!i && schema->key != NO_KEY &&
-            !table_writer_enter_bucket(writer, bucket_at(place_of(bytes)), err))
-            return false;
-        if (schema->columns[i].type == TYPE_TEXT)
-            group_set_padded(&writer->group, i, bytes);
-        else
-            group_set_number(&writer->group, i,
-                             bytes.ptr ? integer_value(integer_in(bytes)) : (Value){0});
-    }
+    const char *key = row;
+    if (writer->file.schema->key != NO_KEY &&
+        !table_writer_enter_bucket(writer, bucket_at(place_of(unpack(&key))), err))
+        return false;
+    group_set_packed(&writer->group, row);
     return table_writer_end_row(writer, err);
 }

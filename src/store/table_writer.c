@@ -195,15 +195,7 @@ void table_writer_hash_columns(TableWriter *writer) {
 
 bool table_writer_add_packed(TableWriter *writer, uint64_t place, Str values, Error *err) {
     if (!table_writer_enter_bucket(writer, bucket_at(place), err)) return false;
-    Group *group = &writer->group;
-    const char *at = values.ptr;
-    for (size_t c = 0; c < group->column_count; c++) {
-        const Str bytes = unpack(&at);
-        if (group->columns[c].type == TYPE_TEXT)
-            group_set_padded(group, c, bytes);
-        else
-            group_set_number(group, c, bytes.ptr ? integer_value(integer_in(bytes)) : (Value){0});
-    }
+    group_set_packed(&writer->group, values.ptr);
     hash_add(&writer->content, hash128(values));
     return table_writer_end_row(writer, err);
 }

@@ -85,6 +85,17 @@ void group_set_text(Group *group, size_t index, Str text);
 void group_set_map(Group *group, size_t index, Map map);
 void group_set(Group *group, size_t index, const Value *value);
 
+/* Sets every column of a table with no maps, from its value_bytes, packed and padded. */
+static ALWAYS_INLINE void group_set_packed(Group *group, const char *row) {
+    for (size_t c = 0; c < group->column_count; c++) {
+        const Str bytes = unpack(&row);
+        if (group->columns[c].type == TYPE_TEXT)
+            group_set_padded(group, c, bytes);
+        else
+            group_set_number(group, c, bytes.ptr ? integer_value(integer_in(bytes)) : (Value){0});
+    }
+}
+
 /* Ends the row. True when the group is full, and must be encoded before the next row. */
 static inline bool group_end_row(Group *group) {
     return ++group->rows == group->most_rows || group->bytes > group->most_bytes;
