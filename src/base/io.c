@@ -278,11 +278,13 @@ bool io_read_file(const char *path, Buf *out, Error *err) {
     out->len = 0;
     TRY(file_open(&file, path, err));
     struct stat status;
-    const size_t expected = fstat(file.fd, &status) == 0 ? (size_t)status.st_size + 1 : 0;
+    const bool is_regular = fstat(file.fd, &status) == 0 && S_ISREG(status.st_mode);
+    const size_t expected = is_regular ? (size_t)status.st_size + 1 : 0;
     for (size_t step = 0, got = 0; got == step; out->len += got) {
         step = max_size(out->len ? out->len : min_size(expected, 64 * MIB), 4 * KIB);
         char *end = buf_reserve(out, step);
-        TRY(end ? file_read(&file, end, step, &got, err) : FAIL_MEMORY(err));
+        const uint64_t offset = is_regular ? out->len : AT_CURRENT_POSITION; /* never waits */
+        TRY(end ? file_read_at(&file, offset, end, step, &got, err) : FAIL_MEMORY(err));
     }
     ok = true;
 done:

@@ -20,7 +20,7 @@ bool business_report_of(const Warehouse *warehouse, Day day, cJSON **report, Err
     const Entry entry = warehouse_find(warehouse, ORDERS_TABLE, day);
     Partition partition = {0};
     const bool ok = partition_open(&partition, warehouse, &entry, err);
-    *report = ok ? cJSON_Duplicate(document_get(partition.manifest, "counts"), true) : NULL;
+    *report = ok ? cJSON_DetachItemFromObjectCaseSensitive(partition.manifest, "counts") : NULL;
     partition_close(&partition);
     return ok && memory_check(err);
 }
