@@ -71,7 +71,7 @@ def on_real_inputs(bench: Bench, label: str, lines: int) -> Outcome:
 
     data = bench.inputs.provide(f"real-sources-{lines}", make)
     with open(data / "app.log", "rb") as events:
-        account = next(filter(None, (json.loads(line)["account"] for line in events)))
+        account: str = next(filter(None, (json.loads(line)["account"] for line in events)))
     steps: dict[str, Command] = {
         "load areas": ["load", "areas", shared("geo/areas.csv"), *GCJ02],
         "load boundaries": ["load", "boundaries", shared("geo/districts.geojson.gz"), *GCJ02],

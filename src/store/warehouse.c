@@ -127,13 +127,6 @@ Path entry_name(const Entry *entry) {
                : path_format("%s for %s", entry->table, day_text(entry->day).text);
 }
 
-bool entry_refuse_expired(const Entry *entry, Error *err) {
-    return FAIL(err,
-                "If the raw logs are still there, `daybook run --dt A --to B --force` brings "
-                "it back, where A is the first of the expired days that lead up to it.",
-                "%s has expired", entry_name(entry).text);
-}
-
 cJSON *entry_to_document(const Entry *entry) {
     cJSON *document = cJSON_CreateObject();
     cJSON_AddStringToObject(document, "table", entry->table);

@@ -88,8 +88,15 @@ Path partition_folder(const char *table, Day day);
 Path manifest_path(const Entry *entry);
 /* "TABLE for DAY", or the table alone, for messages. */
 Path entry_name(const Entry *entry);
-/* Fills `err` for a partition whose rows are needed but have expired, and is false. */
-bool entry_refuse_expired(const Entry *entry, Error *err);
+
+/* For a partition whose rows are needed but have expired. */
+static inline bool entry_refuse_expired(const Entry *entry, Error *err) {
+    return FAIL(err,
+                "If the raw logs are still there, `daybook run --dt A --to B --force` brings "
+                "it back, where A is the first of the expired days that lead up to it.",
+                "%s has expired", entry_name(entry).text);
+}
+
 /* An entry as JSON, in commit records and in manifests that name what they were built from. */
 cJSON *entry_to_document(const Entry *entry);
 bool entry_from_document(const cJSON *document, Entry *entry);
