@@ -117,9 +117,7 @@ static Day next_day_with_input(const Warehouse *warehouse, Day day) {
     const Day logs =
         is_mall_gap(warehouse, day + 1) ? day + 1 : counted_day_after(warehouse, NULL, day);
     const Day first = business_first_day(warehouse), business = day < first ? first : day + 1;
-    return business <= business_last_day(warehouse) && (logs == DAY_NONE || business < logs)
-               ? business
-               : logs;
+    return business <= business_last_day(warehouse) ? day_earlier(logs, business) : logs;
 }
 
 static Day next_day(const Invocation *call, Day day) {

@@ -85,17 +85,12 @@ static void convert_lines(Feed *feed, LineBlock *block) {
     feed->unconverted = (Str){text.ptr + len, text.len - len};
 }
 
-static Str without_mark(Str text) {
-    size_t mark = str_starts_with(text, STR(UTF8_BOM)) ? STR(UTF8_BOM).len : 0;
-    return (Str){text.ptr + mark, text.len - mark};
-}
-
 static bool is_blank_part(Feed *feed, Str part) {
     Charset *charset = &feed->share.reader.charset;
-    if (!charset->converts) return str_is_blank(without_mark(part));
+    if (!charset->converts) return str_is_blank(utf8_without_bom(part));
     feed->converted.len = 0;
     return charset_convert(charset, part, &feed->converted) == part.len &&
-           str_is_blank(without_mark(buf_str(&feed->converted)));
+           str_is_blank(utf8_without_bom(buf_str(&feed->converted)));
 }
 
 /* Reads the rest of a line that comes in parts, keeping no more of it than the limit allows. */
@@ -130,7 +125,7 @@ static bool read_lone_line(Feed *feed, Run first, LineBlock *block, Error *err) 
     if (!str_ends_with(buf_str(line), STR("\n"))) buf_append_char(line, '\n');
     Str text = buf_str(line);
     size_t line_end = str_ends_with(text, STR("\r\n")) ? 2 : 1;
-    if (is_whole && without_mark(text).len <= LINE_LIMIT + line_end)
+    if (is_whole && utf8_without_bom(text).len <= LINE_LIMIT + line_end)
         set_block(block, BLOCK_LINES, text);
     else if (is_blank)
         set_block(block, BLOCK_LINES, (Str){text.ptr + text.len - 1, 1});

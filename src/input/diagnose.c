@@ -192,7 +192,7 @@ void diagnose_log(Str start, const char *file_name, const char *source, const ch
                   Buf *advice) {
     const Case *seen = &(Case){file_name, source, encoding, strcmp(source, "app") == 0, advice};
     if (str_is_blank(start) || tell_by_signature(start, seen) || tell_by_bytes(start, seen)) return;
-    Str text = str_trim(after(start, str_starts_with(start, STR(UTF8_BOM)) ? 3 : 0));
+    Str text = str_trim(utf8_without_bom(start));
     Str rest = text, first;
     if (!text.len || !str_split(&rest, '\n', &first)) return;
     first = str_trim(first);

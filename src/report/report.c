@@ -28,7 +28,7 @@ Day report_last_built(const Warehouse *warehouse, Day day) {
 static Day input_day_after(const Warehouse *warehouse, Day day) {
     const Day logs = counted_day_after(warehouse, NULL, day);
     const Day business = warehouse_after(warehouse, ORDERS_TABLE, day).day;
-    return logs == DAY_NONE || (business != DAY_NONE && business < logs) ? business : logs;
+    return day_earlier(logs, business);
 }
 
 /* With nothing built, the latest day of any kind shows what there is to build. */
