@@ -105,6 +105,7 @@ def test_ties_fill_funnel_steps_in_their_order(daybook, ranks):
 
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("settings", [{}, SEQUENCE], ids=["log", "sequence"])
+@pytest.mark.slow
 def test_a_million_events_in_one_second_fit_the_least_memory(daybook, tmp_path, settings):
     """Every fifth line repeats one from long before, and one session follows the bot's."""
     count = 1_000_000

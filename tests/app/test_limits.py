@@ -41,6 +41,7 @@ def cap():
 
 @pytest.mark.parametrize("write", [line_of_1_gb, nesting_100000_deep, gzip_of_10_gb])
 @pytest.mark.parametrize("loaded", [False, True])
+@pytest.mark.slow
 def test_only_the_outsized_line_is_rejected(daybook, tmp_path, write, loaded):
     log = tmp_path / "app.log"
     reason, kept_text = write(log)

@@ -73,6 +73,7 @@ SHOPS = {
 
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("shop", SHOPS)
+@pytest.mark.slow
 def test_a_real_shop_gives_what_its_database_says(daybook, tmp_path, request, shop):
     name, last, counts = SHOPS[shop]
     dump = shared(f"real/shops/{name}")

@@ -74,6 +74,7 @@ def test_doctor_on_three_hosts(hosts, daybook):
         assert ("mpirun.conf" in untuned.stderr) == warns
 
 
+@pytest.mark.slow
 def test_mpirun_survives_a_short_cut_and_a_long_silence(hosts, daybook, unbuilt, alone):
     logs = log_of(unbuilt, DAY).parent
     daybook.run("load", "app", logs, launcher=hosts.mpirun(), ranks=None)
@@ -132,6 +133,7 @@ def test_srun_without_pmix_is_refused(slurm, loaded):
     assert built_days(loaded) == []
 
 
+@pytest.mark.slow
 def test_a_backfill_requeues_itself(slurm, loaded, alone):
     job = slurm.submit(*THREE_NODES, SCRIPTS / "backfill.sbatch", loaded.warehouse, DAY,
                        EVERY_DAY[-1])
@@ -190,6 +192,7 @@ def test_a_signal_under_srun(slurm, loaded, name):
     assert unpublished_files(loaded) == []
 
 
+@pytest.mark.slow
 def test_a_chain_of_load_run_and_export(slurm, tmp_path, unbuilt, alone):
     def states(logs, out):
         jobs = slurm.run(SCRIPTS / "chain.sh", tmp_path / "a warehouse", DAY, logs, out,
@@ -215,6 +218,7 @@ def test_the_scrontab_line_runs_a_night(slurm, daybook, unbuilt, tmp_path):
     assert "on 6 ranks" in (tmp_path / "daybook-nightly.log").read_text()
 
 
+@pytest.mark.slow
 def test_a_cut_link_ends_srun_and_a_rerun_completes(slurm, loaded, alone):
     said = cut_during_run(slurm, loaded, [*slurm.head, *SRUN], 2)
     assert "has had no answer from host 10.77.0.12" in said

@@ -78,6 +78,7 @@ def test_a_day_that_does_not_fit_gives_the_same_rows(large, daybook, tmp_path, r
 
 
 @pytest.mark.unsanitized
+@pytest.mark.slow
 def test_64_ranks_give_the_same_rows_as_one(daybook, tmp_path):
     alone = built_unbounded(tmp_path / "alone", "--events", 100_000, "--heavy", 0.05)
     daybook.run("load", "areas", alone.areas)
@@ -152,6 +153,7 @@ def test_a_hundred_extra_columns_stay_within_the_budget(daybook, tmp_path):
 
 
 @pytest.mark.unsanitized
+@pytest.mark.slow
 def test_the_longest_lines_stay_within_the_budget(daybook, tmp_path):
     rng = random.Random(2)
     values = [rng.randbytes(8 * MIB - 100).hex() for _ in range(5)]

@@ -164,6 +164,7 @@ def test_sigusr1_lets_a_load_finish(daybook):
 
 
 @pytest.mark.unsanitized
+@pytest.mark.slow
 def test_a_stop_that_cannot_be_agreed_still_ends_the_job(daybook):
     # Rank 0 waits for input, and so never hears of rank 1's signal.
     with waiting_load(daybook, launcher=mpirun(2)) as load:

@@ -86,6 +86,7 @@ def test_a_running_shippers_count_of_today_is_partial(rig, daybook, kafka):
     assert unfinished(daybook, today()) == ["web1"]
 
 
+@pytest.mark.slow
 def test_a_shipper_waits_for_the_brokers(rig, daybook, kafka):
     topic, log = kafka.url + "/app", rig.folder / "app.log"
     lines = append(log, *numbered(0, 5))
@@ -197,6 +198,7 @@ def test_batches_shrink_to_the_topics_limit_and_no_line_goes_twice(rig, daybook,
     assert "A line is longer" in rig.ship_once(broker.url, log, status=1)
 
 
+@pytest.mark.slow
 def test_scram_works_or_the_old_library_is_named(rig, daybook, broker):
     scram = {"settings": {"kafka.security.protocol": "sasl_plaintext", "kafka.sasl.username": "me",
                           "kafka.sasl.mechanism": "SCRAM-SHA-512"},

@@ -258,6 +258,7 @@ def test_where_folders_cannot_be_exchanged(daybook, tmp_path):
 
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("code", [errno.ENOSPC, 0], ids=["fails", "is killed"])
+@pytest.mark.slow
 def test_at_whichever_step_an_export_breaks(daybook, tmp_path, code):
     """One day is two files, one is a single file, and one is new."""
     out, days = tmp_path / "out", [DAY, NEXT_DAY, "2022-11-10"]

@@ -99,6 +99,7 @@ def test_a_file_system_that_cannot_commit(daybook, tmp_path, calls, fault, faile
 @pytest.mark.parametrize("words", [
     ["doctor"], ["run"], ["verify"], ["load", "app", "LOG", "--dt", DAY],
 ])
+@pytest.mark.slow
 def test_a_copy_of_the_warehouse_is_not_the_warehouse(tmp_path, words):
     daybook = load_days(tmp_path, 1)
     other = copy_of(daybook, tmp_path / "copy")
@@ -109,6 +110,7 @@ def test_a_copy_of_the_warehouse_is_not_the_warehouse(tmp_path, words):
     assert set(tmp_path.rglob("*")) == before
 
 
+@pytest.mark.slow
 def test_a_rank_without_the_zones_rules(daybook, tmp_path):
     log = write_lines(tmp_path / "app.log", LINES)
     job = command(daybook, "run", "--dt", DAY, "--input", f"app={log}")
@@ -189,6 +191,7 @@ def test_ranks_may_differ_in_what_concerns_their_own_host(tmp_path):
 
 
 @pytest.mark.parametrize("word", ["doctor", "run"])
+@pytest.mark.slow
 def test_another_release_on_one_rank(daybook, tmp_path, word):
     version = daybook.run("--version").stdout.split()[1]
     later = "9" + version[1:]

@@ -59,6 +59,7 @@ def test_an_account_on_very_many_devices(daybook, tmp_path):
     assert str(record) in daybook.error("verify")
 
 
+@pytest.mark.slow
 def test_a_file_costs_about_a_kilobyte(daybook, tmp_path):
     count, folder = 10_000, tmp_path / "logs"
     folder.mkdir()

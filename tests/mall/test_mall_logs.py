@@ -59,6 +59,7 @@ def test_dirty_lines_of_every_dialect(daybook, tmp_path, seed, ranks, memory, de
 
 
 @pytest.mark.unsanitized
+@pytest.mark.slow
 def test_rows_do_not_depend_on_ranks_or_memory(daybook, tmp_path):
     """Large enough for several groups, for spilling, and for each rank to write."""
     options = "--events", 150_000, "--dialect", "mix", "--devices", 3000

@@ -28,6 +28,7 @@ def test_sources_that_start_apart_or_are_absent(tmp_path, logs_from, business_fr
 
 
 @pytest.mark.unsanitized
+@pytest.mark.slow
 def test_running_each_night_and_twice_equals_one_backfill(tmp_path, daybook):
     mall = Mall(tmp_path, 12 if THOROUGH else 5)
     for day in span(FIRST, mall.last):
@@ -43,6 +44,7 @@ def test_running_each_night_and_twice_equals_one_backfill(tmp_path, daybook):
 
 
 @pytest.mark.unsanitized
+@pytest.mark.slow
 def test_copies_of_the_built_in_jobs_pass_the_checks_of_a_users_own(tmp_path):
     mall = Mall(tmp_path, 5)
     shutil.copytree(ROOT / "jobs", tmp_path / "warehouse/jobs")
@@ -137,6 +139,7 @@ def test_the_real_log(daybook):
         ("gmall-20240618.sql", "2024-06-11", {"2024-06-18": "131 2751469.27 1884280.55"}),
     ],
 )
+@pytest.mark.slow
 def test_the_real_dumps(daybook, dump, first, answers):
     last = max(answers)
     for day in first, last:

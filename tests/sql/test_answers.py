@@ -187,6 +187,7 @@ def test_wrong_options(daybook, tmp_path, options, said):
 
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("name", ["a.csv", "a.parquet"])
+@pytest.mark.slow
 def test_a_large_sort_spills_within_its_memory(daybook, tmp_path, name):
     count, scratch = 4_000_000, tmp_path / "scratch"  # Its rows take over 500 MB.
     scratch.mkdir()

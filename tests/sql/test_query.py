@@ -140,6 +140,7 @@ def bytes_read(daybook, tmp_path, sql):
 
 
 @pytest.mark.unsanitized
+@pytest.mark.slow
 def test_only_what_is_needed_is_read(large, tmp_path):
     def read(columns, condition):
         return bytes_read(large, tmp_path, f"SELECT {columns} FROM {DETAIL} WHERE {condition}")
@@ -173,6 +174,7 @@ def test_only_what_is_needed_is_read(large, tmp_path):
         assert not rows and size < everything / 20
 
 
+@pytest.mark.slow
 def test_joins_are_not_quadratic(large):
     # Row by row, this would be 40,000 million comparisons.
     join = f"SELECT count(*) FROM {DETAIL} a JOIN {DETAIL} b USING (newsessionid, timestamp)"
@@ -185,6 +187,7 @@ def large_rows(large):
     return [(r["timestamp"], r["deviceid"], r["dt"]) for r in large.rows(DETAIL, DAYS[0], DAYS[2])]
 
 
+@pytest.mark.slow
 def test_rows_come_in_their_stored_order(large, large_rows):
     select = f"SELECT timestamp, deviceid, dt FROM {DETAIL}"
     is_same = answer(large, select) == large_rows  # Too long for a diff.
@@ -195,6 +198,7 @@ def test_rows_come_in_their_stored_order(large, large_rows):
 
 
 @pytest.mark.parametrize("count", [1, 3, 5, 6])
+@pytest.mark.slow
 def test_the_first_and_last_rows(large, large_rows, count):
     def top(condition, order):
         select = f"SELECT timestamp, deviceid, dt FROM {DETAIL}"
@@ -229,6 +233,7 @@ def test_a_subquery_of_days_keeps_its_meaning(small):
     assert "More than one row" in small.error("query", several)
 
 
+@pytest.mark.slow
 def test_past_its_memory_it_spills_and_clears_up(large, tmp_path):
     wide = "concat(repeat(deviceid, 10), timestamp, ip, n)"
     rows = f"SELECT {wide} AS wide FROM {DETAIL}, range(4) r(n)"

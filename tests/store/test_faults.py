@@ -46,6 +46,7 @@ def test_every_change_to_a_file(daybook, scenario):
     sweep(Trial(daybook, scenario), "change", [KILL, DISK_FULL, DISK_ERROR])
 
 
+@pytest.mark.slow
 def test_every_change_in_a_run_of_several_days(daybook):
     sweep(Trial(daybook, scenarios.run_of_two_days), "change", [KILL, DISK_FULL])
 
@@ -77,6 +78,7 @@ def test_a_run_that_loads_and_builds_in_one_pass(daybook, tmp_path):
 
 
 @pytest.mark.parametrize("scenario", OF_MANY_TABLES)
+@pytest.mark.slow
 def test_commands_that_write_many_tables(daybook, scenario):
     trial = Trial(daybook, scenario)
     sweep(trial, "change", [KILL, DISK_FULL], sample=4)
@@ -110,6 +112,7 @@ def test_allocations_inside_hdf5_leave_the_old_state_even_if_it_crashes(daybook)
 @pytest.mark.parametrize("scenario, span", [
     (scenarios.load_of_areas, 2**22), (scenarios.run_of_jobs, 2**25),
 ])
+@pytest.mark.slow
 def test_a_real_limit_on_memory_never_crashes_hdf5_duckdb_or_anything_else(daybook, scenario, span):
     """DuckDB has an allocator of its own, so only a real limit makes it fail."""
     trial = Trial(daybook, scenario)

@@ -57,6 +57,7 @@ def test_every_rank_has_synced_before_the_commit(daybook, scenario):
 
 
 @pytest.mark.parametrize("scenario", [scenarios.first_load, scenarios.run_of_a_day])
+@pytest.mark.slow
 def test_a_rerun_makes_good_the_syncs_that_a_failed_command_missed(daybook, scenario):
     trial = Trial(daybook, scenario)
     for at, call in enumerate(trial.clean_calls("change"), 1):
