@@ -133,6 +133,8 @@ static bool answer_questions(Identity *identity, Error *err) {
     Build *build = identity->build;
     const ShufflePlan plan = build_plan(build, QUESTION_LAYOUT, SHUFFLE_SIDE);
     if (!shuffle_exchange(&identity->questions, &build->owners, err)) return false;
+    /* The build's peak follows, so what the tables' writers have freed goes back first. */
+    memory_trim_after(shuffle_rows(&identity->questions));
     for (IdKind kind = 0; kind < ID_KINDS; kind++)
         if (!numbering_start(&identity->numberings[kind], plan, err)) return false;
     if (!comm_agree(answer_known_names(identity, err), err)) return false;

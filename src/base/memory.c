@@ -51,7 +51,9 @@ void memory_populate(void *start, size_t size) {
 }
 
 void memory_give_back(void *start, size_t size) {
-    if (size % (size_t)sysconf(_SC_PAGESIZE) == 0) (void)madvise(start, size, MADV_DONTNEED);
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE), before = -(uintptr_t)start & (page - 1);
+    if (size >= before + page)
+        (void)madvise((char *)start + before, (size - before) & ~(page - 1), MADV_DONTNEED);
 }
 
 void memory_note_failure(void) { exhausted = true; }

@@ -28,7 +28,7 @@ void *memory_map(size_t size);
 void memory_unmap(void *start, size_t size);
 /* Has the system fill in a part of it at once, which is quicker than a fault for each page. */
 void memory_populate(void *start, size_t size);
-/* Gives a part of it back to the system early, if that is whole pages. */
+/* Gives the whole pages within a part of it back to the system early. */
 void memory_give_back(void *start, size_t size);
 
 /* After a list of so many items is freed: if it was long, gives the free memory back to the system.

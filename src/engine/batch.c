@@ -9,7 +9,8 @@ typedef struct Prefix {
     const PrefixRecord *record;
     int64_t time;
     uint64_t tag_high;
-    uint32_t position; /* in `prefix_order` */
+    const char *differences; /* the last of its rows' own, so far */
+    uint32_t position;       /* in `prefix_order` */
     uint32_t first; /* the first prefix with the same ordering fields: together they are a group */
     uint32_t end;   /* in a group's first prefix: where the group's keys end, so far */
 } Prefix;
@@ -23,6 +24,7 @@ typedef struct {
 typedef struct {
     int64_t time;
     const RowRecord *record; /* NULL when only prefixes are read */
+    const char *differences; /* its own or those that it repeats; NULL if it has none */
     uint32_t prefix;
     uint32_t symbol; /* its number in `symbols`; 0 if it has none */
 } RowKey;
@@ -109,10 +111,15 @@ static void list_rows(Listing *listing, Str records) {
         read_ahead(&here, size);
         const uint32_t number = here.first_prefix + (uint32_t)record->prefix;
         ASSERT(number < here.end_prefix);
-        const Prefix *prefix = &prefixes[number];
+        Prefix *prefix = &prefixes[number];
+        prefix->differences =
+            record->differences == DIFFERENCES_OWN ? row_body(record) : prefix->differences;
+        ASSERT(!record->differences || prefix->differences);
+        const char *differences = record->differences ? prefix->differences : NULL;
         ASSERT(prefixes[prefix->first].end < key_count(here.batch));
-        keys[prefixes[prefix->first].end++] = (RowKey){prefix->time + record->time_step, record,
-                                                       number, here.symbols[record->symbol]};
+        keys[prefixes[prefix->first].end++] =
+            (RowKey){prefix->time + record->time_step, record, differences, number,
+                     here.symbols[record->symbol]};
     }
 }
 
@@ -215,14 +222,8 @@ PER_ROW static bool form_groups(Batch *batch, Error *err) {
 
 static Str own_field(const RowLayout *layout, const RowKey *key, size_t field) {
     ASSERT(layout->symbolic <= field && field < layout->count);
-    const char *at = row_body(key->record);
+    const char *at = row_fields(key->record);
     size_t before = field - (key->symbol ? layout->symbolic : layout->shared);
-    if (key->record->has_differences) {
-        uint32_t differs;
-        memcpy(&differs, at, sizeof differs);
-        at += sizeof differs;
-        before += (size_t)__builtin_popcount(differs);
-    }
     while (before--) unpack(&at);
     return unpack(&at);
 }
@@ -302,6 +303,7 @@ bool batch_load(Batch *batch, SegmentStore *store, const Segment *segments, size
     bool ok = false;
     batch->next_key = 0;
     batch->prefix = NULL;
+    batch->differences = NULL;
     TRY(make_room(batch, segments, count, err));
     TRY(list_chains(batch, store, segments, count, CHAIN_PREFIXES, err));
     TRY(unpack_symbols(batch, err));
@@ -377,7 +379,16 @@ PER_ROW Row *batch_next(Batch *batch) {
     row->time = key->time;
     const char *at = record ? row_body(record) : NULL;
     uint32_t differs = 0;
-    if (record && record->has_differences) at = take_differences(batch, at, &differs);
+    if (key->differences) {
+        const bool are_own = key->differences == at;
+        if (!are_own && key->differences == batch->differences) {
+            differs = batch->differs;
+        } else {
+            const char *end = take_differences(batch, key->differences, &differs);
+            at = are_own ? end : at;
+        }
+    }
+    batch->differences = key->differences;
     row->changed |= batch->differs & ~differs;
     batch->differs = differs;
     for (uint32_t rest = row->changed & ~differs; rest; rest &= rest - 1)

@@ -27,7 +27,8 @@ typedef struct {
     size_t next_key;
     const struct Prefix *prefix; /* whose fields the last row had */
     Str prefix_fields[MOST_SHARED_FIELDS];
-    uint32_t differs; /* where the last row was not as its prefix */
+    uint32_t differs;        /* where the last row was not as its prefix */
+    const char *differences; /* and where those fields are stored */
 } Batch;
 
 /* The memory that ordering the segment takes. */

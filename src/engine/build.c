@@ -69,11 +69,26 @@ bool build_rows(Build *build, TableWriter *writer, const Schema *schema, TableFi
         err);
 }
 
+typedef struct {
+    TableFiller *fill;
+    void *context;
+} Filling;
+
+/* These tables are written while all of a day's rows wait, so their groups add to the peak. Their
+ * values seldom repeat, so long groups would gain them nothing. */
+static bool fill_in_short_groups(void *context, TableWriter *writer, Error *err) {
+    const Filling *filling = context;
+    writer->group.most_rows /= 4;
+    writer->group.most_bytes /= 4;
+    return filling->fill(filling->context, writer, err);
+}
+
 bool build_table(Build *build, const Schema *schema, TableFiller *fill, void *context,
                  const cJSON *details, Error *err) {
     TableWriter writer = {0};
-    bool ok = build_rows(build, &writer, schema, fill, context, err) &&
-              table_writer_put(&writer, details, err);
+    bool ok =
+        build_rows(build, &writer, schema, fill_in_short_groups, &(Filling){fill, context}, err) &&
+        table_writer_put(&writer, details, err);
     table_writer_close(&writer);
     return ok;
 }

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 enum { BATCH_ROWS = 32, WAYS = 4, OFFSET_BITS = 44, LONGEST_SYMBOL = 1024, FIRST_SETS = 16384 };
-#define LARGEST_SEGMENT (8 * MIB)
+#define LARGEST_SEGMENT (7 * MIB)
 _Static_assert(LARGEST_SEGMENT / (sizeof(PrefixRecord) + sizeof(RowRecord)) < PREFIX_LIMIT,
                "a row can name any prefix of its segment");
 #define OFFSET_MASK ((UINT64_C(1) << OFFSET_BITS) - 1)
@@ -29,6 +29,14 @@ typedef struct {
     uint64_t has_symbol[SYMBOL_LIMIT / 64];
 } Shard;
 
+enum { LONGEST_REPEATED = 96, SETS_FOR_A_SLOT = 4 };
+
+/* The differences of a prefix's last row that has its own. */
+typedef struct {
+    const PrefixRecord *prefix;
+    char bytes[LONGEST_REPEATED + 24]; /* so that each takes two cache lines */
+} LastDifferences;
+
 typedef struct Intake {
     WaitingRow waiting[BATCH_ROWS];
     size_t waiting_count;
@@ -38,6 +46,8 @@ typedef struct Intake {
     uint64_t *prefixes;
     size_t set_count, most_sets;
     size_t rows_added, prefixes_added; /* since the table's size was last weighed */
+    LastDifferences *differences;      /* by hash. Those that are forgotten are only stored again */
+    size_t differences_count;
     Dict symbols;
     DictGuesses guesses;
     size_t segment_limit;
@@ -46,6 +56,9 @@ typedef struct Intake {
 
 static size_t shard_count(const Shuffle *shuffle) { return (size_t)1 << shuffle->plan.shard_bits; }
 static size_t table_size(size_t sets) { return sets * WAYS * sizeof(uint64_t); }
+static size_t differences_size(const Intake *intake) {
+    return intake->differences_count * sizeof *intake->differences;
+}
 
 bool intake_open(Shuffle *shuffle, Error *err) {
     const ShufflePlan *plan = &shuffle->plan;
@@ -58,6 +71,9 @@ bool intake_open(Shuffle *shuffle, Error *err) {
         intake->most_sets *= 2;
     intake->set_count = min_size(intake->most_sets, FIRST_SETS);
     intake->prefixes = memory_map(table_size(intake->most_sets));
+    const bool can_differ = plan->layout.shared > plan->layout.leading;
+    intake->differences_count = can_differ ? intake->set_count / SETS_FOR_A_SLOT : 1;
+    intake->differences = memory_map(differences_size(intake));
     dict_add(&intake->symbols, STR("")); /* Number 0 means that the row holds the fields itself. */
     return memory_check(err);
 }
@@ -68,6 +84,7 @@ void intake_free(Shuffle *shuffle) {
     for (size_t i = 0; i < shard_count(shuffle); i++)
         segment_release(&shuffle->store, &intake->shards[i].segment);
     memory_unmap(intake->prefixes, table_size(intake->most_sets));
+    memory_unmap(intake->differences, differences_size(intake));
     buf_free(&intake->waiting_fields);
     dict_free(&intake->symbols);
     free(intake);
@@ -103,6 +120,7 @@ static bool close_segments(Shuffle *shuffle, Error *err) {
 
 static bool spill_everything(Shuffle *shuffle, Error *err) {
     memset(shuffle->intake->prefixes, 0, table_size(shuffle->intake->set_count));
+    memset(shuffle->intake->differences, 0, differences_size(shuffle->intake));
     return close_segments(shuffle, err) && segment_store_spill(&shuffle->store, err);
 }
 
@@ -191,6 +209,25 @@ static ALWAYS_INLINE char *copy_differences(const RowLayout *layout, const char 
     return to;
 }
 
+/* Whether a row's differences are its prefix's last ones. If not, they become those. The mask and
+ * the lengths are among the bytes, so differences that start alike also end together. */
+static ALWAYS_INLINE bool repeats_differences(LastDifferences *last, const PrefixRecord *prefix,
+                                              Str differences) {
+    if (UNLIKELY(differences.len > LONGEST_REPEATED)) {
+        last->prefix = NULL;
+        return false;
+    }
+    const bool repeats =
+        (last->prefix == prefix) & equal_padded(last->bytes, differences.ptr, differences.len, 32);
+    last->prefix = prefix;
+    copy_padded(last->bytes, differences.ptr, differences.len);
+    return repeats;
+}
+
+static inline LastDifferences *differences_of(const Intake *intake, uint64_t hash) {
+    return &intake->differences[hash >> 20 & (intake->differences_count - 1)];
+}
+
 /* Whether the row can belong to the prefix. `*alike` says if all of their shared fields agree. */
 static ALWAYS_INLINE bool prefix_fits(const PrefixRecord *prefix, const WaitingRow *row,
                                       const char *fields, bool *alike) {
@@ -235,14 +272,20 @@ static ALWAYS_INLINE bool store_row(Shuffle *shuffle, const WaitingRow *row, Err
     char *start = chain_reserve(&shuffle->store, chain, record_size + most);
     if (UNLIKELY(!start || !define_symbol(shuffle, shard, row->symbol))) return FAIL_MEMORY(err);
     char *to = start + record_size;
-    if (!alike)
-        to = copy_differences(&shuffle->plan.layout, fields + row->leading_len,
-                              (const char *)(prefix + 1) + row->leading_len, to);
+    DifferencesKind differences = DIFFERENCES_NONE;
+    if (!alike) {
+        char *const end = copy_differences(&shuffle->plan.layout, fields + row->leading_len,
+                                           (const char *)(prefix + 1) + row->leading_len, to);
+        const bool repeats =
+            repeats_differences(differences_of(intake, row->hash), prefix, str_between(to, end));
+        differences = repeats ? DIFFERENCES_REPEATED : DIFFERENCES_OWN;
+        to = repeats ? to : end;
+    }
     copy_in_strides(to, fields + own_from, own_len, 64);
     const size_t size = (size_t)(to - start) + own_len;
     row_record_write(start, prefix,
                      (RowFacts){row->tag, (int32_t)(row->time - prefix->time), row->symbol,
-                                .has_differences = !alike, record_size, size});
+                                differences, record_size, size});
     prefetch_ahead(start + size, 2);
     chain_advance(chain, size);
     shard->segment.row_count++;
@@ -264,6 +307,7 @@ PER_ROW static bool store_waiting_rows(Shuffle *shuffle, Error *err) {
     for (WaitingRow *row = rows; row < end; row++) {
         row->hash = hash_padded((Str){intake->waiting_fields.data + row->start, row->leading_len});
         __builtin_prefetch(set_of(intake, row->hash));
+        __builtin_prefetch(differences_of(intake, row->hash), 1);
     }
     for (WaitingRow *row = rows; row < end; row++) {
         const char *fields = intake->waiting_fields.data + row->start;

@@ -1,14 +1,16 @@
 /* record.h: the bytes of a segment's two chains. For engine/ only.
  *
  *   prefixes  a PrefixRecord and the packed shared fields; or, for a symbol, its packed fields
- *   rows      a RowRecord or a WideRowRecord; if it has differences, a 32-bit mask of the shared
- *             fields that are not as in its prefix, and those; then its other fields, packed */
+ *   rows      a RowRecord or a WideRowRecord; its differences, if they are its own; then its other
+ *             fields, packed
+ *
+ * Differences are a 32-bit mask of the shared fields that are not as in the prefix, and those. */
 #ifndef DAYBOOK_ENGINE_RECORD_H
 #define DAYBOOK_ENGINE_RECORD_H
 #include "base/hash.h"
-#include "base/padded.h"
+#include "base/packed.h"
 
-enum { SYMBOL_BITS = 10, PREFIX_BITS = 18, SIZE_BITS = 11, TAG_STEP_BITS = 24 };
+enum { SYMBOL_BITS = 10, PREFIX_BITS = 17, SIZE_BITS = 11, TAG_STEP_BITS = 24 };
 enum { SYMBOL_LIMIT = 1 << SYMBOL_BITS, PREFIX_LIMIT = 1 << PREFIX_BITS };
 
 typedef struct __attribute__((packed, may_alias)) {
@@ -25,12 +27,19 @@ typedef struct __attribute__((packed, may_alias)) {
     uint32_t row_count; /* 0 once a revision has dropped them all */
 } PrefixRecord;
 
+/* A change of network or position within a session usually lasts for many events. */
+typedef enum {
+    DIFFERENCES_NONE,
+    DIFFERENCES_OWN,
+    DIFFERENCES_REPEATED, /* those of the prefix's last row before this one that has its own */
+} DifferencesKind;
+
 /* An event's time and position in the logs are close to those of its session's first event, so a
  * row holds only its steps from the prefix's. */
 typedef struct __attribute__((packed, may_alias)) {
     struct { /* Bit fields that are packed themselves would be moved a byte at a time. */
-        uint64_t size : SIZE_BITS; /* 0 if it starts a WideRowRecord */
-        uint64_t has_differences : 1;
+        uint64_t size : SIZE_BITS;     /* 0 if it starts a WideRowRecord */
+        uint64_t differences : 2;      /* a DifferencesKind */
         uint64_t symbol : SYMBOL_BITS; /* 0 if the row holds those fields itself */
         uint64_t prefix : PREFIX_BITS;
         uint64_t tag_step : TAG_STEP_BITS;
@@ -55,6 +64,16 @@ static inline const char *row_body(const RowRecord *row) {
     return (const char *)row + (row->size ? sizeof(RowRecord) : sizeof(WideRowRecord));
 }
 
+/* What follows the record and any differences of its own. */
+static inline const char *row_fields(const RowRecord *row) {
+    const char *at = row_body(row);
+    if (row->differences != DIFFERENCES_OWN) return at;
+    uint32_t differs;
+    memcpy(&differs, at, sizeof differs);
+    for (at += sizeof differs; differs; differs &= differs - 1) unpack(&at);
+    return at;
+}
+
 static inline Hash128 row_tag(const RowRecord *row, uint64_t prefix_tag_high) {
     return (Hash128){.low = row->tag_low,
                      .high = row->size ? prefix_tag_high + row->tag_step
@@ -72,7 +91,7 @@ typedef struct {
     Hash128 tag;
     int32_t time_step;
     uint32_t symbol;
-    bool has_differences;
+    DifferencesKind differences;
     size_t record_size, size; /* the latter with the body */
 } RowFacts;
 
@@ -81,7 +100,7 @@ static ALWAYS_INLINE void row_record_write(char *to, PrefixRecord *prefix, RowFa
     const bool is_wide = row.record_size == sizeof(WideRowRecord);
     const uint64_t tag_step = row.tag.high - prefix->tag_high;
     *(RowRecord *)to = (RowRecord){.size = (is_wide ? 0 : row.size) % (1 << SIZE_BITS),
-                                   .has_differences = row.has_differences,
+                                   .differences = row.differences % 4,
                                    .symbol = row.symbol % SYMBOL_LIMIT,
                                    .prefix = (uint32_t)prefix->number % PREFIX_LIMIT,
                                    .tag_step = tag_step % (1 << TAG_STEP_BITS),

@@ -13,10 +13,15 @@
 enum { CHANGE_HOME, CHANGE_NEW_TAG, CHANGE_FIELDS };
 
 typedef struct {
+    PrefixRecord *record;
+    Str differences; /* the last of its rows' own, until a row that stays has them */
+} RevisedPrefix;
+
+typedef struct {
     SegmentStore *store;
     Ordered changes;
     Buf records[CHAIN_COUNT]; /* of the segment at hand */
-    Buf prefixes;             /* PrefixRecord *, by number */
+    Buf prefixes;             /* RevisedPrefix, by number */
     Buf kept;                 /* the records of its rows, as they are revised */
 } Revising;
 
@@ -67,8 +72,8 @@ static const Row *change_in(const Revising *revising, const Segment *segment) {
 /* Lists the prefixes, and leaves each as if it had no rows. */
 static bool empty_prefixes(Revising *revising, const Segment *segment, Error *err) {
     const Buf *records = &revising->records[CHAIN_PREFIXES];
-    PrefixRecord **prefixes = (PrefixRecord **)buf_resize(
-        &revising->prefixes, segment->prefix_count, sizeof(PrefixRecord *));
+    RevisedPrefix *prefixes =
+        buf_resize(&revising->prefixes, segment->prefix_count, sizeof *prefixes);
     if (!prefixes) return FAIL_MEMORY(err);
     for (char *at = records->data; at < records->data + records->len;) {
         PrefixRecord *prefix = (PrefixRecord *)at;
@@ -76,22 +81,28 @@ static bool empty_prefixes(Revising *revising, const Segment *segment, Error *er
         if (prefix->is_symbol) continue;
         prefix->latest = INT32_MIN;
         prefix->row_count = 0;
-        prefixes[prefix->number] = prefix;
+        prefixes[prefix->number] = (RevisedPrefix){.record = prefix};
     }
     return true;
 }
 
-/* A new tag may need a wider record, so the rows that stay are written afresh. */
-static void keep_row(Buf *kept, PrefixRecord *prefix, const RowRecord *row, Hash128 tag) {
-    const Str body = str_between(row_body(row), (const char *)row + row_size(row));
-    const size_t record_size = row_record_size(prefix, tag, body.len);
-    const size_t size = record_size + body.len;
+/* The rows that stay are written afresh, since a new tag may need a wider record, and a row takes
+ * over the differences that it repeats if their own row was dropped. */
+static void keep_row(Buf *kept, RevisedPrefix *prefix, const RowRecord *row, Hash128 tag) {
+    const Str fields = str_between(row_fields(row), (const char *)row + row_size(row));
+    const Str differences = row->differences ? prefix->differences : STR_NULL;
+    const DifferencesKind kind = differences.ptr ? DIFFERENCES_OWN : row->differences;
+    const size_t record_size = row_record_size(prefix->record, tag, differences.len + fields.len);
+    const size_t size = record_size + differences.len + fields.len;
     char *to = buf_reserve(kept, size);
     if (!to) return;
-    row_record_write(
-        to, prefix,
-        (RowFacts){tag, row->time_step, row->symbol, row->has_differences, record_size, size});
-    copy_in_strides(to + record_size, body.ptr, body.len, 64);
+    row_record_write(to, prefix->record,
+                     (RowFacts){tag, row->time_step, row->symbol, kind, record_size, size});
+    if (differences.ptr) {
+        copy_padded(to + record_size, differences.ptr, differences.len);
+        prefix->differences = STR_NULL;
+    }
+    copy_in_strides(to + record_size + differences.len, fields.ptr, fields.len, 64);
     kept->len += size;
 }
 
@@ -101,8 +112,10 @@ static bool revise_rows(Revising *revising, Segment *segment, Error *err) {
     for (size_t at = 0; at < records.len;) {
         const RowRecord *row = (const RowRecord *)(records.data + at);
         at += row_size(row);
-        PrefixRecord *prefix = BUF_ITEMS(&revising->prefixes, PrefixRecord *)[row->prefix];
-        Hash128 tag = row_tag(row, prefix->tag_high);
+        RevisedPrefix *prefix = &BUF_ITEMS(&revising->prefixes, RevisedPrefix)[row->prefix];
+        if (row->differences == DIFFERENCES_OWN)
+            prefix->differences = str_between(row_body(row), row_fields(row));
+        Hash128 tag = row_tag(row, prefix->record->tag_high);
         const Row *change = change_in(revising, segment);
         bool is_dropped = false;
         if (change && hash_equal(change->tag, tag)) {

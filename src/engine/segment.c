@@ -74,6 +74,17 @@ void segment_release(SegmentStore *store, Segment *segment) {
     }
 }
 
+void segment_store_trim(SegmentStore *store) {
+    buf_free(&store->flat);
+    for (size_t i = 0; i < BUF_COUNT(&store->closed, Segment); i++) {
+        for (size_t kind = 0; kind < CHAIN_COUNT; kind++) {
+            Page *last = BUF_ITEMS(&store->closed, Segment)[i].chains[kind].last;
+            if (segment_store_pools(store, last))
+                memory_give_back(last->bytes + last->used, last->size - last->used + PADDING);
+        }
+    }
+}
+
 static void flatten(const Chain *chain, Buf *out) {
     for (const Page *page = chain->first; page; page = page->next)
         buf_append(out, page->bytes, page->used);

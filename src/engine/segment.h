@@ -49,6 +49,8 @@ static inline bool segment_store_is_full(const SegmentStore *store) {
 static inline bool segment_store_pools(const SegmentStore *store, const void *pointer) {
     return (uintptr_t)pointer - (uintptr_t)store->pool < store->pool_size;
 }
+/* Gives back to the system the unused ends of the closed segments' last pages. */
+void segment_store_trim(SegmentStore *store);
 /* Moves every closed segment to the scratch file. */
 MUST_USE bool segment_store_spill(SegmentStore *store, Error *err);
 

@@ -21,6 +21,15 @@ unsigned shuffle_shard_bits(uint64_t bytes_on_all_ranks, size_t memory) {
     return bits < BUCKET_BITS ? bits : BUCKET_BITS;
 }
 
+/* A shard has two pages that are partly empty, which speaks for small ones. But each page also has
+ * a header, padding and an end that is too short to use, which weigh more in a small shard. */
+static size_t page_size_for(size_t shard_bytes) {
+    size_t size = LEAST_PAGE;
+    while (size < 16 * KIB && (32 * size <= shard_bytes || size * size <= 40 * shard_bytes))
+        size *= 2;
+    return size;
+}
+
 bool shuffle_create(Shuffle *shuffle, const ShufflePlan *plan, Error *err) {
     ASSERT(0 < plan->layout.ordering && plan->layout.ordering <= plan->layout.leading);
     ASSERT(plan->layout.leading <= plan->layout.shared &&
@@ -28,10 +37,8 @@ bool shuffle_create(Shuffle *shuffle, const ShufflePlan *plan, Error *err) {
     ASSERT(plan->layout.shared <= plan->layout.symbolic && plan->layout.count <= MOST_FIELDS);
     ASSERT(plan->layout.symbolic + plan->layout.last_breaks_ties <= plan->layout.count);
     *shuffle = (Shuffle){.plan = *plan};
-    /* Keep the pages that are partly empty a small share of the whole. */
-    size_t page_size = LEAST_PAGE,
-           shard_bytes = min_size(plan->expected_bytes, plan->memory) >> plan->shard_bits;
-    while (page_size < 16 * KIB && 32 * page_size <= shard_bytes) page_size *= 2;
+    const size_t page_size =
+        page_size_for(min_size(plan->expected_bytes, plan->memory) >> plan->shard_bits);
     size_t memory = max_size(plan->memory, LEAST_SHARD_MEMORY << plan->shard_bits);
     return segment_store_open(&shuffle->store, memory, page_size, plan->scratch, err) &&
            intake_open(shuffle, err);
@@ -151,6 +158,6 @@ bool shuffle_exchange(Shuffle *shuffle, const Owners *owners, Error *err) {
     if (!comm_exchange(produce, consume, &transfer, err)) return false;
     sort_segments(&transfer);
     ASSERT(holds_only_its_shards(&transfer));
-    buf_free(&shuffle->store.flat);
+    segment_store_trim(&shuffle->store);
     return true;
 }

@@ -51,6 +51,20 @@ def test_the_copy_that_stays_does_not_depend_on_the_order_and_takes_the_first_pl
     assert addresses[0] == addresses[1] and len(set(addresses[0])) == 2
 
 
+def test_events_keep_the_address_that_they_share_with_a_dropped_copy(daybook):
+    """The engine stores a session's change of address once, with the first event that has it."""
+    def at(name, ip, seconds, **fields):
+        return named(name, ip=ip, timestamp=NOON + 1000 * seconds, **fields)
+
+    Checked(daybook).run_lines([
+        at("a", "10.0.0.1", 0, messageId="m1"), at("b", "10.0.0.2", 1, messageId="m2"),
+        at("copy", "10.0.0.3", 2, messageId="m1"), at("c", "10.0.0.3", 4), at("d", "10.0.0.3", 3),
+        at("copy", "10.0.0.4", 5, messageId="m2"), at("e", "10.0.0.1", 6), at("f", "10.0.0.4", 7),
+    ])
+    assert names(daybook) == ["a", "b", "d", "c", "e", "f"]
+    assert column(daybook.rows(DETAIL, DAY), "ip") == [f"10.0.0.{n}" for n in (1, 2, 3, 3, 1, 4)]
+
+
 @pytest.mark.parametrize("settings, kept", [
     ({}, ["a", "c"]),
     ({"app.field.messageid": "properties.none, insert_id"}, ["a", "b"]),

@@ -45,6 +45,9 @@ static Sample *make_samples(Arena *arena) {
             str_of(arena_printf(arena, "key%u", i % 2 ? 0 : (unsigned)next_random(700)));
         for (size_t field = SESSION; field < FIELDS; field++)
             samples[i].fields[field] = random_text(arena, choices[field]);
+        /* Among the earlier rows, a difference from the prefix lasts for a while. */
+        if (i < ROWS / 2 && i >= 2 && next_random(4))
+            memcpy(&samples[i].fields[STEADY], &samples[i - 2].fields[STEADY], 2 * sizeof(Str));
         samples[i].time = ((int64_t)next_random(500) - 250) * (next_random(100) ? 1 : INT32_MAX);
         samples[i].tag = (Hash128){i, next_random(3) << (next_random(20) ? 0 : 23)};
     }
