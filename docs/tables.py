@@ -13,7 +13,7 @@ PAGE = Path(__file__).with_name("tables.md")
 INTRODUCTION = """\
 # Tables
 
-<!-- Written by tables.py from the declarations in src/catalog/, src/job/ and jobs/. -->
+<!-- Written by tables.py from the declarations in src/ and jobs/. -->
 
 This page lists every built-in table, [layer by layer](concepts.md#the-five-layers). In a command,
 you can leave out a table's layer if no other layer has that name.

@@ -1,5 +1,6 @@
 #include "app/app_build.h"
 
+#include "app/app_source.h"
 #include "app/detail.h"
 #include "app/identity.h"
 #include "base/console.h"
@@ -24,7 +25,8 @@ struct AppBuild {
 static bool open_traits(AppBuild *app, TableWriter *writer, DetailSources *sources, Error *err) {
     Build *build = &app->day.build;
     if (!app->wash.readers.fields->record_field) {
-        if (log_day_has_table(build->warehouse, &trait_change_table, build->day))
+        const Entry earlier = warehouse_find(build->warehouse, trait_change_table.name, build->day);
+        if (entry_exists(&earlier))
             commit_drop(&build->commit, trait_change_table.name, build->day);
         return true;
     }
@@ -97,7 +99,7 @@ bool app_build_begin(AppBuild **out, LogBuild *request, Error *err) {
     }
     *out = app;
     const uint64_t row_bytes = input_text_bytes(request->input) / TEXT_TO_ROWS;
-    return wash_begin(&app->day, SOURCE_APP, request, row_bytes, err) &&
+    return wash_begin(&app->day, &app_source, request, row_bytes, err) &&
            app_wash_open(&app->wash, &app->day, err);
 }
 

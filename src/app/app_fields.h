@@ -2,11 +2,11 @@
  * the settings say that each comes from. */
 #ifndef DAYBOOK_APP_FIELDS_H
 #define DAYBOOK_APP_FIELDS_H
+#include "app/app_tables.h"
 #include "app/placeholders.h"
 #include "app/records.h"
 #include "app/web_columns.h"
 #include "base/settings.h"
-#include "catalog/catalog.h"
 #include "engine/row.h"
 
 typedef enum {

@@ -1,5 +1,6 @@
 #include "app/app_log.h"
 
+#include "app/app_source.h"
 #include "base/packed.h"
 
 #include "app/app_parser.h"
@@ -75,7 +76,7 @@ static bool open_rows(void **rows, const Warehouse *warehouse, const Schema *tab
     AppLogView *viewing = *rows = memory_new(1, sizeof *viewing);
     if (!viewing) return FAIL_MEMORY(err);
     viewing->warehouse = warehouse;
-    return raw_day_open(&viewing->raw, warehouse, &log_sources[SOURCE_APP], day, err);
+    return raw_day_open(&viewing->raw, warehouse, &app_source, day, err);
 }
 
 static void close_rows(void *rows) {

@@ -1,9 +1,9 @@
 #include "app/earlier_days.h"
 
+#include "app/app_tables.h"
 #include "app/identity.h"
 #include "app/retries.h"
 #include "base/assert.h"
-#include "catalog/catalog.h"
 #include "comm/comm.h"
 #include "store/partition.h"
 #include "store/patch.h"

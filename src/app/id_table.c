@@ -1,6 +1,6 @@
 #include "app/id_table.h"
 
-#include "catalog/catalog.h"
+#include "app/app_tables.h"
 #include "engine/ordered.h"
 #include "engine/sorted_table.h"
 

@@ -1,8 +1,8 @@
 #include "app/identity.h"
 
+#include "app/app_tables.h"
 #include "app/bindings.h"
 #include "app/visitors.h"
-#include "catalog/catalog.h"
 #include "comm/comm.h"
 #include "engine/ordered.h"
 #include "engine/sorted_table.h"

@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "input/rotation.h"
+#include "logs/rejected_tables.h"
 #include "store/table_reader.h"
 
 #include <math.h>

@@ -1,8 +1,8 @@
 #include "app/users.h"
 
+#include "app/app_tables.h"
 #include "app/id_table.h"
 #include "base/number.h"
-#include "catalog/catalog.h"
 #include "engine/ordered.h"
 #include "input/csv_file.h"
 #include "store/forgotten.h"

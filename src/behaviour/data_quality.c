@@ -2,8 +2,8 @@
 #include "behaviour/native.h"
 #include "business/rules.h"
 #include "catalog/behaviour_tables.h"
+#include "catalog/source_list.h"
 #include "comm/comm.h"
-#include "logs/log_source.h"
 #include "store/completeness.h"
 #include "store/partition.h"
 

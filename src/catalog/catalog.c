@@ -3,12 +3,14 @@
 #include "base/buf.h"
 #include "catalog/business_tables.h"
 #include "catalog/snapshots.h"
+#include "geo/area_table.h"
 
 #include <strings.h>
 
 /* Each list ends in NULL. */
-static const Schema *const *const declared[] = {app_tables, mall_raw_tables, mall_tables,
-                                                rejected_tables, business_tables};
+static const Schema *const geo_tables[] = {&area_table, NULL};
+static const Schema *const *const declared[] = {geo_tables,  app_tables,      mall_raw_tables,
+                                                mall_tables, rejected_tables, business_tables};
 
 static Buf tables; /* const Schema * */
 

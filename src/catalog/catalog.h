@@ -1,15 +1,11 @@
-/* catalog.h: every table, declared once. Storage, SQL, exports and `tables` all follow from this.
- * The tables that C code writes are always here; jobs' and users' tables are added as they are
- * found. */
+/* catalog.h: the list of every table, from which SQL, exports and `tables` all follow. The tables
+ * that C code writes are always here; jobs' and users' tables are added as they are found. */
 #ifndef DAYBOOK_CATALOG_H
 #define DAYBOOK_CATALOG_H
+#include "app/app_tables.h"
 #include "base/error.h"
-#include "catalog/app_tables.h"
-#include "catalog/mall_tables.h"
-#include "catalog/rejected_tables.h"
-
-/* For a Schema's initialiser. */
-#define COLUMNS(array) .columns = (array), .column_count = COUNT_OF(array)
+#include "logs/rejected_tables.h"
+#include "mall/mall_tables.h"
 
 /* Tables and views, layer by layer. Adding one moves those of later layers. */
 size_t catalog_count(void);

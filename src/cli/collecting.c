@@ -2,6 +2,7 @@
 
 #include "base/console.h"
 #include "base/number.h"
+#include "catalog/source_list.h"
 
 bool collecting_source(Invocation *call, bool needs_settings, const LogSource **source,
                        Error *err) {

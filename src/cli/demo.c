@@ -3,7 +3,7 @@
 #include "base/number.h"
 #include "base/settings_file.h"
 #include "business/load.h"
-#include "catalog/catalog.h"
+#include "catalog/source_list.h"
 #include "cli/command.h"
 #include "comm/comm.h"
 #include "generate/app.h"
@@ -137,9 +137,9 @@ static bool prepare_month(Warehouse *warehouse, BusinessRecipe *month, Error *er
 static bool load_sources(Invocation *call, const BusinessRecipe *month, Error *err) {
     Warehouse *warehouse = &call->warehouse;
     for (size_t i = 0; i < LOG_SOURCE_COUNT; i++) {
-        Path path = path_format("%s/%s", month->folder, log_sources[i].name);
+        Path path = path_format("%s/%s", month->folder, log_sources[i]->name);
         const char *paths[] = {path.text};
-        if (!load_logs(warehouse, &(LoadRequest){&log_sources[i], paths, 1, .day = DAY_NONE}, err))
+        if (!load_logs(warehouse, &(LoadRequest){log_sources[i], paths, 1, .day = DAY_NONE}, err))
             return false;
     }
     for (Day day = month->first; day <= month->last; day++) {

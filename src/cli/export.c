@@ -1,13 +1,13 @@
 /* daybook export: a table's rows as JSON lines, CSV or Parquet, or into MySQL. */
 #include "export/export.h"
+#include "catalog/source_list.h"
 
 #include "base/console.h"
 #include "base/number.h"
-#include "catalog/catalog.h"
 #include "cli/export_all.h"
 #include "cli/export_options.h"
 #include "comm/comm.h"
-#include "logs/log_source.h"
+#include "geo/area_table.h"
 #include "plan/freshness.h"
 
 /* With --dt, the state is the one that held on that day. */

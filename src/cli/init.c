@@ -3,6 +3,7 @@
 #include "app/app_parser.h"
 #include "base/console.h"
 #include "base/utf8.h"
+#include "catalog/source_list.h"
 #include "cli/command.h"
 #include "formats/first_load.h"
 #include "formats/guess.h"

@@ -1,4 +1,5 @@
 /* daybook load app, daybook load mall, and the same for a declared source: keep raw logs in ODS. */
+#include "catalog/source_list.h"
 #include "cli/command.h"
 #include "load/load.h"
 #include "store/shared_folder.h"

@@ -1,9 +1,9 @@
 /* daybook run: builds what is missing or stale. */
 #include "plan/run.h"
+#include "catalog/source_list.h"
 
 #include "analytics/spelling.h"
 #include "base/console.h"
-#include "catalog/catalog.h"
 #include "cli/command.h"
 #include "collect/inbox.h"
 #include "comm/comm.h"

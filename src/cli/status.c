@@ -2,6 +2,7 @@
 #include "base/console.h"
 #include "base/number.h"
 #include "business/days.h"
+#include "catalog/source_list.h"
 #include "cli/command.h"
 #include "cli/status_business.h"
 #include "cli/status_parts.h"
@@ -133,7 +134,7 @@ static void print_details(const cJSON *day) {
 
 /* The mall's totals take a day with no logs for a quiet one, so such a gap must show. */
 static bool is_mall_gap(const Warehouse *warehouse, Day day) {
-    const LogSource *mall = &log_sources[SOURCE_MALL];
+    const LogSource *mall = &mall_source;
     const Day after = log_day_after(warehouse, mall, day);
     if (after == DAY_NONE || log_day_after(warehouse, mall, DAY_NONE) >= day) return false;
     const Day before =

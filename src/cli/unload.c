@@ -1,5 +1,6 @@
 /* daybook unload: withdraws a mistaken load. */
 #include "business/days.h"
+#include "catalog/source_list.h"
 #include "cli/load_table.h"
 #include "load/load.h"
 #include "plan/withdrawal.h"

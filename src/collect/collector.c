@@ -1,6 +1,7 @@
 #include "collect/collector.h"
 
 #include "base/console.h"
+#include "catalog/source_list.h"
 #include "collect/packet.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "collect/compactor.h"
 
 #include "base/console.h"
-#include "logs/log_source.h"
+#include "catalog/source_list.h"
 
 enum { QUIET_ROLLS = 30, DAYS_AT_START = 7 };
 

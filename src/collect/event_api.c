@@ -1,5 +1,6 @@
 #include "collect/event_api.h"
 
+#include "app/app_source.h"
 #include "base/console.h"
 #include "base/preset.h"
 #include "collect/protocol.h"
@@ -53,7 +54,7 @@ static bool save_preset(Warehouse *warehouse, const LogSource *source, Error *er
 /* Posted events are those of `app` unless that has other logs, or shippers may bring it some. */
 static bool choose_source(EventApi *api, Warehouse *warehouse, Error *err) {
     const Settings *settings = warehouse->settings;
-    LogSource source = log_sources[SOURCE_APP];
+    LogSource source = app_source;
     if (source_is_declared(settings, OWN_SOURCE) ||
         (!has_preset(settings, MAIN_SOURCE) &&
          (api->listener->token || !is_free(warehouse, &source))))

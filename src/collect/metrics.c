@@ -2,6 +2,7 @@
 
 #include "business/days.h"
 #include "business/rules.h"
+#include "catalog/source_list.h"
 #include "plan/freshness.h"
 #include "store/completeness.h"
 #include "store/partition.h"

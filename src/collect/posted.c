@@ -1,5 +1,6 @@
 #include "collect/posted.h"
 
+#include "app/app_source.h"
 #include "collect/packet.h"
 #include "collect/protocol.h"
 #include "logs/day_rule.h"
@@ -47,7 +48,7 @@ bool posted_add(Posted *posted, const SegmentBody *body, const Zone *zone) {
 static void pack_group(PostedDay *group, const char *source, Collector *collector) {
     const Path server = source_log_name(source, POSTED_SERVER);
     const Span span = {group->offset, group->text.len};
-    const Packet packet = {.table = str_of(log_sources[SOURCE_APP].raw->name),
+    const Packet packet = {.table = str_of(app_source.raw->name),
                            .server = str_of(server.text),
                            .name = STR(POSTED_FILE),
                            .day = group->day,

@@ -1,6 +1,7 @@
 #include "collect/routes.h"
 
 #include "base/number.h"
+#include "catalog/source_list.h"
 #include "collect/event_api.h"
 #include "collect/metrics.h"
 #include "collect/packet.h"
@@ -73,7 +74,7 @@ static const LogSource *source_of_type(const HttpCall *http, Str type, Path *own
     if (source) *owner = path_format(MAIN_SOURCE);
     return source || !source_is_declared(http->collector->warehouse->settings, owner->text)
                ? source
-               : &log_sources[SOURCE_APP];
+               : &app_source;
 }
 
 /* A shell script may well put the output of `wc -l` in quotes. */

@@ -1,9 +1,11 @@
 #include "base/console.h"
 #include "catalog/snapshots.h"
+#include "catalog/source_list.h"
 #include "comm/comm.h"
 #include "engine/tally.h"
 #include "erase/forget_parts.h"
 #include "erase/personal.h"
+#include "geo/area_table.h"
 #include "maintain/sweep.h"
 #include "rows/discover.h"
 
@@ -134,7 +136,7 @@ static bool erase_own_days(Forgetting *forgetting, Error *err) {
          at = warehouse_position(warehouse, forgetting->day + 1)) {
         forgetting->day = BUF_ITEMS(&warehouse->entries, Entry)[at].day;
         for (size_t part = 0; part <= LOG_SOURCE_COUNT; part++) {
-            forgetting->source = part ? &log_sources[part - 1] : NULL;
+            forgetting->source = part ? log_sources[part - 1] : NULL;
             if (!commit_with_retries(warehouse, attempt_day, forgetting, err)) return false;
         }
         progress_show(&progress, at);

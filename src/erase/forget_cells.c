@@ -1,4 +1,5 @@
 #include "erase/forget_cells.h"
+#include "catalog/source_list.h"
 #include "erase/screening.h"
 
 #include "base/number.h"

@@ -2,6 +2,7 @@
  * So this reads those days' raw logs twice: for the devices of the pending accounts, and for other
  * accounts on those devices. A device that has had no other is theirs from its first event, and so
  * is the provisional account of its name. */
+#include "app/app_source.h"
 #include "catalog/catalog.h"
 #include "comm/comm.h"
 #include "erase/forget_parts.h"
@@ -21,8 +22,7 @@ static bool list_days(SignInSearch *search, Error *err) {
     for (Entry day = warehouse_after(warehouse, app_log_table.name, DAY_NONE);
          ok && entry_exists(&day); day = warehouse_after(warehouse, app_log_table.name, day.day)) {
         DayPlan plan;
-        ok =
-            planner_plan(&planner, &log_sources[SOURCE_APP], day.day, &(DayRequest){0}, &plan, err);
+        ok = planner_plan(&planner, &app_source, day.day, &(DayRequest){0}, &plan, err);
         if (ok && plan.state != DAY_FRESH) buf_append(&search->days, &day, sizeof day);
         day_plan_free(&plan);
     }
@@ -61,8 +61,8 @@ static bool read_logs(SignInSearch *search, Error *err) {
     copy_ids(&search->devices, ID_DEVICE, &look.pending);
     bool ok = memory_check(err);
     for (size_t i = 0; ok && i < BUF_COUNT(&search->days, Entry); i++)
-        ok = forget_in_logs(&look, &log_sources[SOURCE_APP], &BUF_ITEMS(&search->days, Entry)[i],
-                            &(Erased){0}, err);
+        ok = forget_in_logs(&look, &app_source, &BUF_ITEMS(&search->days, Entry)[i], &(Erased){0},
+                            err);
     forgotten_free(&look.pending);
     dict_free(&look.clean_pieces);
     return ok;

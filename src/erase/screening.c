@@ -1,5 +1,6 @@
 #include "erase/screening.h"
 
+#include "catalog/source_list.h"
 #include "erase/log_screen.h"
 #include "erase/personal.h"
 #include "input/lines.h"

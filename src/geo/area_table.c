@@ -1,9 +1,38 @@
 #include "geo/area_table.h"
 
-#include "catalog/catalog.h"
 #include "geo/area_index.h"
 #include "store/table_reader.h"
 #include "store/table_writer.h"
+
+enum {
+    AREA_ID,
+    AREA_PROV,
+    AREA_CITY,
+    AREA_REGION,
+    AREA_STREET,
+    AREA_LATITUDE,
+    AREA_LONGITUDE,
+    AREA_GEOHASH5,
+    AREA_GEOHASH6,
+    AREA_COLUMN_COUNT
+};
+
+// clang-format off
+static const Column area_columns[AREA_COLUMN_COUNT] = {
+    [AREA_ID] = {"id", TYPE_INTEGER, "the row's number, or its ID in t_md_areas"},
+    [AREA_PROV] = {"prov", TYPE_TEXT, "the province"},
+    [AREA_CITY] = {"city", TYPE_TEXT, "the city"},
+    [AREA_REGION] = {"region", TYPE_TEXT, "the district"},
+    [AREA_STREET] = {"street", TYPE_TEXT, "the street or township"},
+    [AREA_LATITUDE] = {"latitude", TYPE_DOUBLE, "in WGS-84"},
+    [AREA_LONGITUDE] = {"longitude", TYPE_DOUBLE, "in WGS-84"},
+    [AREA_GEOHASH5] = {"geohash5", TYPE_TEXT, "the point's cell, about 5 km across"},
+    [AREA_GEOHASH6] = {"geohash6", TYPE_TEXT, "the point's cell, about 1 km across"},
+};
+// clang-format on
+
+const Schema area_table = {"dim.area_geo", "The points that give a position its region",
+                           COLUMNS(area_columns), .key = NO_KEY};
 
 static bool add_row(TableWriter *writer, const Area *area, Error *err) {
     GeohashText geohash = geohash_text(area->at, 6);

@@ -3,6 +3,9 @@
 #define DAYBOOK_AREA_TABLE_H
 #include "geo/position.h"
 #include "geo/reference.h"
+#include "table/schema.h"
+
+extern const Schema area_table;
 
 typedef struct {
     int64_t id;

@@ -1,7 +1,6 @@
 #include "geo/locator.h"
 
 #include "base/packed.h"
-#include "catalog/catalog.h"
 #include "comm/comm.h"
 #include "geo/amap.h"
 #include "geo/area_index.h"

@@ -1,6 +1,7 @@
 #include "load/prescan.h"
 
 #include "app/app_build.h"
+#include "app/app_source.h"
 #include "base/search.h"
 #include "comm/comm.h"
 #include "input/rotation.h"
@@ -119,7 +120,7 @@ static bool begin_build(Prescan *prescan, Warehouse *warehouse, Day day, const I
     Error ignored = {0}; /* The day's own build will meet it again. */
     prescan->recipe = cJSON_CreateObject();
     document_put(prescan->recipe, "settings",
-                 log_source_settings(&log_sources[SOURCE_APP], warehouse->settings));
+                 log_source_settings(&app_source, warehouse->settings));
     cJSON_AddArrayToObject(prescan->recipe, "carried_from");
     prescan->request =
         (LogBuild){.warehouse = warehouse, .day = day, .recipe = prescan->recipe, .input = input};

@@ -6,35 +6,6 @@
 
 #include <stdio.h>
 
-static const Schema *const app_day_tables[] = {&detail_table, &bind_table, &alias_table,
-                                               &trait_change_table, NULL};
-
-const LogSource log_sources[LOG_SOURCE_COUNT] = {
-    {SOURCE_APP, "app", "app.path", "app.encoding",
-     .recorded = "app.,source.,wash.,identity.,session.,geo.", .job_version = 1, &app_log_table,
-     &app_rejected_table, app_day_tables},
-    {SOURCE_MALL, "mall", "mall.path", "mall.encoding",
-     .recorded = "mall.,wash.dedup,wash.max_rejected,wash.carry_days", .job_version = 1,
-     &mall_log_table, &mall_rejected_table, mall_tables},
-};
-
-const LogSource *log_source_named(Str name) {
-    EACH_LOG_SOURCE (source)
-        if (str_equal(name, str_of(source->name))) return source;
-    return NULL;
-}
-
-const LogSource *log_source_declared(const Settings *settings, const char *name, Arena *arena) {
-    const LogSource *built_in = log_source_named(str_of(name));
-    if (built_in || !source_is_declared(settings, name)) return built_in;
-    LogSource *source = ARENA_NEW(arena, LogSource, 1);
-    if (!source) return NULL;
-    *source = log_sources[SOURCE_APP];
-    source->name = arena_copy(arena, str_of(name)).ptr;
-    source->path_setting = arena_copy(arena, str_of(source_key(name, "app.path").text)).ptr;
-    return source->name && source->path_setting ? source : NULL;
-}
-
 void log_source_adapt_hint(const char *source, Error *err) {
     if (!source_name_is_sound(str_of(source)) ||
         (!strstr(err->hint, " app.") && !strstr(err->hint, "daybook init")))
@@ -60,34 +31,6 @@ bool log_day_exists(const Warehouse *warehouse, const LogSource *source, Day day
     const Entry raw = warehouse_find(warehouse, source->raw->name, day);
     const Entry built = warehouse_find(warehouse, log_source_marker(source)->name, day);
     return entry_exists(&raw) || entry_exists(&built);
-}
-
-Day log_day_after(const Warehouse *warehouse, const LogSource *source, Day day) {
-    /* Looking for a table that has no later day takes a pass over the rest of the snapshot. */
-    EACH_LOG_SOURCE (each)
-        if ((!source || source == each) && log_day_exists(warehouse, each, day + 1)) return day + 1;
-    Day next = DAY_NONE;
-    EACH_LOG_SOURCE (each) {
-        if (source && source != each) continue;
-        next = day_earlier(next, warehouse_after(warehouse, each->raw->name, day).day);
-        next =
-            day_earlier(next, warehouse_after(warehouse, log_source_marker(each)->name, day).day);
-    }
-    return next;
-}
-
-bool log_day_has_table(const Warehouse *warehouse, const Schema *table, Day day) {
-    const Entry entry = warehouse_find(warehouse, table->name, day);
-    return table != &trait_change_table || entry_exists(&entry);
-}
-
-const LogSource *log_source_of_table(const char *table) {
-    EACH_LOG_SOURCE (source) {
-        const Schema *own = source->raw;
-        for (size_t i = 0; own; own = log_source_table(source, i++))
-            if (strcmp(own->name, table) == 0) return source;
-    }
-    return NULL;
 }
 
 static bool is_own_setting(const LogSource *source, const char *key) {

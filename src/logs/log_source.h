@@ -1,14 +1,15 @@
 /* log_source.h: the kinds of log that daybook loads and builds. Loading, planning, carrying and
  * retention are the same for each; a source adds its tables, and its rules for a line.
+ * catalog/source_list.h lists them.
  *
  * A source that the user declares is a copy of `app` under another name. It is loaded by itself,
  * and then planned, built and retained as a part of app's days: see base/source_settings.h. */
 #ifndef DAYBOOK_LOG_SOURCE_H
 #define DAYBOOK_LOG_SOURCE_H
 #include "base/source_settings.h"
-#include "catalog/catalog.h"
 #include "input/input.h"
 #include "store/warehouse.h"
+#include "table/schema.h"
 
 typedef enum { SOURCE_APP, SOURCE_MALL, LOG_SOURCE_COUNT } LogSourceId;
 
@@ -48,15 +49,6 @@ typedef struct {
     const Schema *const *tables;
 } LogSource;
 
-extern const LogSource log_sources[LOG_SOURCE_COUNT];
-#define EACH_LOG_SOURCE(source)                                                                    \
-    for (const LogSource *(source) = log_sources; (source) < log_sources + LOG_SOURCE_COUNT;       \
-         (source)++)
-
-/* NULL if there is none. */
-const LogSource *log_source_named(Str name);
-/* The same, but it also knows the declared ones, which it makes in `arena`. */
-const LogSource *log_source_declared(const Settings *settings, const char *name, Arena *arena);
 /* The name under which its settings and logs are kept: that of `app` for the mall. */
 static inline const char *log_source_owner(const LogSource *source) {
     return source->id == SOURCE_APP ? source->name : MAIN_SOURCE;
@@ -65,19 +57,12 @@ static inline const char *log_source_owner(const LogSource *source) {
 void log_source_adapt_hint(const char *source, Error *err);
 /* Whether it has a loaded log in the day. One whose manifest is damaged counts. */
 bool log_source_has_logs(const Warehouse *warehouse, const LogSource *source, Day day);
-/* The source whose raw table this is, or whose days are built with it; else NULL. */
-const LogSource *log_source_of_table(const char *table);
 
 static inline const Schema *log_source_marker(const LogSource *source) { return source->tables[0]; }
 /* Each dated table that a build writes: the marker, the rejects, then the others. NULL past them.
  */
 const Schema *log_source_table(const LogSource *source, size_t index);
-/* The first day after `day` that has logs or tables of the source, or with NULL of any source;
- * DAY_NONE if there is none. */
-Day log_day_after(const Warehouse *warehouse, const LogSource *source, Day day);
 bool log_day_exists(const Warehouse *warehouse, const LogSource *source, Day day);
-/* False for one of those that only some builds write, if the day's has not. */
-bool log_day_has_table(const Warehouse *warehouse, const Schema *table, Day day);
 /* The source's recorded settings, as an object for a manifest. */
 cJSON *log_source_settings(const LogSource *source, const Settings *settings);
 /* The recorded settings by which a day's logs are read, given its manifest or NULL: those that it

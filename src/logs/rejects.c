@@ -1,7 +1,7 @@
 #include "logs/rejects.h"
 
 #include "base/packed.h"
-#include "catalog/catalog.h"
+#include "logs/rejected_tables.h"
 #include "store/line_numbers.h"
 
 /* A day with fewer rejects than this on each rank needs no scratch file. */

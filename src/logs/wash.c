@@ -4,6 +4,7 @@
 #include "comm/comm.h"
 #include "comm/profile.h"
 #include "logs/day_rule.h"
+#include "logs/rejected_tables.h"
 #include "store/table_reader.h"
 
 #include <stdio.h>
@@ -26,11 +27,12 @@ static void require_logs(Wash *wash) {
         commit_require(&wash->build.commit, wash->source->raw->name, wash->day);
 }
 
-bool wash_begin(Wash *wash, LogSourceId source, LogBuild *request, uint64_t row_bytes, Error *err) {
+bool wash_begin(Wash *wash, const LogSource *source, LogBuild *request, uint64_t row_bytes,
+                Error *err) {
     Warehouse *warehouse = request->warehouse;
     const Zone *zone = &warehouse->zone;
     *wash = (Wash){
-        &log_sources[source],
+        source,
         request,
         .other_days.width = DAY_COUNTERS,
         .unreadable_split = NO_SPLIT,

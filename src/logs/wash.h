@@ -50,7 +50,7 @@ typedef struct {
 } WashRules;
 
 /* Collective. `row_bytes` is a guess at the size of the day's rows. End it even after a failure. */
-MUST_USE bool wash_begin(Wash *wash, LogSourceId source, LogBuild *request, uint64_t row_bytes,
+MUST_USE bool wash_begin(Wash *wash, const LogSource *source, LogBuild *request, uint64_t row_bytes,
                          Error *err);
 /* Collective. wash_read does this, unless some splits are scanned before it: see feed_open_logs. */
 MUST_USE bool wash_open_feed(Wash *wash, const Buf *scanned, Error *err);

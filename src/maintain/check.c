@@ -1,8 +1,8 @@
 #include "maintain/check.h"
 
+#include "catalog/source_list.h"
 #include "comm/comm.h"
 #include "input/columns.h"
-#include "logs/log_source.h"
 #include "store/file_reader.h"
 #include "store/raw.h"
 

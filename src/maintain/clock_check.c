@@ -1,7 +1,7 @@
 #include "maintain/clock_check.h"
 
 #include "base/console.h"
-#include "logs/log_source.h"
+#include "catalog/source_list.h"
 #include "store/commit.h"
 #include "store/log.h"
 

@@ -1,6 +1,6 @@
 #include "maintain/findings.h"
 
-#include "catalog/catalog.h"
+#include "catalog/source_list.h"
 #include "geo/reference.h"
 #include "load/seen_files.h"
 #include "plan/log_day.h"

@@ -2,6 +2,7 @@
 
 #include "base/console.h"
 #include "base/number.h"
+#include "catalog/source_list.h"
 #include "plan/log_day.h"
 
 typedef enum {

@@ -3,6 +3,7 @@
 #include "business/days.h"
 #include "business/expiry.h"
 #include "business/load.h"
+#include "catalog/source_list.h"
 #include "input/columns.h"
 #include "job/record.h"
 #include "maintain/check.h"
@@ -134,7 +135,7 @@ static bool judge_raw_logs(RetentionPass *retention, const LogSource *source, Da
 /* The next day starts from these weights whenever it is built. */
 static bool judge_weights(RetentionPass *retention, Day day, Error *err) {
     const Warehouse *warehouse = retention->warehouse;
-    const LogSource *source = &log_sources[SOURCE_APP];
+    const LogSource *source = &app_source;
     const Day next = log_day_after(warehouse, source, day);
     const Day latest = warehouse_before(warehouse, bind_table.name, INT32_MAX).day;
     if (next == DAY_NONE ||

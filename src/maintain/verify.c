@@ -5,6 +5,7 @@
 
 #include "base/number.h"
 #include "catalog/snapshots.h"
+#include "catalog/source_list.h"
 #include "comm/comm.h"
 #include "maintain/check.h"
 #include "maintain/findings.h"

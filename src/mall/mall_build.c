@@ -6,6 +6,7 @@
 #include "comm/profile.h"
 #include "logs/wash_report.h"
 #include "mall/mall_rows.h"
+#include "mall/mall_source.h"
 #include "mall/mall_wash.h"
 
 /* About how much smaller a line is as a row in the engine. */
@@ -87,8 +88,8 @@ static void print_summary(const MallDay *job) {
 bool mall_build(LogBuild *request, Error *err) {
     MallDay job = {0};
     Wash *day = &job.day;
-    bool ok =
-        wash_begin(day, SOURCE_MALL, request, input_text_bytes(request->input) / TEXT_TO_ROWS, err);
+    bool ok = wash_begin(day, &mall_source, request,
+                         input_text_bytes(request->input) / TEXT_TO_ROWS, err);
     ok = ok && mall_wash(day, &job.washed, err);
     ok = ok && wash_exchange(day, err);
     ok = ok && write_tables(&job, err);

@@ -1,6 +1,7 @@
 #include "mall/mall_log.h"
 
 #include "mall/mall_parser.h"
+#include "mall/mall_source.h"
 #include "store/screening.h"
 
 #include <stdlib.h>
@@ -46,7 +47,7 @@ static bool open_rows(void **rows, const Warehouse *warehouse, const Schema *tab
     MallLogView *viewing = *rows = memory_new(1, sizeof *viewing);
     if (!viewing) return FAIL_MEMORY(err);
     viewing->table = table;
-    return raw_day_open(&viewing->raw, warehouse, &log_sources[SOURCE_MALL], day, err) &&
+    return raw_day_open(&viewing->raw, warehouse, &mall_source, day, err) &&
            mall_parser_create(&viewing->parser, err);
 }
 

@@ -5,7 +5,7 @@
  * which value comes next, or PATTERN_END. An event that fits none travels as it is. */
 #ifndef DAYBOOK_MALL_PATTERNS_H
 #define DAYBOOK_MALL_PATTERNS_H
-#include "catalog/catalog.h"
+#include "mall/mall_tables.h"
 
 enum { PATTERNS_A_TABLE = 6, NO_PATTERN = PATTERNS_A_TABLE, PATTERN_END = 0xFF };
 enum { PATTERN_BYTES = 256, MOST_EVENT_VALUES = 13, LONGEST_PATTERNED = UINT16_MAX };

@@ -1,6 +1,7 @@
 /* mall_rows.h: turns a rank's ordered mall lines into rows of the log tables. Not collective. */
 #ifndef DAYBOOK_MALL_ROWS_H
 #define DAYBOOK_MALL_ROWS_H
+#include "mall/mall_tables.h"
 #include "mall/mall_wash.h"
 
 /* Nothing but counters, so that ranks can sum it as an array. */

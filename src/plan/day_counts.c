@@ -1,6 +1,7 @@
 #include "plan/day_counts.h"
 
 #include "base/console.h"
+#include "catalog/source_list.h"
 #include "plan/source_gaps.h"
 #include "store/completeness.h"
 

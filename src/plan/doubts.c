@@ -1,6 +1,7 @@
 #include "plan/doubts.h"
 
 #include "base/console.h"
+#include "catalog/source_list.h"
 #include "rows/selection.h"
 
 #include <stdio.h>
@@ -58,7 +59,7 @@ size_t doubts_count(Doubts *doubts, DoubtKind kind, Subject subject) {
 
 const char *subject_name(Subject subject) {
     if (subject == SUBJECT_TABLES) return "tables";
-    return subject == SUBJECT_BUSINESS ? "business" : log_sources[subject].name;
+    return subject == SUBJECT_BUSINESS ? "business" : log_sources[subject]->name;
 }
 
 static void describe_group(const DoubtGroup *group, Subject subject, Buf *text) {

@@ -2,6 +2,7 @@
 
 #include "business/days.h"
 #include "business/rules.h"
+#include "catalog/source_list.h"
 #include "job/record.h"
 #include "plan/day_counts.h"
 #include "plan/job_plan.h"
@@ -354,7 +355,7 @@ void freshness_find_gaps(const Warehouse *warehouse, Day first, Day last, Doubts
     Search search = {warehouse, .doubts = doubts,
                      .today = zone_day_of(&warehouse->zone, time_now())};
     for (Day day = first; day <= last && day < search.today; day++)
-        judge_arrival(&search, &log_sources[SOURCE_APP], day, true);
+        judge_arrival(&search, &app_source, day, true);
 }
 
 static void find_damage(const Warehouse *warehouse, DaySpan span, Doubts *doubts) {

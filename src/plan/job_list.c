@@ -4,10 +4,10 @@
 #include "base/embedded.h"
 #include "behaviour/native.h"
 #include "catalog/snapshots.h"
+#include "catalog/source_list.h"
 #include "comm/comm.h"
 #include "job/job_file.h"
 #include "job/upgrade.h"
-#include "logs/log_source.h"
 #include "rows/discover.h"
 
 #include <strings.h>

@@ -1,8 +1,10 @@
 #include "plan/job_plan.h"
 
+#include "app/app_source.h"
 #include "business/days.h"
 #include "business/rules.h"
 #include "job/record.h"
+#include "mall/mall_source.h"
 
 #include <stdio.h>
 
@@ -43,8 +45,8 @@ void job_planner_sync(JobPlanner *planner) {
         planner->last_expired = last_expired_day(planner->warehouse);
         planner->commit_count = planner->warehouse->commit_count + 1;
     }
-    planner->app = span_of(planner, log_source_marker(&log_sources[SOURCE_APP])->name);
-    planner->mall = span_of(planner, log_source_marker(&log_sources[SOURCE_MALL])->name);
+    planner->app = span_of(planner, log_source_marker(&app_source)->name);
+    planner->mall = span_of(planner, log_source_marker(&mall_source)->name);
     planner->business = span_of(planner, ORDERS_TABLE);
     if (planner->mall.first != DAY_NONE) planner->mall.last = end_of_mall(planner);
 }
@@ -85,7 +87,7 @@ static bool was_asked_for(const JobPlanner *planner, Day day) {
 
 /* Whether the day lies in a long gap in the mall's input, which goes on at most to `last`. */
 static bool is_skipped(const JobPlanner *planner, Day day, Day last) {
-    const char *logs = log_source_marker(&log_sources[SOURCE_MALL])->name;
+    const char *logs = log_source_marker(&mall_source)->name;
     const DaySpan business = planner->business;
     if (span_has(business, day)) return false;
     Day before = day_before(planner, logs, day + 1);
@@ -116,7 +118,7 @@ static Day first_day(const JobPlanner *planner, const Job *job) {
 }
 
 static bool runs_on(const JobPlanner *planner, const Job *job, Day day) {
-    const char *app = log_source_marker(&log_sources[SOURCE_APP])->name;
+    const char *app = log_source_marker(&app_source)->name;
     if (job->switch_table &&
         !ledger_sum(&planner->ledger, job->switch_table, FIRST_DAY, day).partitions)
         return false;

@@ -3,6 +3,7 @@
 #include "app/earlier_days.h"
 #include "app/retries.h"
 #include "base/number.h"
+#include "catalog/source_list.h"
 #include "geo/locator.h"
 #include "load/external.h"
 #include "load/load.h"

@@ -4,6 +4,7 @@
 #include "app/earlier_days.h"
 #include "base/console.h"
 #include "base/stop.h"
+#include "catalog/source_list.h"
 #include "comm/comm.h"
 #include "comm/profile.h"
 #include "load/day_drop.h"
@@ -306,7 +307,7 @@ static bool add_carried_days(Run *run, Error *err) {
     const bool ok = comm_broadcast_buf(&days, err);
     for (size_t i = 0; ok && i < BUF_COUNT(&days, SourceDay); i++) {
         const SourceDay *day = &BUF_ITEMS(&days, SourceDay)[i];
-        run->built_in_pass |= add_outcome(&run->outcomes, &log_sources[day->source], day->day);
+        run->built_in_pass |= add_outcome(&run->outcomes, log_sources[day->source], day->day);
     }
     buf_free(&days);
     return ok && comm_agree(true, err);

@@ -1,5 +1,6 @@
 /* A run builds the days of logs, and once those have settled, the jobs. */
 #include "base/console.h"
+#include "catalog/source_list.h"
 #include "comm/comm.h"
 #include "load/prescan.h"
 #include "plan/run_state.h"
@@ -8,7 +9,7 @@
 
 /* The mall's running totals would take an earlier day that is not built for a quiet one. */
 static void list_earlier_mall_days(Run *run) {
-    const LogSource *mall = &log_sources[SOURCE_MALL];
+    const LogSource *mall = &mall_source;
     bool has_totals = false;
     for (size_t i = 0; i < job_count(run->request->jobs); i++)
         has_totals |= job_pass_wants(&run->jobs, i) &&

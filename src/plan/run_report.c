@@ -1,6 +1,7 @@
 /* What a run says when it ends. */
 #include "base/console.h"
 #include "base/number.h"
+#include "catalog/source_list.h"
 #include "plan/day_counts.h"
 #include "plan/run_state.h"
 #include "plan/waiting.h"
@@ -74,7 +75,7 @@ static void report_jobs(const Run *run, size_t *built, size_t *failed, Error *er
 
 /* Days that are named have been told of already. */
 static void mention_quiet_days(const Run *run) {
-    const LogSource *mall = &log_sources[SOURCE_MALL];
+    const LogSource *mall = &mall_source;
     const Day first = log_day_after(run->warehouse, mall, DAY_NONE);
     Day told = first;
     for (size_t i = 0; first != DAY_NONE && i < BUF_COUNT(&run->jobs.outcomes, JobOutcome); i++) {

@@ -1,4 +1,5 @@
 /* What `run --json` prints. */
+#include "catalog/source_list.h"
 #include "plan/day_counts.h"
 #include "plan/run_state.h"
 

@@ -5,6 +5,7 @@
 #include "base/stop.h"
 #include "business/days.h"
 #include "business/load.h"
+#include "catalog/source_list.h"
 #include "comm/comm.h"
 #include "input/path_day.h"
 #include "input/s3.h"
@@ -236,7 +237,7 @@ static SourceList list_sources(const Settings *settings) {
         const LogSource *source = log_source_declared(settings, name.text, &list.arena);
         if (source && list.count <= MOST_SOURCES) list.items[list.count++] = source;
     }
-    list.items[list.count++] = &log_sources[SOURCE_MALL];
+    list.items[list.count++] = &mall_source;
     list.items[list.count++] = NULL;
     return list;
 }

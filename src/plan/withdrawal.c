@@ -1,6 +1,7 @@
 #include "plan/withdrawal.h"
 
 #include "base/console.h"
+#include "catalog/source_list.h"
 #include "job/record.h"
 #include "plan/doubts.h"
 #include "plan/job_plan.h"

@@ -1,6 +1,7 @@
 #include "plan/zone_change.h"
 
 #include "catalog/business_tables.h"
+#include "catalog/source_list.h"
 #include "plan/log_day.h"
 #include "store/commit.h"
 

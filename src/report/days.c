@@ -2,6 +2,7 @@
 #include "business/days.h"
 #include "base/stop.h"
 #include "business/rules.h"
+#include "catalog/source_list.h"
 #include "plan/day_counts.h"
 #include "plan/job_plan.h"
 #include "plan/source_gaps.h"

@@ -1,3 +1,4 @@
+#include "catalog/source_list.h"
 #include "report/parts.h"
 
 #include "analytics/question.h"

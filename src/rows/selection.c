@@ -1,8 +1,7 @@
 #include "rows/selection.h"
 
 #include "app/web_columns.h"
-#include "catalog/catalog.h"
-#include "logs/log_source.h"
+#include "catalog/source_list.h"
 
 #include <stdlib.h>
 

@@ -74,4 +74,6 @@ static inline Str value_bytes(const Value *value, ColumnType type) {
                               : BYTES_OF(value->integer);
 }
 
+/* For a Schema's initialiser. */
+#define COLUMNS(array) .columns = (array), .column_count = COUNT_OF(array)
 #endif

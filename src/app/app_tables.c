@@ -1,4 +1,4 @@
-#include "catalog/catalog.h"
+#include "app/app_tables.h"
 
 // clang-format off
 static const Column detail_columns[DETAIL_COLUMN_COUNT + 1] = {
@@ -28,18 +28,6 @@ static const Column detail_columns[DETAIL_COLUMN_COUNT + 1] = {
     [DETAIL_GUID] = {"guid", TYPE_INTEGER, "the person: an account's user_id, or a device's temporary id"},
     /* Only person_view has this one, and it is not stored. */
     [DETAIL_COLUMN_COUNT] = {PERSON_COLUMN, TYPE_INTEGER, "guid; but for a visitor who has since signed in, the account's user_id"},
-};
-
-static const Column area_columns[AREA_COLUMN_COUNT] = {
-    [AREA_ID] = {"id", TYPE_INTEGER, "the row's number, or its ID in t_md_areas"},
-    [AREA_PROV] = {"prov", TYPE_TEXT, "the province"},
-    [AREA_CITY] = {"city", TYPE_TEXT, "the city"},
-    [AREA_REGION] = {"region", TYPE_TEXT, "the district"},
-    [AREA_STREET] = {"street", TYPE_TEXT, "the street or township"},
-    [AREA_LATITUDE] = {"latitude", TYPE_DOUBLE, "in WGS-84"},
-    [AREA_LONGITUDE] = {"longitude", TYPE_DOUBLE, "in WGS-84"},
-    [AREA_GEOHASH5] = {"geohash5", TYPE_TEXT, "the point's cell, about 5 km across"},
-    [AREA_GEOHASH6] = {"geohash6", TYPE_TEXT, "the point's cell, about 1 km across"},
 };
 
 static const Column user_columns[USER_COLUMN_COUNT] = {
@@ -80,8 +68,6 @@ const Schema app_log_table = {"ods.app_event_log",
                               .column_count = APP_COLUMN_COUNT,
                               .key = NO_KEY,
                               .dated = true};
-const Schema area_table = {"dim.area_geo", "The points that give a position its region",
-                           COLUMNS(area_columns), .key = NO_KEY};
 const Schema detail_table = {
     "dwd.event_log_detail", "App events: washed, in sessions, placed and identified",
     detail_columns,         DETAIL_COLUMN_COUNT,
@@ -118,7 +104,6 @@ const Schema *const app_tables[] = {
     &app_log_table,
     &(const Schema){"ods.mall_app_log", OTHER_NAME, detail_columns, APP_COLUMN_COUNT, .key = NO_KEY,
                     .dated = true, .view_of = "ods.app_event_log"},
-    &area_table,
     &detail_table,
     &person_view,
     DETAIL_VIEW("dwd.mall_applog_detail", OTHER_NAME, DETAIL_COLUMN_COUNT),

@@ -1,4 +1,4 @@
-/* mall_tables.h: the tables that mall logs give. Include catalog.h for them. */
+/* mall_tables.h: the tables that mall logs give. */
 #ifndef DAYBOOK_MALL_TABLES_H
 #define DAYBOOK_MALL_TABLES_H
 #include "table/schema.h"

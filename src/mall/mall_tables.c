@@ -1,4 +1,4 @@
-#include "catalog/catalog.h"
+#include "mall/mall_tables.h"
 
 // clang-format off
 #define TEXT(name, description) {name, TYPE_TEXT, description}

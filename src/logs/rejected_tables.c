@@ -1,4 +1,4 @@
-#include "catalog/catalog.h"
+#include "logs/rejected_tables.h"
 
 // clang-format off
 static const Column rejected_columns[REJECTED_COLUMN_COUNT] = {

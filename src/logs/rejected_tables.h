@@ -1,4 +1,4 @@
-/* rejected_tables.h: what each source did not keep. Include catalog.h for them. */
+/* rejected_tables.h: what each source did not keep. */
 #ifndef DAYBOOK_REJECTED_TABLES_H
 #define DAYBOOK_REJECTED_TABLES_H
 #include "table/schema.h"

@@ -1,4 +1,4 @@
-/* app_tables.h: the tables that app logs and regions give. Include catalog.h for them. */
+/* app_tables.h: the tables that app logs give. */
 #ifndef DAYBOOK_APP_TABLES_H
 #define DAYBOOK_APP_TABLES_H
 #include "table/schema.h"
@@ -33,18 +33,6 @@ typedef enum {
     DETAIL_COLUMN_COUNT /* A day's app.extra columns follow; its manifest lists them. */
 } DetailColumn;
 
-enum {
-    AREA_ID,
-    AREA_PROV,
-    AREA_CITY,
-    AREA_REGION,
-    AREA_STREET,
-    AREA_LATITUDE,
-    AREA_LONGITUDE,
-    AREA_GEOHASH5,
-    AREA_GEOHASH6,
-    AREA_COLUMN_COUNT
-};
 enum { USER_ID, USER_ACCOUNT, USER_COLUMN_COUNT };
 enum { BIND_DEVICEID, BIND_ACCOUNT, BIND_WEIGHT, BIND_LAST_LOGTIME, BIND_COLUMN_COUNT };
 enum { TMPID_DEVICEID, TMPID_USER_ID, TMPID_COLUMN_COUNT };
@@ -60,7 +48,7 @@ enum {
 };
 
 extern const Schema app_log_table; /* Its partitions are raw files: see store/raw.h. */
-extern const Schema area_table, detail_table;
+extern const Schema detail_table;
 #define PERSON_COLUMN "person"
 extern const Schema person_view;        /* The detail, and that column: see rows/persons.h. */
 extern const Schema trait_change_table; /* Only days whose settings read traits have it. */
