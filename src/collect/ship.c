@@ -267,7 +267,11 @@ static bool send_until_stopped(Shipper *shipper, Error *err) {
         bool has_read;
         if (!scan_if_due(shipper, err)) return false;
         if (!read_chunk(shipper, &has_read, err)) return false;
-        if (!settle(shipper, !has_read || shipper->next->is_full, err)) return false;
+        const bool waits = !has_read || shipper->next->is_full;
+        /* The next delivery is complete, so its decisions are synced while the other is under way.
+         */
+        if (waits && shipper->state.must_save && !save_if_due(shipper, err)) return false;
+        if (!settle(shipper, waits, err)) return false;
         if (shipper->sent->ends.len) continue;
         if (clock_seconds() >= shipper->next_report && !report_counts(shipper, false, err))
             return false;

@@ -6,8 +6,9 @@
 
 #include <errno.h>
 
-/* So few are as quick to write whole. */
-enum { FEW_LOGS = 32 };
+/* So few logs are written whole, unless lines wait for the save: that takes two syncs and a rename,
+ * and the journal one sync. A journal of so few entries is quick to read, whatever the state. */
+enum { FEW_LOGS = 32, FEW_ENTRIES = 256 };
 
 /* JSON's numbers would round these. */
 static void set_wide(cJSON *object, const char *key, uint64_t value) {
@@ -327,8 +328,10 @@ bool ship_state_save(ShipState *state, Error *err) {
     const size_t count = BUF_COUNT(&state->logs, Followed *);
     state->journaled_logs++; /* for the counts */
     EACH_LOG (log, state) state->journaled_logs += log->has_changed;
+    const bool has_room =
+        state->journaled_logs < (state->must_save ? max_size(count, FEW_ENTRIES) : count);
     const bool appends =
-        *state->generation.text && count > FEW_LOGS && state->journaled_logs < count;
+        *state->generation.text && has_room && (count > FEW_LOGS || state->must_save);
     if (!(appends ? append_to_journal(state, err) : write_whole(state, err))) {
         state->generation = (UniqueName){""}; /* The journal may end in half a line. */
         return false;

@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 import xxhash
+from backfill import wait_until
 from collect_tools import (
     Kafka,
     append,
@@ -21,6 +22,7 @@ from collect_tools import (
     manifests,
     leave_alone,
     numbered,
+    relay,
     packet,
     post,
     report,
@@ -179,6 +181,24 @@ def test_a_line_that_is_sent_again_keeps_its_day(rig, daybook, log, seed):
     rig.ship_once(collector.url, log)
     assert_stored(daybook, lines)
     assert_counts_agree(daybook)
+
+
+def test_a_decision_is_added_to_the_journal_and_holds_after_a_kill(rig, daybook, log):
+    """Among the lines that come after the kill, the far one would go to its own day."""
+    collector, first = rig.serve(), append(log, *numbered(0, 400))
+    with relay(collector.url, acknowledges=1, stores_all=True) as url:
+        shipper = rig.ship(url, log)
+        await_stored(daybook, first)
+        second = numbered(400, 5) + numbered(405, 1, number=-50) + numbered(406, 5)
+        append(log, b"".join(second))
+        wait_until(lambda: "answers 503" in shipper.said())
+        shipper.kill()
+    [journal] = rig.folder.glob("state/*.journal")
+    assert b'"until":%d,' % log.stat().st_size in journal.read_bytes()
+    third = append(log, *numbered(500, 400, number=-50))
+    rig.ship_once(collector.url, log)
+    assert_stored(daybook, first + second + third)
+    assert stored_by_day(daybook)[DAY] == Counter(first + second)
 
 
 def test_the_state_of_the_first_release_stores_nothing_twice(rig, daybook, log):
