@@ -16,6 +16,9 @@
 #define RETRY_SECONDS 1
 #define BURST_BYTES MIB
 enum { WAIT_MS = 100, MESSAGES_AT_ONCE = 1024 };
+enum { MESSAGE_OVERHEAD = 256 }; /* about what librdkafka holds for one, beside its text */
+#define BY_OWN_OFFSETS                                                                             \
+    "enable.partition.eof", "true", "auto.offset.reset", "earliest", "auto.commit.enable", "false"
 
 /* One partition of a topic. */
 typedef struct {
@@ -74,31 +77,40 @@ static bool read_positions(Consumer *consumer, cJSON **positions, Error *err) {
     return ok && memory_check(err);
 }
 
-static bool connect_to_topics(const Consumer *consumer, Kafka *kafka, Error *err) {
-    static const char *const defaults[] = {"queued.min.messages",
-                                           "1000000",
-                                           "queued.max.messages.kbytes",
-                                           "8000",
-                                           "fetch.max.bytes",
-                                           "2000000",
-                                           "fetch.wait.max.ms",
-                                           "100",
-                                           NULL};
-    /* message.max.bytes is for producers, but librdkafka wants fetch.max.bytes to be above it. */
-    static const char *const fixed[] = {"enable.partition.eof",
-                                        "true",
-                                        "auto.offset.reset",
-                                        "earliest",
-                                        "auto.commit.enable",
-                                        "false",
-                                        "message.max.bytes",
-                                        "1000",
-                                        NULL};
+/* `defaults` and `fixed` are as for kafka_connect. */
+static bool connect_to_topics(const Consumer *consumer, Kafka *kafka, const char *const *defaults,
+                              const char *const *fixed, Error *err) {
     const ConsumeRequest *request = consumer->request;
     for (size_t i = 0; i < request->url_count; i++)
         if (!kafka_add_urls(kafka, request->source, request->urls[i], err)) return false;
     return kafka_connect(kafka, RD_KAFKA_CONSUMER, rd_kafka_conf_new(), defaults,
                          consumer->warehouse->settings, fixed, err);
+}
+
+/* All partitions share one queue, and nothing is fetched while that is at either of its limits. */
+static bool connect_to_read(Consumer *consumer, Error *err) {
+    static const char *const defaults[] = {"queued.min.messages",
+                                           "20000",
+                                           "queued.max.messages.kbytes",
+                                           "4000",
+                                           "fetch.max.bytes",
+                                           "1000000",
+                                           "fetch.wait.max.ms",
+                                           "100",
+                                           NULL};
+    static const char *const fixed[] = {BY_OWN_OFFSETS, NULL};
+    return connect_to_topics(consumer, &consumer->kafka, defaults, fixed, err);
+}
+
+/* Each partition has its own queue, and only its first message is wanted. A broker sends the batch
+ * with that message even if it is over the limit. librdkafka's own markers count as queued
+ * messages, so room for only one would stall it. */
+static bool connect_to_check(const Consumer *consumer, Kafka *kafka, Error *err) {
+    static const char *const defaults[] = {NULL};
+    static const char *const fixed[] = {
+        BY_OWN_OFFSETS, "queued.min.messages", "10", "fetch.max.bytes",
+        "100000",       "fetch.wait.max.ms",   "1",  NULL};
+    return connect_to_topics(consumer, kafka, defaults, fixed, err);
 }
 
 static PartitionReader *find_reader(const Consumer *consumer, const rd_kafka_topic_t *topic,
@@ -177,7 +189,7 @@ static bool check_fingerprints(Consumer *consumer, Error *err) {
         if (reader->fingerprint.next)
             BUF_PUSH(&checks, FingerprintCheck, reader->topic_index, reader->number,
                      reader->fingerprint, FINGERPRINT_NO_ANSWER);
-    const bool ok = memory_check(err) && (!checks.len || connect_to_topics(consumer, &kafka, err));
+    const bool ok = memory_check(err) && (!checks.len || connect_to_check(consumer, &kafka, err));
     if (ok && checks.len) {
         FingerprintCheck *check = BUF_ITEMS(&checks, FingerprintCheck);
         fingerprints_check(&kafka, check, BUF_COUNT(&checks, FingerprintCheck));
@@ -279,7 +291,7 @@ static bool take_messages(Consumer *consumer, Error *err) {
                              messages[i + 1]->rkt != message->rkt ||
                              messages[i + 1]->partition != message->partition;
         ok = ok && (!reader || take_message(consumer, reader, message, is_last, err));
-        consumer->taken_bytes += message->len;
+        consumer->taken_bytes += message->len + MESSAGE_OVERHEAD;
         rd_kafka_message_destroy(messages[i]);
     }
     return ok && kafka_check_access(&consumer->kafka, err) && memory_check(err);
@@ -368,7 +380,7 @@ static bool connect_and_read(Consumer *consumer, Error *err) {
     bool ok = false;
     const Warehouse *warehouse = consumer->warehouse;
     const PartitionReader *reader;
-    TRY(connect_to_topics(consumer, &consumer->kafka, err));
+    TRY(connect_to_read(consumer, err));
     TRY(line_days_open(&consumer->messages.days, consumer->request->source, warehouse->settings,
                        &warehouse->zone, err));
     consumer->queue = rd_kafka_queue_new(consumer->kafka.client);

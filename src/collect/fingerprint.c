@@ -1,6 +1,6 @@
 #include "collect/fingerprint.h"
 
-enum { PATIENCE_MS = 5000 };
+enum { PATIENCE_MS = 5000, AT_ONCE = 4 };
 
 Fingerprint fingerprint_of(const rd_kafka_message_t *message) {
     const int64_t time = rd_kafka_message_timestamp(message, NULL);
@@ -51,28 +51,33 @@ static bool knows_topics(Kafka *kafka) {
     return true;
 }
 
-/* A few partitions at a time, as each fetches far more than its one message. */
+/* A few partitions at a time, as each fetches far more than its one message. The rest goes with the
+ * queue: a partition's own queue would keep it for as long as the client lives. */
 static bool check_some(Kafka *kafka, FingerprintCheck *checks, size_t count) {
+    rd_kafka_queue_t *queues[AT_ONCE];
     bool has_answers = true;
-    for (const FingerprintCheck *check = checks; check < checks + count; check++)
-        rd_kafka_consume_start(kafka_topic(kafka, check->topic)->handle, check->partition,
-                               (int64_t)check->fingerprint.next - 1);
-    for (FingerprintCheck *check = checks; check < checks + count; check++) {
-        rd_kafka_topic_t *topic = kafka_topic(kafka, check->topic)->handle;
+    for (size_t i = 0; i < count; i++) {
+        queues[i] = rd_kafka_queue_new(kafka->client);
+        rd_kafka_consume_start_queue(kafka_topic(kafka, checks[i].topic)->handle,
+                                     checks[i].partition, (int64_t)checks[i].fingerprint.next - 1,
+                                     queues[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        FingerprintCheck *check = &checks[i];
         rd_kafka_message_t *first =
-            has_answers ? rd_kafka_consume(topic, check->partition, PATIENCE_MS) : NULL;
+            has_answers ? rd_kafka_consume_queue(queues[i], PATIENCE_MS) : NULL;
+        rd_kafka_consume_stop(kafka_topic(kafka, check->topic)->handle, check->partition);
         if (first) {
             check->state = judge(kafka, check, first);
             rd_kafka_message_destroy(first);
         }
+        rd_kafka_queue_destroy(queues[i]);
         has_answers = check->state != FINGERPRINT_NO_ANSWER;
-        rd_kafka_consume_stop(topic, check->partition);
     }
     return has_answers;
 }
 
 void fingerprints_check(Kafka *kafka, FingerprintCheck *checks, size_t count) {
-    enum { AT_ONCE = 16 };
     bool has_answers = knows_topics(kafka);
     for (size_t at = 0; has_answers && at < count; at += AT_ONCE)
         has_answers = check_some(kafka, checks + at, min_size(count - at, AT_ONCE));

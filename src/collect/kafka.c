@@ -15,6 +15,7 @@
 #define FIRST_WITH_SOUND_SCRAM 0x02060100
 /* One broker that is being restarted may refuse a client that the others know. */
 enum { METADATA_MS = 2000, MOST_REFUSALS = 3 };
+enum { LEAST_MESSAGE_LIMIT = 1000, USUAL_MESSAGE_LIMIT = 1000000 }; /* librdkafka's */
 
 static void add_topic(Kafka *kafka, Str name) {
     for (size_t i = 0; i < kafka_topic_count(kafka); i++)
@@ -181,6 +182,20 @@ const char *kafka_remedy(rd_kafka_resp_err_t failure) {
     }
 }
 
+size_t kafka_setting(const rd_kafka_conf_t *conf, const char *name) {
+    char text[32] = "";
+    rd_kafka_conf_get(conf, name, text, &(size_t){sizeof text});
+    return strtoul(text, NULL, 10);
+}
+
+/* message.max.bytes is for producers, but librdkafka refuses a consumer's if it is above
+ * fetch.max.bytes. It also starts no larger a buffer for a batch's text, so a small one is slow. */
+static bool fit_messages_to_fetches(rd_kafka_conf_t *conf, Error *err) {
+    const size_t bytes = min_size(kafka_setting(conf, "fetch.max.bytes"), USUAL_MESSAGE_LIMIT);
+    return set(conf, "message.max.bytes",
+               path_format("%zu", max_size(bytes, LEAST_MESSAGE_LIMIT)).text, false, err);
+}
+
 bool kafka_connect(Kafka *kafka, rd_kafka_type_t type, rd_kafka_conf_t *conf,
                    const char *const *defaults, const Settings *settings, const char *const *fixed,
                    Error *err) {
@@ -198,8 +213,9 @@ bool kafka_connect(Kafka *kafka, rd_kafka_type_t type, rd_kafka_conf_t *conf,
     char reason[512];
     rd_kafka_conf_set_opaque(conf, kafka);
     rd_kafka_conf_set_error_cb(conf, on_error);
-    const bool is_set = set_all(conf, common, err) && set_all(conf, defaults, err) &&
-                        set_users_own(conf, settings, err) && set_all(conf, fixed, err);
+    bool is_set = set_all(conf, common, err) && set_all(conf, defaults, err) &&
+                  set_users_own(conf, settings, err) && set_all(conf, fixed, err);
+    if (is_set && type == RD_KAFKA_CONSUMER) is_set = fit_messages_to_fetches(conf, err);
     if (is_set) kafka->client = rd_kafka_new(type, conf, reason, sizeof reason);
     if (is_set && !kafka->client)
         error_set(err, ERROR_FAILED, "Check the kafka.* settings.", "Kafka: %s", reason);

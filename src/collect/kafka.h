@@ -48,6 +48,8 @@ MUST_USE bool kafka_add_urls(Kafka *kafka, const LogSource *source, const char *
 MUST_USE bool kafka_connect(Kafka *kafka, rd_kafka_type_t type, rd_kafka_conf_t *conf,
                             const char *const *defaults, const Settings *settings,
                             const char *const *fixed, Error *err);
+/* The value of one of librdkafka's settings that is a number. */
+size_t kafka_setting(const rd_kafka_conf_t *conf, const char *name);
 /* Waits a few seconds at most. Unless it fails, destroy `*metadata`; `*cluster` is then the
  * cluster's id, or "". */
 rd_kafka_resp_err_t kafka_describe(Kafka *kafka, const Topic *topic,

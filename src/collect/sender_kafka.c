@@ -10,6 +10,7 @@
 #include <stdlib.h>
 
 #define PAUSE_SECONDS 1
+enum { MESSAGES_AT_ONCE = 256 };
 
 typedef struct {
     Kafka kafka; /* first, since it is what librdkafka's callbacks are given */
@@ -33,6 +34,11 @@ typedef struct {
     rd_kafka_resp_err_t failure;
     double not_before;
     Buf key;
+
+    /* Messages that librdkafka has yet to be given. */
+    Buf gathered;      /* rd_kafka_message_t */
+    Buf gathered_keys; /* end to end */
+    size_t gathered_topic;
 } Producer;
 
 static Producer *producer_of(Sender *sender) {
@@ -71,22 +77,41 @@ static void on_delivery(rd_kafka_t *client, const rd_kafka_message_t *message, v
     kafka_note_answer(&producer->kafka);
 }
 
-/* The key ends in `number`. The line is not copied. */
+/* One call for many messages takes librdkafka's locks, and reads its clocks, once. */
+static void hand_over(Producer *producer) {
+    rd_kafka_message_t *messages = BUF_ITEMS(&producer->gathered, rd_kafka_message_t);
+    const size_t count = BUF_COUNT(&producer->gathered, rd_kafka_message_t);
+    char *key = producer->gathered_keys.data;
+    producer->gathered.len = producer->gathered_keys.len = 0;
+    if (!count || !memory_check(&(Error){0})) return;
+    for (size_t i = 0; i < count; i++) {
+        messages[i].key = key;
+        key += messages[i].key_len;
+    }
+    rd_kafka_topic_t *topic = kafka_topic(&producer->kafka, producer->gathered_topic)->handle;
+    producer->outstanding +=
+        (size_t)rd_kafka_produce_batch(topic, RD_KAFKA_PARTITION_UA, 0, messages, (int)count);
+    for (size_t i = 0; i < count && !producer->failure; i++) producer->failure = messages[i].err;
+}
+
+/* The key ends in `number`. The line is not copied. Follow the last with hand_over. */
 static void produce(Producer *producer, size_t topic, uint64_t number, Str line) {
     Buf *key = &producer->key, *is_delivered = &producer->is_delivered;
+    if (topic != producer->gathered_topic ||
+        BUF_COUNT(&producer->gathered, rd_kafka_message_t) == MESSAGES_AT_ONCE)
+        hand_over(producer);
     const uintptr_t index = producer->next_message++;
     if (index == BUF_COUNT(is_delivered, bool)) BUF_PUSH(is_delivered, bool, false);
     char *end = buf_reserve(key, sizeof(NumberText));
     if (!end || producer->failure || index >= BUF_COUNT(is_delivered, bool) ||
         BUF_ITEMS(is_delivered, bool)[index])
         return;
-    if (rd_kafka_produce(kafka_topic(&producer->kafka, topic)->handle, RD_KAFKA_PARTITION_UA, 0,
-                         (void *)line.ptr, line.len, key->data,
-                         (size_t)(format_integer(end, (int64_t)number) - key->data),
-                         (void *)index) == 0) /* NOLINT(performance-no-int-to-ptr) */
-        producer->outstanding++;
-    else
-        producer->failure = rd_kafka_last_error();
+    const Str whole_key = str_between(key->data, format_integer(end, (int64_t)number));
+    producer->gathered_topic = topic;
+    buf_append_str(&producer->gathered_keys, whole_key);
+    BUF_PUSH(&producer->gathered, rd_kafka_message_t, .payload = (void *)line.ptr, .len = line.len,
+             .key_len = whole_key.len,
+             ._private = (void *)index); /* NOLINT(performance-no-int-to-ptr) */
 }
 
 static void start_key(Producer *producer, Packet packet) {
@@ -123,23 +148,28 @@ static void produce_run(Producer *producer, const LineRun *run) {
         produce(producer, topic, run->offset + (uint64_t)(line.ptr - run->text.ptr), line);
 }
 
+static void produce_lines(Producer *producer) {
+    const Buf *runs = &producer->chunk->runs;
+    const LineRun *first = BUF_ITEMS(runs, LineRun);
+    for (const LineRun *at = first; at < first + BUF_COUNT(runs, LineRun); at++) {
+        if (at == first || at->day != at[-1].day) start_key_of_lines(producer, at->day);
+        produce_run(producer, at);
+    }
+}
+
 static void start_delivery(Producer *producer) {
-    const LogChunk *chunk = producer->chunk;
     producer->failure = RD_KAFKA_RESP_ERR_NO_ERROR;
     producer->not_before = 0;
     producer->next_message = producer->longest_too_large = 0;
     producer->turn = producer->next_turn++;
-    if (!chunk) {
+    if (producer->chunk) {
+        produce_headers(producer);
+        produce_lines(producer);
+    } else {
         start_key(producer, producer->count);
         produce(producer, producer->other_topic, producer->count.count, STR(""));
-        return;
     }
-    produce_headers(producer);
-    const LineRun *first = BUF_ITEMS(&chunk->runs, LineRun);
-    for (const LineRun *at = first; at < first + BUF_COUNT(&chunk->runs, LineRun); at++) {
-        if (at == first || at->day != at[-1].day) start_key_of_lines(producer, at->day);
-        produce_run(producer, at);
-    }
+    hand_over(producer);
 }
 
 static bool add_chunk(Sender *sender, const LogChunk *chunk) {
@@ -214,10 +244,7 @@ static bool connect_producer(Producer *producer, Error *err) {
 }
 
 static size_t batch_size(const Producer *producer) {
-    char text[32] = "";
-    rd_kafka_conf_get(rd_kafka_conf(producer->kafka.client), "batch.size", text,
-                      &(size_t){sizeof text});
-    return strtoul(text, NULL, 10);
+    return kafka_setting(rd_kafka_conf(producer->kafka.client), "batch.size");
 }
 
 static bool send_in_smaller_batches(Producer *producer, Error *err) {
@@ -263,6 +290,8 @@ static void close_producer(Sender *sender) {
         rd_kafka_purge(producer->kafka.client, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
     kafka_close(&producer->kafka);
     buf_free(&producer->key);
+    buf_free(&producer->gathered);
+    buf_free(&producer->gathered_keys);
     buf_free(&producer->is_delivered);
     buf_free(&producer->rules);
     free(producer);

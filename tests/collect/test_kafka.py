@@ -17,6 +17,7 @@ from collect_tools import (
     today,
     unfinished,
 )
+from harness import PRINT_PEAK
 from kafka_broker import PASSWORD, Broker
 from reference_check import DAY, day, noon
 
@@ -107,6 +108,24 @@ def test_a_line_that_kafka_will_not_take_stops_the_shipper_and_is_not_lost(rig, 
     assert "max.message.bytes" in said and str(log) in said
     rig.ship_once(topic, log)
     assert kafka.do("show", "app") == lines
+
+
+@pytest.mark.unsanitized
+def test_a_consumers_memory_does_not_follow_the_partitions(rig, daybook):
+    """Each file is one batch of about 1 MB, in a partition of its own."""
+    peaks = []
+    with Kafka("few", "many", brokers=1, partitions=100) as kafka:
+        for topic, files in ("few", 10), ("many", 100):
+            for number in range(files):
+                noise = random.Random(number).randbytes(500).hex()
+                append(rig.folder / topic / f"{number}.log",
+                       *[f"{topic} {number} {noise}{'x' * 3000}\n".encode()] * 240)
+            rig.ship_once(f"{kafka.url}/{topic}", rig.folder / topic)
+            said = daybook.run("consume", "app", f"{kafka.url}/{topic}", "--once", "--set",
+                               "kafka.fetch.max.bytes=50000", launcher=PRINT_PEAK)
+            assert f"{files * 240:,} lines" in said.stderr
+            peaks.append(int(said.stdout.split()[-1]) >> 10)
+    assert peaks[1] < peaks[0] + 40
 
 
 def test_settings_pass_through_and_secrets_stay_out_of_sight(daybook):
