@@ -225,7 +225,12 @@ def bounded(bench: Bench) -> Outcome:
     """Four times the lines under --memory 256M, 40% from one device, against a tenth of that"""
     def job(lines: int, name: str, *options: object) -> Job:
         data = bench.inputs.generated(lines, "--heavy", 0.4)
-        return bench.daybook.main_job(data, *RANKS, *options, name=name)
+        made = bench.daybook.main_job(data, *RANKS, *options, name=name)
+        # A system may drop idle pages with memory to spare, and this input takes long enough to
+        # make and to read for that. Pages that have been read only once are the first to go.
+        for log in [*data.logs.iterdir()] * 2:
+            made.setup.append(["dd", f"if={log}", "of=/dev/null", "bs=1M"])
+        return made
 
     lines, budget = 4 * bench.events, ("--memory", f"{BUDGET_MB}M")
     idle = run_untimed(job(1, "idle", "--dry-run")).largest_process
