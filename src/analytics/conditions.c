@@ -1,5 +1,6 @@
 #include "analytics/conditions.h"
 
+#include "base/quoted.h"
 #include "sql/tokens.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "app/placeholders.h"
 
-#include <strings.h>
+#include "base/caseless.h"
 
 /* From a 32-bit id to a SHA-256. With fewer, it may be the first of some ids padded to one width.
  */
@@ -48,7 +48,7 @@ bool placeholders_match(const Placeholders *placeholders, Str id) {
     if (!(placeholders->lengths_by_end[last] >> id.len % 64 & 1)) return false;
     for (Str rest = placeholders->list, name; str_split(&rest, ',', &name);) {
         name = str_trim(name);
-        if (name.len == id.len && strncasecmp(name.ptr, id.ptr, id.len) == 0) return true;
+        if (caseless_equal(name, id)) return true;
     }
     return false;
 }

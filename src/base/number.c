@@ -1,11 +1,11 @@
 #include "base/number.h"
 
 #include "base/buf.h"
+#include "base/caseless.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 
 enum { MOST_DIGITS = 19 };
 
@@ -126,9 +126,7 @@ static bool parse_quantity(Str text, const Unit *units, size_t unit_count, int64
     if (!parse_double((Str){text.ptr, len}, &amount)) return false;
     Str name = str_trim((Str){text.ptr + len, text.len - len});
     for (size_t i = 0; i < unit_count; i++) {
-        if (strlen(units[i].name) != name.len ||
-            strncasecmp(units[i].name, name.ptr, name.len) != 0)
-            continue;
+        if (!caseless_equal(name, str_of(units[i].name))) continue;
         if (amount * units[i].factor > 4e18) return false;
         *out = llround(amount * units[i].factor);
         return true;

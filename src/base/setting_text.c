@@ -1,5 +1,6 @@
 #include "base/setting_text.h"
 
+#include "base/quoted.h"
 #include "base/utf8.h"
 
 #define WIDE_SPACE "\u3000"
@@ -93,14 +94,8 @@ void setting_text_write(Buf *out, const char *value) {
     const bool is_plain = setting_text_read(str_of(value), &read, &(Error){0}) &&
                           str_equal(buf_str(&read), str_of(value));
     buf_free(&read);
-    if (is_plain) {
+    if (is_plain)
         buf_append_str(out, str_of(value));
-        return;
-    }
-    buf_append_char(out, '"');
-    for (; *value; value++) {
-        if (*value == '"') buf_append_char(out, '"');
-        buf_append_char(out, *value);
-    }
-    buf_append_char(out, '"');
+    else
+        append_quoted(out, str_of(value), '"');
 }

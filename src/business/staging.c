@@ -1,9 +1,8 @@
 #include "business/staging.h"
 
+#include "base/caseless.h"
 #include "business/values.h"
 #include "comm/comm.h"
-
-#include <strings.h>
 
 static StagedTable *staged_table(const BusinessSync *sync, size_t table) {
     return &sync->staging->tables[table - sync->rules.count];
@@ -13,9 +12,6 @@ static size_t width_of(const StagedTable *table) {
 }
 static SourceColumn *columns_of(const StagedTable *table) {
     return BUF_ITEMS(&table->columns, SourceColumn);
-}
-static bool same_but_for_case(Str a, const char *b) {
-    return a.len == strlen(b) && strncasecmp(a.ptr, b, a.len) == 0;
 }
 
 bool staging_require(BusinessSync *sync, const char *name, StagedTable **table, Error *err) {
@@ -40,7 +36,8 @@ static bool is_taken_from(const TableRule *rule, const StagedTable *table) {
 
 static bool is_needed(const Rules *rules, const StagedTable *table, Str column) {
     for (size_t i = 0; i < BUF_COUNT(&table->mentioned, const char *); i++)
-        if (same_but_for_case(column, BUF_ITEMS(&table->mentioned, const char *)[i])) return true;
+        if (caseless_equal(column, str_of(BUF_ITEMS(&table->mentioned, const char *)[i])))
+            return true;
     for (const TableRule *rule = rules->tables; rule < rules->tables + rules->count; rule++)
         for (size_t i = 0; is_taken_from(rule, table) && i < rule->schema.column_count; i++)
             if (name_is_among(column, rule->wanted[i].names)) return true;
@@ -53,7 +50,7 @@ static bool place_column(BusinessSync *sync, StagedTable *table, SourceHeader he
     Buf *positions = &sync->staging->positions;
     size_t i = 0;
     if (!name.len) return true;
-    while (i < width_of(table) && !same_but_for_case(name, columns_of(table)[i].name)) i++;
+    while (i < width_of(table) && !caseless_equal(name, str_of(columns_of(table)[i].name))) i++;
     if (i == width_of(table)) {
         BUF_PUSH(&table->columns, SourceColumn, arena_copy(&sync->arena, name).ptr,
                  .is_read = is_needed(&sync->rules, table, name));
@@ -86,7 +83,7 @@ bool staging_start(TableArrival *arrival, BusinessSync *sync, size_t number, siz
     Staging *staging = sync->staging;
     StagedTable *table = staged_table(sync, number);
     *arrival = (TableArrival){sync, number, .file = file};
-    if (header.name.ptr && table->spelling && !same_but_for_case(header.name, table->spelling))
+    if (header.name.ptr && table->spelling && !caseless_equal(header.name, str_of(table->spelling)))
         return FAIL(err, "Rename the one that is not meant.",
                     "the tables %s and %.*s could both be %s", table->spelling,
                     STR_ARG(header.name), table->name);
@@ -114,7 +111,7 @@ bool staging_reads(const TableArrival *arrival, size_t position) {
 
 bool staging_check_schema(const BusinessSync *sync, size_t number, Str schema, Error *err) {
     const StagedTable *table = staged_table(sync, number);
-    return !table->schema || !schema.ptr || same_but_for_case(schema, table->schema) ||
+    return !table->schema || !schema.ptr || caseless_equal(schema, str_of(table->schema)) ||
            FAIL(err, "Name the shop's schema, by adding ?options=-csearch_path%3DNAME to the URL.",
                 "a mapping reads %s.%s, but the search path leads to %.*s.%s", table->schema,
                 table->name, STR_ARG(schema), table->name);

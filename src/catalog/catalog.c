@@ -1,6 +1,7 @@
 #include "catalog/catalog.h"
 
 #include "base/buf.h"
+#include "base/caseless.h"
 #include "catalog/business_tables.h"
 #include "catalog/snapshots.h"
 #include "geo/area_table.h"
@@ -19,7 +20,7 @@ int catalog_layer(Str name) {
     Str layer = STR_NULL;
     str_split(&name, '.', &layer);
     for (int i = 0; i < (int)COUNT_OF(layers); i++)
-        if (layer.len == 3 && strncasecmp(layer.ptr, layers[i], 3) == 0) return i;
+        if (caseless_equal(layer, str_of(layers[i]))) return i;
     return NO_LAYER;
 }
 
@@ -55,11 +56,8 @@ bool catalog_declares(const Schema *table) {
 void catalog_close(void) { buf_free(&tables); }
 
 const Schema *catalog_get(Str name) {
-    for (size_t i = 0, count = catalog_count(); i < count; i++) {
-        const char *full = catalog_at(i)->name;
-        if (strlen(full) == name.len && strncasecmp(full, name.ptr, name.len) == 0)
-            return catalog_at(i);
-    }
+    for (size_t i = 0, count = catalog_count(); i < count; i++)
+        if (caseless_equal(name, str_of(catalog_at(i)->name))) return catalog_at(i);
     return NULL;
 }
 

@@ -1,12 +1,12 @@
 #include "cli/shell_names.h"
 
+#include "base/caseless.h"
 #include "base/dict.h"
 #include "rows/selection.h"
 #include "sql/tokens.h"
 
 #include <ctype.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #define TEMPORARY "FROM duckdb_columns() WHERE database_name = 'temp' AND NOT internal"
 #define TEMPORARY_TABLES "SELECT DISTINCT table_name " TEMPORARY " ORDER BY 1"
@@ -25,12 +25,8 @@ typedef struct {
     Dict found;
 } CompletionSearch;
 
-static bool starts_like(Str name, Str typed) {
-    return name.len >= typed.len && strncasecmp(name.ptr, typed.ptr, typed.len) == 0;
-}
-
 static void offer(CompletionSearch *search, Str name) {
-    if (!starts_like(name, search->typed)) return;
+    if (!caseless_starts_with(name, search->typed)) return;
     Buf word = {0};
     buf_append_str(&word, search->qualifier);
     buf_append_str(&word, name);
@@ -43,7 +39,7 @@ static Str short_name(const Schema *table) { return str_of(strchr(table->name, '
 static bool is_named(Str statement, Str table) {
     for (Token token; (token = token_next(&statement)).kind != TOKEN_END;)
         if (token.kind == TOKEN_NAME && token.inner.len == table.len &&
-            starts_like(token.inner, table))
+            caseless_starts_with(token.inner, table))
             return true;
     return false;
 }
@@ -74,7 +70,7 @@ static void offer_tables(CompletionSearch *search) {
     offer_listed(search, TEMPORARY_TABLES, false);
     if (search->found.count) return;
     for (size_t i = 0; i < catalog_count(); i++)
-        if (starts_like(short_name(catalog_at(i)), search->typed))
+        if (caseless_starts_with(short_name(catalog_at(i)), search->typed))
             dict_add(&search->found, str_of(catalog_at(i)->name));
 }
 

@@ -16,7 +16,7 @@ Medium medium_named(Str name) {
                                 (has_word(name, "paid") && !has_word(name, "unpaid"))};
     for (size_t i = 0; i < COUNT_OF(settled); i++)
         if (word_is_among(name, settled[i].mediums)) medium.channel = settled[i].channel;
-    if (has_word(name, "social") || same_word(name, STR("sm")))
+    if (has_word(name, "social") || caseless_equal(name, STR("sm")))
         medium.kind = SITE_SOCIAL;
     else if (has_word(name, "video"))
         medium.kind = SITE_VIDEO;

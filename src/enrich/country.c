@@ -43,7 +43,7 @@ static Str key_of(Str name, char key[LONGEST_NAME + PADDING]) {
         const char *start = at;
         while (at < end && (*at & 0x80 || isalnum((unsigned char)*at))) at++;
         Str word = str_between(start, at);
-        if (same_word(word, STR("saint"))) word = STR("st");
+        if (caseless_equal(word, STR("saint"))) word = STR("st");
         if (!word_is_among(word, "and,the")) len += lower_into(key + len, word).len;
     }
     return (Str){key, len};

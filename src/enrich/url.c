@@ -54,7 +54,7 @@ static bool looks_like_host(Str text) {
     for (size_t i = 0; i < host.len; i++)
         if (!isalnum((unsigned char)host.ptr[i]) && host.ptr[i] != '.' && host.ptr[i] != '-')
             return false;
-    return same_word(host, STR("localhost")) ||
+    return caseless_equal(host, STR("localhost")) ||
            (ending.len + 1 < host.len && !url_path_is_static(host) &&
             !word_is_among(ending, "html,htm,php,asp,aspx,jsp"));
 }
@@ -114,7 +114,7 @@ static Str decode(Str text, bool is_path, Arena *arena) {
 
 static void read_parameter(UrlPage *page, Str name, Str value, Arena *arena) {
     for (size_t i = 0; i < UTM_COUNT; i++)
-        if (!page->utm[i].ptr && same_word(name, str_of(utm_parameters[i]))) {
+        if (!page->utm[i].ptr && caseless_equal(name, str_of(utm_parameters[i]))) {
             const Str tag = str_trim(decode(value, false, arena));
             if (tag.len) page->utm[i] = tag;
             return;
@@ -123,7 +123,7 @@ static void read_parameter(UrlPage *page, Str name, Str value, Arena *arena) {
         page->click_type ? page->click_type : click_types + COUNT_OF(click_types);
     for (const ClickType *type = click_types; type < end; type++)
         if (tolower((unsigned char)*name.ptr) == *type->parameter &&
-            same_word(name, str_of(type->parameter))) {
+            caseless_equal(name, str_of(type->parameter))) {
             page->click_type = type;
             page->click_id = decode(value, false, arena);
         }

@@ -5,7 +5,7 @@
 bool word_is_among(Str word, const char *list) {
     for (const char *at = list, *end; word.len; at = end + 1) {
         for (end = at; *end && *end != ',';) end++;
-        if (!((*at ^ *word.ptr) & ~0x20) && same_word(word, str_between(at, end))) return true;
+        if (!((*at ^ *word.ptr) & ~0x20) && caseless_equal(word, str_between(at, end))) return true;
         if (!*end) break;
     }
     return false;
@@ -14,7 +14,7 @@ bool word_is_among(Str word, const char *list) {
 bool has_word(Str text, const char *word) {
     const Str wanted = str_of(word);
     for (size_t at = 0; at + wanted.len <= text.len; at++)
-        if (same_word((Str){text.ptr + at, wanted.len}, wanted)) return true;
+        if (caseless_equal((Str){text.ptr + at, wanted.len}, wanted)) return true;
     return false;
 }
 

@@ -2,12 +2,8 @@
 #ifndef DAYBOOK_WORDS_H
 #define DAYBOOK_WORDS_H
 #include "base/arena.h"
+#include "base/caseless.h"
 
-#include <strings.h>
-
-static inline bool same_word(Str a, Str b) {
-    return a.len == b.len && (!a.len || strncasecmp(a.ptr, b.ptr, a.len) == 0);
-}
 /* `list` is separated by commas. */
 bool word_is_among(Str word, const char *list);
 bool has_word(Str text, const char *word);

@@ -1,5 +1,6 @@
 #include "input/mysql.h"
 
+#include "base/quoted.h"
 #include "base/stop.h"
 
 #include <errmsg.h>
@@ -163,14 +164,7 @@ bool database_run(Database *db, Str sql, Error *err) {
     return database_select(db, sql, NULL, NULL, err);
 }
 
-void database_quote_name(Buf *sql, Str name) {
-    buf_append_char(sql, '`');
-    for (size_t i = 0; i < name.len; i++) {
-        if (name.ptr[i] == '`') buf_append_char(sql, '`');
-        buf_append_char(sql, name.ptr[i]);
-    }
-    buf_append_char(sql, '`');
-}
+void database_quote_name(Buf *sql, Str name) { append_quoted(sql, name, '`'); }
 
 void database_quote_text(Buf *sql, Str text) {
     buf_append_str(sql, STR("_utf8mb4 X'"));

@@ -1,11 +1,12 @@
 #include "input/mysql_url.h"
 
+#include "base/caseless.h"
+#include "base/choice.h"
 #include "base/utf8.h"
 #include "input/server_timeout.h"
 
 #include <curl/curl.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #define FORM "Write mysql://user@host:port/database, with %40 for an @ in a name, and so on."
 enum { DEFAULT_PORT = 3306 };
@@ -14,9 +15,7 @@ enum { DEFAULT_PORT = 3306 };
 static const char *after_scheme(const char *text) {
     static const char *const SCHEMES[] = {"mysql://", "mariadb://", "jdbc:mysql://",
                                           "jdbc:mariadb://"};
-    for (size_t i = 0; i < COUNT_OF(SCHEMES); i++)
-        if (!strncasecmp(text, SCHEMES[i], strlen(SCHEMES[i]))) return text + strlen(SCHEMES[i]);
-    return NULL;
+    return caseless_after(text, SCHEMES, COUNT_OF(SCHEMES));
 }
 
 bool is_mysql_url(const char *text) { return after_scheme(text) != NULL; }
@@ -46,9 +45,9 @@ static bool is_yes(Str value) {
 static TlsMode tls_mode_named(Str name) {
     static const char *const NAMES[] = {"disabled", "preferred", "required", "verify_ca",
                                         "verify_identity"};
-    for (size_t i = 0; i < COUNT_OF(NAMES); i++)
-        if (is_named(name, NAMES[i])) return (TlsMode)(TLS_DISABLED + i);
-    return TLS_UNSET;
+    size_t index;
+    if (!choice_find(CHOICES_OF(NAMES), name, &index)) return TLS_UNSET;
+    return (TlsMode)(TLS_DISABLED + index);
 }
 
 static bool unescape(Str text, Path *out, Error *err) {

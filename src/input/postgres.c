@@ -1,10 +1,11 @@
 #include "input/postgres.h"
 
+#include "base/caseless.h"
+#include "base/quoted.h"
 #include "base/stop.h"
 #include "input/server_timeout.h"
 
 #include <poll.h>
-#include <strings.h>
 
 #define FORM "Write postgresql://user@host:port/database, with %40 for an @ in a name, and so on."
 #define PASSWORD_PLACES "$PGPASSWORD or ~/.pgpass"
@@ -13,9 +14,7 @@
 /* What follows the "://", or NULL. */
 static const char *after_scheme(const char *text) {
     static const char *const SCHEMES[] = {"postgresql://", "postgres://", "jdbc:postgresql://"};
-    for (size_t i = 0; i < COUNT_OF(SCHEMES); i++)
-        if (!strncasecmp(text, SCHEMES[i], strlen(SCHEMES[i]))) return text + strlen(SCHEMES[i]);
-    return NULL;
+    return caseless_after(text, SCHEMES, COUNT_OF(SCHEMES));
 }
 
 bool is_postgres_url(const char *text) { return after_scheme(text) != NULL; }
@@ -194,14 +193,7 @@ bool postgres_copy(Postgres *db, const char *select, CopyVisitor *visit, void *c
     return false;
 }
 
-void postgres_quote_name(Buf *sql, Str name) {
-    buf_append_char(sql, '"');
-    for (size_t i = 0; i < name.len; i++) {
-        if (name.ptr[i] == '"') buf_append_char(sql, '"');
-        buf_append_char(sql, name.ptr[i]);
-    }
-    buf_append_char(sql, '"');
-}
+void postgres_quote_name(Buf *sql, Str name) { append_quoted(sql, name, '"'); }
 
 void postgres_quote_text(Buf *sql, Str text) {
     buf_append_str(sql, STR("convert_from(decode('"));

@@ -1,8 +1,7 @@
 #include "job/aggregates.h"
 
+#include "base/caseless.h"
 #include "base/str.h"
-
-#include <strings.h>
 
 static const char *const names[] = {
     [AGGREGATE_ADDITIVE] = "bit_xor count count_if count_star countif fsum histogram "
@@ -24,9 +23,9 @@ static const char *const names[] = {
 };
 
 AggregateKind aggregate_kind(const char *function) {
-    const size_t len = strlen(function);
-    for (AggregateKind kind = AGGREGATE_ADDITIVE; len && kind <= AGGREGATE_OF_ALL; kind++)
+    const Str wanted = str_of(function);
+    for (AggregateKind kind = AGGREGATE_ADDITIVE; wanted.len && kind <= AGGREGATE_OF_ALL; kind++)
         for (Str rest = str_of(names[kind]), name; str_split(&rest, ' ', &name);)
-            if (name.len == len && strncasecmp(name.ptr, function, len) == 0) return kind;
+            if (caseless_equal(name, wanted)) return kind;
     return NOT_AN_AGGREGATE;
 }

@@ -1,4 +1,5 @@
 /* A statement as DuckDB's parser sees it. */
+#include "base/quoted.h"
 #include "sql/statement.h"
 #include "sql/tokens.h"
 

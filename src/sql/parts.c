@@ -1,4 +1,5 @@
 /* The temporary table that holds the rows of a split job's first SELECT, for its second. */
+#include "base/quoted.h"
 #include "sql/statement.h"
 #include "sql/tokens.h"
 

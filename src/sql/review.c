@@ -1,6 +1,7 @@
 /* The checks work on DuckDB's own parse tree, which json_serialize_sql gives as JSON. */
 #include "sql/review.h"
 
+#include "base/quoted.h"
 #include "catalog/snapshots.h"
 #include "sql/macros.h"
 #include "sql/probes.h"
@@ -37,12 +38,9 @@ static void run(Sql *sql, const char *text, Buf *answer) {
 /* Runs `before 'text' after`. */
 static void ask(Sql *sql, const char *before, Str text, const char *after, Buf *answer) {
     Buf question = {0};
-    buf_printf(&question, "%s'", before);
-    for (size_t i = 0; i < text.len; i++) {
-        if (text.ptr[i] == '\'') buf_append_char(&question, '\'');
-        buf_append_char(&question, text.ptr[i]);
-    }
-    buf_printf(&question, "'%s", after);
+    buf_append_str(&question, str_of(before));
+    append_quoted(&question, text, '\'');
+    buf_append_str(&question, str_of(after));
     run(sql, buf_text(&question), answer);
     buf_free(&question);
 }

@@ -1,5 +1,6 @@
 /* Writes the day parameters into a statement's text, and puts the keys of maps in a form that
  * DuckDB reads quickly. Every line stays where it was. */
+#include "base/quoted.h"
 #include "sql/macros.h"
 #include "sql/statement.h"
 #include "sql/tokens.h"
@@ -124,10 +125,7 @@ static void write_lookup(Sql *sql, Str qualifiers, const MapLookup *lookup) {
     if (!needs_json) return;
     buf_printf(text, ", '$%.*s', '%s %s ''", STR_ARG(lookup->path), lookup->map,
                lookup->gives_json ? "->" : "->>");
-    for (size_t i = 0; i < lookup->written.len; i++) {
-        if (lookup->written.ptr[i] == '\'') buf_append_char(text, '\'');
-        buf_append_char(text, lookup->written.ptr[i]);
-    }
+    append_within_quotes(text, lookup->written, '\'');
     buf_printf(text, "''')");
 }
 

@@ -1,9 +1,9 @@
 #include "sql/tokens.h"
 
+#include "base/caseless.h"
 #include "catalog/catalog.h"
 
 #include <ctype.h>
-#include <strings.h>
 
 static bool is_name_byte(char c) {
     return isalnum((unsigned char)c) || c == '_' || c == '$' || (unsigned char)c >= 0x80;
@@ -100,9 +100,7 @@ Token token_next(Str *rest) {
     return token;
 }
 
-bool token_is(Token token, const char *text) {
-    return token.text.len == strlen(text) && strncasecmp(token.text.ptr, text, token.text.len) == 0;
-}
+bool token_is(Token token, const char *text) { return caseless_equal(token.text, str_of(text)); }
 
 bool token_take(Str *rest, const char *text) {
     Str after = *rest;
@@ -112,8 +110,7 @@ bool token_take(Str *rest, const char *text) {
 }
 
 bool token_names(Token token, const char *name) {
-    return token.kind == TOKEN_NAME && token.inner.len == strlen(name) &&
-           strncasecmp(token.inner.ptr, name, token.inner.len) == 0;
+    return token.kind == TOKEN_NAME && caseless_equal(token.inner, str_of(name));
 }
 
 bool token_starts_table(Token token, Str rest, Buf *name) {
@@ -153,13 +150,4 @@ size_t lines_before(Str text, const char *at) {
 void text_keep_lines(Buf *text, Str dropped) {
     for (size_t i = lines_before(dropped, dropped.ptr + dropped.len); i; i--)
         buf_append_char(text, '\n');
-}
-
-void append_quoted(Buf *out, Str text, char quote) {
-    buf_append_char(out, quote);
-    for (size_t i = 0; i < text.len; i++) {
-        if (text.ptr[i] == quote) buf_append_char(out, quote);
-        buf_append_char(out, text.ptr[i]);
-    }
-    buf_append_char(out, quote);
 }

@@ -37,6 +37,4 @@ bool statement_next(Str *rest, Str *statement);
 size_t lines_before(Str text, const char *at);
 /* Appends the line ends of a part that a rewrite drops, so that later lines keep their numbers. */
 void text_keep_lines(Buf *text, Str dropped);
-/* Appends `text` between two of `quote`: ' for a string, or " for a name. */
-void append_quoted(Buf *out, Str text, char quote);
 #endif

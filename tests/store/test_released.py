@@ -8,9 +8,16 @@ from reference_mall import OF_BOTH, OF_BUSINESS
 
 DAYS = "2022-11-08", "2022-11-09"
 SAMPLES = sorted((ROOT / "tests/released").glob("*.tar.xz"))
+FIRST_RELEASE = ROOT / "tests/released/0.1.0.tar.xz"
 OF_BEHAVIOUR = """dws.session ads.page_flow dws.user_day dwt.guid_total dwt.user ads.traffic
     ads.app_traffic dwt.recent_people ads.active_people ads.user_retention ads.channel_retention
     ads.funnel""".split()
+
+
+def unpacked(sample, folder):
+    with tarfile.open(sample) as archive:
+        archive.extractall(folder)
+    return Daybook(folder / "warehouse")
 
 
 def test_each_sample_has_its_manual():
@@ -21,9 +28,7 @@ def test_each_sample_has_its_manual():
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
 def test_a_released_warehouse_gives_its_rows_and_goes_on(tmp_path, sample):
-    with tarfile.open(sample) as archive:
-        archive.extractall(tmp_path)
-    daybook = Daybook(tmp_path / "warehouse")
+    daybook = unpacked(sample, tmp_path)
     daybook.run("verify")
     tables = sorted((tmp_path / "rows").iterdir())
     assert len(tables) > 100
@@ -49,9 +54,7 @@ def test_a_released_warehouse_gives_its_rows_and_goes_on(tmp_path, sample):
 
 
 def test_the_first_releases_tables_stay_fresh_and_its_users_job_waits_for_review(tmp_path):
-    with tarfile.open(ROOT / "tests/released/0.1.0.tar.xz") as archive:
-        archive.extractall(tmp_path)
-    daybook = Daybook(tmp_path / "warehouse")
+    daybook = unpacked(FIRST_RELEASE, tmp_path)
     job, stored = daybook.warehouse / "jobs/ads/team.sql", daybook.rows("ads.team", *DAYS)
     for ranks, options in (1, []), (2, ["ads.team"]):
         stopped = daybook.run("run", "--json", *options, status=1, ranks=ranks)
@@ -73,9 +76,7 @@ def test_the_first_releases_tables_stay_fresh_and_its_users_job_waits_for_review
 
 def test_only_the_tables_whose_rules_have_changed_are_built_again(tmp_path):
     """If this fails after an edit in jobs/, see the list in src/job/upgrade.c."""
-    with tarfile.open(ROOT / "tests/released/0.1.0.tar.xz") as archive:
-        archive.extractall(tmp_path)
-    daybook = Daybook(tmp_path / "warehouse")
+    daybook = unpacked(FIRST_RELEASE, tmp_path)
     (daybook.warehouse / "jobs/ads/team.sql").unlink()
     sales = daybook.rows("ads.gmv_sum_day", *DAYS)
     built = {table for day in daybook.json("run") for table in day["built"]}
@@ -87,9 +88,7 @@ def test_only_the_tables_whose_rules_have_changed_are_built_again(tmp_path):
 
 def test_sessions_whose_events_have_expired_still_count(tmp_path):
     """They keep the columns that the first release gave them."""
-    with tarfile.open(ROOT / "tests/released/0.1.0.tar.xz") as archive:
-        archive.extractall(tmp_path)
-    daybook = Daybook(tmp_path / "warehouse")
+    daybook = unpacked(FIRST_RELEASE, tmp_path)
     (daybook.warehouse / "jobs/ads/team.sql").unlink()
     daybook.run("gc", settings={"retain.dwd.event_log_detail": 1, "retain.ods": 1})
     people = "SELECT guid, first_day, sessions FROM dwt.user_latest ORDER BY guid"
