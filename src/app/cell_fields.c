@@ -61,7 +61,9 @@ struct CellFields {
 static JsonColumn *json_column_named(CellFields *map, Str name) {
     JsonColumn **link = &map->json_columns;
     while (*link && !str_same_name((*link)->name, name)) link = &(*link)->next;
-    if (!*link && (*link = ARENA_NEW(&map->arena, JsonColumn, 1))) (*link)->name = name;
+    if (*link) return *link;
+    *link = ARENA_NEW(&map->arena, JsonColumn, 1);
+    if (*link) (*link)->name = name;
     return *link;
 }
 

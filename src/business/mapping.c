@@ -200,8 +200,10 @@ static bool run_mapping(BusinessSync *sync, size_t table, const GivenTables *giv
     Sql *sql;
     TableArrival arrival;
     bool ok = open_mapping(&sql, &request, err);
-    if (ok && !(ok = start_arrival(&arrival, sync, table, sql, err)))
-        error_context(err, "%s", request.file);
+    if (ok) {
+        ok = start_arrival(&arrival, sync, table, sql, err);
+        if (!ok) error_context(err, "%s", request.file);
+    }
     ok = ok && take_rows(&arrival, sql, err);
     sql_close(sql);
     return ok;

@@ -119,8 +119,10 @@ bool staging_check_schema(const BusinessSync *sync, size_t number, Str schema, E
 
 static void keep_doubt(TableArrival *arrival, SourceColumn *column, Error *doubt) {
     error_context(doubt, "the table %s", staged_table(arrival->sync, arrival->table)->name);
-    if (!column->doubt && (column->doubt = ARENA_NEW(&arrival->sync->arena, Error, 1)))
-        *column->doubt = *doubt;
+    if (!column->doubt) {
+        column->doubt = ARENA_NEW(&arrival->sync->arena, Error, 1);
+        if (column->doubt) *column->doubt = *doubt;
+    }
     *doubt = (Error){0};
 }
 

@@ -226,7 +226,10 @@ static bool run(Invocation *call, Error *err) {
 }
 
 /* Too little work to start ranks for, unless they are asked for. */
-static double estimate_seconds(Invocation *call) { return (void)call, 0; }
+static double estimate_seconds(Invocation *call) {
+    (void)call;
+    return 0;
+}
 
 const Command demo_command = {
     .name = "demo",

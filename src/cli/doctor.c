@@ -98,7 +98,10 @@ static bool run(Invocation *call, Error *err) {
 }
 
 /* It examines the ranks that it is given, and starts none unasked. */
-static double estimate_seconds(Invocation *call) { return (void)call, 0; }
+static double estimate_seconds(Invocation *call) {
+    (void)call;
+    return 0;
+}
 
 const Command doctor_command = {
     .name = "doctor",

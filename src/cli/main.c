@@ -54,8 +54,7 @@ static bool read_settings(Invocation *call, Error *err) {
     if (!memory_check(err) || !io_info(call->settings_path, &info, err)) return false;
     /* `config KEY VALUE` makes its file. */
     bool required = named && strcmp(call->command->name, "config") != 0;
-    if (!(!(info.exists || required)) &&
-        !settings_read_file(&call->settings, call->settings_path, err))
+    if ((info.exists || required) && !settings_read_file(&call->settings, call->settings_path, err))
         return false;
     if (!apply_overrides(call, err)) return false;
     return preset_apply(&call->settings, err);

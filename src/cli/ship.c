@@ -15,9 +15,10 @@ static const char *set_variable(const char *name) {
 /* systemd sets STATE_DIRECTORY for a unit that has a StateDirectory. */
 static const char *state_folder(Invocation *call) {
     const char *folder = option_value(call, "state");
-    if (folder || (folder = set_variable("STATE_DIRECTORY"))) return folder;
-    if ((folder = set_variable("XDG_STATE_HOME")))
-        return arena_printf(&call->arena, "%s/daybook", folder);
+    if (!folder) folder = set_variable("STATE_DIRECTORY");
+    if (folder) return folder;
+    folder = set_variable("XDG_STATE_HOME");
+    if (folder) return arena_printf(&call->arena, "%s/daybook", folder);
     folder = set_variable("HOME");
     return folder ? arena_printf(&call->arena, "%s/.local/state/daybook", folder)
                   : "/var/lib/daybook";

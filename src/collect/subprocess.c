@@ -20,7 +20,9 @@ static int do_work(File *output, pid_t parent, SubprocessWork *work, void *conte
     Buf result = {0};
     Error failure = {0};
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != parent || (output->fd = dup2(output->fd, OUTPUT_FD)) < 0) return HAS_NOTHING;
+    if (getppid() != parent) return HAS_NOTHING;
+    output->fd = dup2(output->fd, OUTPUT_FD);
+    if (output->fd < 0) return HAS_NOTHING;
     closefrom(OUTPUT_FD + 1);
     setpriority(PRIO_PROCESS, 0, NICENESS);
     const bool ok = work(context, &result, &failure);

@@ -97,16 +97,15 @@ bool recognise_sample(const Settings *settings, const LogSample *sample, Setting
     TRY(settings_add_found(&now, settings, err));
     TRY(!preset || propose(&now, found, PRESET_SETTING,
                            path_format("%.*s", STR_ARG(preset_name(preset))).text, err));
-    ok = by_pattern || log_format_names_cells(log_format_of(&now)) ||
-         !cJSON_GetArraySize(sample->records) ||
-         (propose(&now, found, "app.format",
-                  sample->is_unquoted ? "tsv"
-                  : sample->is_csv    ? "csv"
-                                      : "jsonl",
-                  err) &&
-          propose(&now, found, "app.prefix", sample->has_prefix ? "true" : NULL, err) &&
-          propose(&now, found, "app.wrapper", sample->wrapper, err) &&
-          propose(&now, found, "app.batch", sample->batch, err));
+    if (!by_pattern && !log_format_names_cells(log_format_of(&now)) &&
+        cJSON_GetArraySize(sample->records)) {
+        const char *format = sample->is_unquoted ? "tsv" : sample->is_csv ? "csv" : "jsonl";
+        TRY(propose(&now, found, "app.format", format, err));
+        TRY(propose(&now, found, "app.prefix", sample->has_prefix ? "true" : NULL, err));
+        TRY(propose(&now, found, "app.wrapper", sample->wrapper, err));
+        TRY(propose(&now, found, "app.batch", sample->batch, err));
+    }
+    ok = true;
 done:
     settings_free(&now);
     return ok;

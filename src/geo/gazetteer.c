@@ -109,7 +109,8 @@ Place gazetteer_match(const Gazetteer *gazetteer, Place place) {
     if (!province) return place;
     place.province = province->text;
     PlaceName *city = find(province->below, place.city, same_division);
-    if (!city && !(city = stand_in_city(province, &place))) return place;
+    if (!city) city = stand_in_city(province, &place);
+    if (!city) return place;
     place.city = city->text;
     const PlaceName *district = find(city->below, place.district, same_district);
     if (district) place.district = district->text;

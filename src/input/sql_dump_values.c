@@ -108,7 +108,9 @@ bool sql_plain_row(SqlLexer *lexer, Buf *values, uint64_t *line) {
     if (*at != '(') return false;
     do {
         at += 1 + (at[1] == ' ');
-        if (value == first + MOST_VALUES || !(at = take_value(at, end, value++))) return false;
+        if (value == first + MOST_VALUES) return false;
+        at = take_value(at, end, value++);
+        if (!at) return false;
     } while (*at == ',');
     if (*at != ')' || (at[1] != ',' && at[1] != ';')) return false;
 

@@ -225,11 +225,10 @@ static ALWAYS_INLINE bool add_line(Rows *rows, const Row *line, Error *err) {
     rows->changed |= line->changed;
     rows->off_day = line->time < rows->day->start || line->time >= rows->day->end;
     if (is_first_pass) count_line(rows, line);
-    if (!(!fields[M_START].ptr) && !add_row(rows, MALL_START_LOG, NULL, fields[M_START].ptr, err))
+    if (fields[M_START].ptr && !add_row(rows, MALL_START_LOG, NULL, fields[M_START].ptr, err))
         return false;
-    if (!(!fields[M_PAGE].ptr) && !add_row(rows, MALL_PAGE_LOG, NULL, NULL, err)) return false;
-    if (!(!fields[M_ERROR].ptr) &&
-        !add_row(rows, MALL_PAGE_ERROR_LOG, NULL, fields[M_ERROR].ptr, err))
+    if (fields[M_PAGE].ptr && !add_row(rows, MALL_PAGE_LOG, NULL, NULL, err)) return false;
+    if (fields[M_ERROR].ptr && !add_row(rows, MALL_PAGE_ERROR_LOG, NULL, fields[M_ERROR].ptr, err))
         return false;
     if (!add_elements(rows, fields[M_EVENTS], err)) return false;
     if (!add_elements(rows, fields[M_ACTIONS], err)) return false;

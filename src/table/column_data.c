@@ -135,9 +135,11 @@ static bool lay_out_pairs(ColumnData *data, size_t rows, size_t pair_count) {
     dict_clear(&data->keys);
     uint32_t count = starts[0] = starts[1] = 0;
     for (size_t entry = 1; entry < data->entry_count; starts[++entry] = count)
-        for (Str rest = data->values[entry].map.keys, key; map_next_key(&rest, &key); count++)
-            if (count == pair_count || (keys[count] = dict_add(&data->keys, key)) == DICT_NONE)
-                return false;
+        for (Str rest = data->values[entry].map.keys, key; map_next_key(&rest, &key); count++) {
+            if (count == pair_count) return false;
+            keys[count] = dict_add(&data->keys, key);
+            if (keys[count] == DICT_NONE) return false;
+        }
     count = 0;
     for (size_t row = 0; row < rows; row++) {
         first_pairs[row] = count;

@@ -28,11 +28,17 @@ static bool create_column(GroupColumn *column, ColumnType type, size_t rows) {
     };
     if (!column->starts || !column->codes) return false;
     column->starts[0] = column->codes[0] = 0;
-    if (type == TYPE_MAP) return (column->map = memory_new(1, sizeof *column->map)) != NULL;
-    if (type == TYPE_TEXT) return pack(&column->packed, STR_NULL), column->packed.len;
-    if ((column->numbers = memory_resize(NULL, rows * sizeof *column->numbers)))
-        column->numbers[0] = 0;
-    return column->numbers;
+    if (type == TYPE_MAP) {
+        column->map = memory_new(1, sizeof *column->map);
+        return column->map != NULL;
+    }
+    if (type == TYPE_TEXT) {
+        pack(&column->packed, STR_NULL);
+        return column->packed.len != 0;
+    }
+    column->numbers = memory_resize(NULL, rows * sizeof *column->numbers);
+    if (column->numbers) column->numbers[0] = 0;
+    return column->numbers != NULL;
 }
 
 bool group_create(Group *group, const Schema *schema, Error *err) {
