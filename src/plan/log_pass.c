@@ -279,7 +279,8 @@ static bool add_outcome(Buf *outcomes, const LogSource *source, Day day) {
     Outcome *all = BUF_ITEMS(outcomes, Outcome);
     const size_t count = BUF_COUNT(outcomes, Outcome);
     size_t at = 0;
-    while (at < count && (all[at].day < day || (all[at].day == day && all[at].source < source)))
+    while (at < count &&
+           (all[at].day < day || (all[at].day == day && all[at].source->id < source->id)))
         at++;
     if (at < count && all[at].day == day && all[at].source == source) return false;
     memmove(all + at + 1, all + at, (count - at) * sizeof *all);
