@@ -66,7 +66,8 @@ static Decimal shortest_decimal(uint64_t fraction, int biased_exponent) {
     bool down = low <= 40 * below, up = 40 * (below + 1) <= high;
     if (below && down != up) return (Decimal){.digits = below + up, .exponent = tens + 1};
     below = middle / 4;
-    down = low <= 4 * below, up = 4 * (below + 1) <= high;
+    down = low <= 4 * below;
+    up = 4 * (below + 1) <= high;
     if (down == up) up = middle % 4 + below % 2 > 2;
     return (Decimal){.digits = below + up, .exponent = tens};
 }

@@ -198,8 +198,10 @@ static void lay_grid(const Buf *runs, Buf *out) {
         Spot at = run->start;
         for (uint32_t i = 0;; at = after(at, run->steps[i++])) {
             size_t column = (size_t)(at.x >> GRID_BITS), row = (size_t)(at.y >> GRID_BITS);
-            west = min_size(west, column), east = max_size(east, column);
-            south = min_size(south, row), north = max_size(north, row);
+            west = min_size(west, column);
+            east = max_size(east, column);
+            south = min_size(south, row);
+            north = max_size(north, row);
             if (i == run->count) break;
         }
     }

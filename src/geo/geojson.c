@@ -218,7 +218,10 @@ static bool take(GeoJsonReader *reader, char c, Error *err) {
             reader->in_features = c == '[' && features_are_next(reader);
         }
     }
-    if (!current->text.len) current->first_line = reader->line, current->depth = reader->depth;
+    if (!current->text.len) {
+        current->first_line = reader->line;
+        current->depth = reader->depth;
+    }
     /* The outer text keeps every line end, so that its faults get the right line. */
     if (c == '\n' && current == &reader->feature) buf_append_char(&reader->outer.text, c);
     buf_append_char(&current->text, c);
