@@ -29,12 +29,12 @@ typedef struct {
     uint64_t has_symbol[SYMBOL_LIMIT / 64];
 } Shard;
 
-enum { LONGEST_REPEATED = 96, SETS_FOR_A_SLOT = 4 };
+enum { LONGEST_REPEATED = 224, SETS_FOR_A_SLOT = 4 };
 
-/* The differences of a prefix's last row that has its own. */
+/* The shared fields, past the leading ones, of a prefix's last row with differences of its own. */
 typedef struct {
     const PrefixRecord *prefix;
-    char bytes[LONGEST_REPEATED + 24]; /* so that each takes two cache lines */
+    char fields[LONGEST_REPEATED + 24]; /* so that each takes whole cache lines */
 } LastDifferences;
 
 typedef struct Intake {
@@ -209,19 +209,19 @@ static ALWAYS_INLINE char *copy_differences(const RowLayout *layout, const char 
     return to;
 }
 
-/* Whether a row's differences are its prefix's last ones. If not, they become those. The mask and
- * the lengths are among the bytes, so differences that start alike also end together. */
+/* Whether a row that differs from its prefix does so as the last one did. If not, it becomes that
+ * one. Lengths are among the bytes, so lists of fields that start alike also end together. */
 static ALWAYS_INLINE bool repeats_differences(LastDifferences *last, const PrefixRecord *prefix,
-                                              Str differences) {
-    if (UNLIKELY(differences.len > LONGEST_REPEATED)) {
+                                              Str fields) {
+    if (UNLIKELY(fields.len > LONGEST_REPEATED)) {
         last->prefix = NULL;
         return false;
     }
-    const bool repeats =
-        (last->prefix == prefix) & equal_padded(last->bytes, differences.ptr, differences.len, 32);
+    if (last->prefix == prefix && equal_padded(last->fields, fields.ptr, fields.len, 32))
+        return true;
     last->prefix = prefix;
-    copy_padded(last->bytes, differences.ptr, differences.len);
-    return repeats;
+    copy_padded(last->fields, fields.ptr, fields.len);
+    return false;
 }
 
 static inline LastDifferences *differences_of(const Intake *intake, uint64_t hash) {
@@ -267,20 +267,20 @@ static ALWAYS_INLINE bool store_row(Shuffle *shuffle, const WaitingRow *row, Err
     ASSERT(prefix->number < shard->segment.prefix_count);
     const size_t own_from = row->symbol ? row->symbolic_len : row->shared_len;
     const size_t own_len = row->total_len - own_from;
-    const size_t most = own_len + (alike ? 0 : sizeof(uint32_t) + row->shared_len);
+    DifferencesKind differences = alike ? DIFFERENCES_NONE : DIFFERENCES_OWN;
+    if (!alike &&
+        repeats_differences(differences_of(intake, row->hash), prefix,
+                            str_between(fields + row->leading_len, fields + row->shared_len)))
+        differences = DIFFERENCES_REPEATED;
+    const size_t most =
+        own_len + (differences == DIFFERENCES_OWN ? sizeof(uint32_t) + row->shared_len : 0);
     const size_t record_size = row_record_size(prefix, row->tag, most);
     char *start = chain_reserve(&shuffle->store, chain, record_size + most);
     if (UNLIKELY(!start || !define_symbol(shuffle, shard, row->symbol))) return FAIL_MEMORY(err);
     char *to = start + record_size;
-    DifferencesKind differences = DIFFERENCES_NONE;
-    if (!alike) {
-        char *const end = copy_differences(&shuffle->plan.layout, fields + row->leading_len,
-                                           (const char *)(prefix + 1) + row->leading_len, to);
-        const bool repeats =
-            repeats_differences(differences_of(intake, row->hash), prefix, str_between(to, end));
-        differences = repeats ? DIFFERENCES_REPEATED : DIFFERENCES_OWN;
-        to = repeats ? to : end;
-    }
+    if (differences == DIFFERENCES_OWN)
+        to = copy_differences(&shuffle->plan.layout, fields + row->leading_len,
+                              (const char *)(prefix + 1) + row->leading_len, to);
     copy_in_strides(to, fields + own_from, own_len, 64);
     const size_t size = (size_t)(to - start) + own_len;
     row_record_write(start, prefix,
