@@ -2,6 +2,7 @@
 
 #include "base/buf.h"
 #include "base/caseless.h"
+#include "base/padded.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -16,13 +17,27 @@ static const uint64_t powers_of_ten[MOST_DIGITS + 1] = {
     10000000000000000, 100000000000000000, 1000000000000000000, 10000000000000000000u};
 // clang-format on
 
+/* Takes all that is left of a long text in one step, if that is fewer than eight digits. A loop
+ * over them would be mispredicted wherever lengths vary. */
+static ALWAYS_INLINE const char *take_last_digits(Str text, const char *at, Decimal *out) {
+    const size_t left = (size_t)(text.ptr + text.len - at);
+    if (text.len < 8 || left >= 8 || out->digits >= powers_of_ten[MOST_DIGITS - left]) return at;
+    const uint64_t taken = word_at(mask_of(8 - left)), zeros = 0x3030303030303030;
+    const uint64_t word = (word_at(text.ptr + text.len - 8) & ~taken) | (zeros & taken);
+    uint64_t value;
+    if (!eight_digits((const char *)&word, &value)) return at;
+    out->digits = out->digits * powers_of_ten[left] + value;
+    return at + left;
+}
+
 /* Adds a run of digits to `out`. Each one that no longer fits raises the exponent instead. */
-static inline const char *take_digits(const char *at, const char *end, Decimal *out) {
+static ALWAYS_INLINE const char *take_digits(Str text, const char *at, Decimal *out) {
+    const char *const end = text.ptr + text.len;
     for (uint64_t eight;
          end - at >= 8 && out->digits < powers_of_ten[MOST_DIGITS - 8] && eight_digits(at, &eight);
          at += 8)
         out->digits = out->digits * powers_of_ten[8] + eight;
-    for (; at < end && is_digit(*at); at++) {
+    for (at = take_last_digits(text, at, out); at < end && is_digit(*at); at++) {
         if (out->digits < powers_of_ten[MOST_DIGITS - 1]) {
             out->digits = out->digits * 10 + (uint64_t)(*at - '0');
         } else {
@@ -38,15 +53,15 @@ static const char *take_sign(const char *at, const char *end, bool *negative) {
     return at + (at < end && (*at == '-' || *at == '+'));
 }
 
-bool parse_decimal(Str text, Decimal *out) {
+static ALWAYS_INLINE bool read_decimal(Str text, Decimal *out) {
     if (!text.len) return false;
     Decimal decimal = {0};
     const char *end = text.ptr + text.len, *first = take_sign(text.ptr, end, &decimal.negative);
-    const char *at = take_digits(first, end, &decimal);
+    const char *at = take_digits(text, first, &decimal);
     bool has_digits = at > first;
     if (at < end && *at == '.') {
         first = at + 1;
-        at = take_digits(first, end, &decimal);
+        at = take_digits(text, first, &decimal);
         decimal.exponent -= at - first;
         has_digits |= at > first;
     }
@@ -63,6 +78,8 @@ bool parse_decimal(Str text, Decimal *out) {
     return has_digits && at == end;
 }
 
+bool parse_decimal(Str text, Decimal *out) { return read_decimal(text, out); }
+
 bool decimal_whole_part(Decimal decimal, int shift, uint64_t *out) {
     int64_t exponent = decimal.exponent + shift;
     *out = exponent ? 0 : decimal.digits;
@@ -77,18 +94,23 @@ bool decimal_whole_part(Decimal decimal, int shift, uint64_t *out) {
 /* One integer division gives 63 or 64 bits of the quotient. With the remainder folded into the
  * lowest bit, converting that to a double rounds exactly as the true quotient would. */
 static double divide_exactly(uint64_t dividend, uint64_t divisor) {
+    /* A double holds every power of ten that fits in 64 bits. */
+    if (dividend >> 53 == 0 && divisor <= INT64_MAX)
+        return (double)(int64_t)dividend / (double)(int64_t)divisor;
     int shift = 63 + __builtin_clzll(dividend) - __builtin_clzll(divisor);
     unsigned __int128 scaled = (unsigned __int128)dividend << shift;
     uint64_t quotient = (uint64_t)(scaled / divisor);
-    uint64_t scale_bits = (uint64_t)(1023 - shift) << 52;
+    /* It is halved, because converting an unsigned number branches on the top bit. */
+    const uint64_t half = quotient >> 1 | (quotient & 1) | ((uint64_t)scaled != quotient * divisor);
+    uint64_t scale_bits = (uint64_t)(1024 - shift) << 52;
     double scale;
     memcpy(&scale, &scale_bits, sizeof scale);
-    return (double)(quotient | ((uint64_t)scaled != quotient * divisor)) * scale;
+    return (double)(int64_t)half * scale;
 }
 
 bool parse_double(Str text, double *out) {
     Decimal decimal;
-    if (!parse_decimal(text, &decimal)) return false;
+    if (!read_decimal(text, &decimal)) return false;
     if (!decimal.inexact && decimal.exponent <= 0 && decimal.exponent >= -MOST_DIGITS) {
         double size =
             decimal.digits ? divide_exactly(decimal.digits, powers_of_ten[-decimal.exponent]) : 0;
