@@ -54,6 +54,10 @@ def small_memory(bench: Bench) -> Outcome:
         "a later load": ["load", "app", later],
         "a later run": ["run"],
     })
+    select = "SELECT count(*) AS events FROM dwd.event_log_detail"
+    answer = execute([bench.daybook.program, "-w", scratch / "bounded", "query", "--json", select])
+    if (left := json.loads(answer)["events"]) != 1000:
+        raise BenchError(f"{left} events are left, where only the later 1000 should be")
     folder = small_files(scratch / "files", files)
     steps: dict[str, Command] = {"load": ["load", "app", folder], "run": ["run"], "gc": ["gc"]}
     return Outcome(figures=figures + peaks_of(bench, f"{files:,} files", steps))

@@ -35,7 +35,11 @@ void memory_keep_freed(void) {
 
 void memory_trim_after(size_t items) {
     enum { LONG_LIST = 10000 };
-    if (items >= LONG_LIST) malloc_trim(0);
+    if (items < LONG_LIST) return;
+    malloc_trim(0);
+    /* More such lists follow. In the heap, each would leave its old places behind as it grew. */
+    mallopt(M_MMAP_THRESHOLD, 2 * MIB);
+    mallopt(M_TRIM_THRESHOLD, 4 * MIB);
 }
 
 void memory_unmap(void *start, size_t size) {

@@ -23,8 +23,10 @@ static const char *copy_path(Input *input, const char *path) {
 
 void input_add_file(Input *input, const InputFile *file) {
     InputFile copy = *file;
-    copy.name = arena_copy(&input->arena, str_of(file->name)).ptr;
     copy.path = copy_path(input, file->path);
+    copy.name = str_equal(str_of(file->name), str_of(file->path))
+                    ? copy.path
+                    : arena_copy(&input->arena, str_of(file->name)).ptr;
     Piece *pieces = file->piece_count ? ARENA_NEW(&input->arena, Piece, file->piece_count) : NULL;
     for (size_t i = 0; pieces && i < file->piece_count; i++) {
         pieces[i] = file->pieces[i];

@@ -101,12 +101,12 @@ static bool add_arrivals(KnownLogs *known, size_t file, Hash128 identity, Day da
     return memory_check(err);
 }
 
-static bool check_file(KnownLogs *known, size_t file, const RawLog *measured, bool *is_loaded,
+static bool check_file(KnownLogs *known, size_t file, Hash128 identity, bool *is_loaded,
                        Error *err) {
     Load *load = known->load;
     if (!read_day(known, load->files[file].day, err)) return false;
     LogOrigin origin = find_namesake(known, file)->origin;
-    if (!hash_equal(origin.file, measured->sums.identity)) return true;
+    if (!hash_equal(origin.file, identity)) return true;
     if (!load_goes_by_time(load) && origin.log_count != 1) return true;
     const size_t before = load->arrivals.len;
     const char *table = load->request->source->raw->name;
@@ -118,14 +118,14 @@ static bool check_file(KnownLogs *known, size_t file, const RawLog *measured, bo
     return true;
 }
 
-static bool want_the_rest(KnownLogs *known, const RawLogs *measured, const LogKey *keys,
-                          Error *err) {
+static bool want_the_rest(KnownLogs *known, const Buf *identities, const LogKey *keys, Error *err) {
     Load *load = known->load;
     for (size_t i = 0; i < input_count(&load->input); i++)
         load->files[i].is_wanted = load->files[i].day != DAY_NONE;
-    for (size_t i = 0; i < raw_count(measured); i++) {
+    for (size_t i = 0; i < BUF_COUNT(identities, Hash128); i++) {
         bool is_loaded = false;
-        if (!check_file(known, keys[i].file, raw_log(measured, i), &is_loaded, err)) return false;
+        if (!check_file(known, keys[i].file, BUF_ITEMS(identities, Hash128)[i], &is_loaded, err))
+            return false;
         load->files[keys[i].file].is_wanted = !is_loaded;
     }
     return true;
@@ -143,13 +143,17 @@ bool load_find_known(Load *load, Error *err) {
     bool ok = false;
     KnownLogs known = {.load = load};
     RawLogs measured = {0};
-    Buf keys = {0};
+    Buf keys = {0}, identities = {0};
     TRY(COMM_ON_ROOT(want_namesakes(&known, err), err));
     drop_days(&known); /* They are read again, so as not to be held beside the measuring. */
     TRY(load_sort_lines(load, NULL, &measured, &keys, err));
-    ok = COMM_ON_ROOT(want_the_rest(&known, &measured, BUF_ITEMS(&keys, LogKey), err), err);
+    for (size_t i = 0; i < raw_count(&measured); i++)
+        buf_append(&identities, &raw_log(&measured, i)->sums.identity, sizeof(Hash128));
+    raw_free(&measured);
+    ok = COMM_ON_ROOT(want_the_rest(&known, &identities, BUF_ITEMS(&keys, LogKey), err), err);
 done:
     buf_free(&keys);
+    buf_free(&identities);
     raw_free(&measured);
     drop_days(&known);
     return ok;

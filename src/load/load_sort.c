@@ -260,6 +260,9 @@ static bool store_waiting_lines(Sorter *sorter, RawLogs *raw, Buf *keys, Error *
     number_splits(sorter);
     TRY(tally_merge(&sorter->census, err));
     TRY(comm_agree(drain(&draining, err), err));
+    /* The joining is when a load of very many files has most in memory. */
+    tally_free(&sorter->census);
+    buf_free(&draining.census);
     TRY(raw_intake_join(&sorter->intake, sorter->lines, raw, keys, err));
     place_logs(&draining, raw, BUF_ITEMS(keys, LogKey));
     ok = true;

@@ -43,9 +43,11 @@ static void read_ranges(const cJSON *listed, RawLogs *raw, RawLog *log) {
 /* `paths` holds those of the manifest's files. */
 static bool read_log(const cJSON *listed, Day day, const Buf *paths, RawLogs *raw) {
     const cJSON *pieces = document_get(listed, "pieces"), *piece;
+    const Str name = arena_copy(&raw->arena, str_of(document_text(listed, "name")));
+    const Str source = str_of(document_text(listed, "source"));
     RawLog log = {
-        .name = arena_copy(&raw->arena, str_of(document_text(listed, "name"))).ptr,
-        .source = arena_copy(&raw->arena, str_of(document_text(listed, "source"))).ptr,
+        .name = name.ptr,
+        .source = str_equal(source, name) ? name.ptr : arena_copy(&raw->arena, source).ptr,
         .source_bytes = document_count(listed, "source_bytes"),
         .sums = {.lines = document_count(listed, "lines"),
                  .content = document_hash(listed, "content"),

@@ -189,6 +189,13 @@ typedef struct {
     const char *pieces; /* in the listing */
 } Listed;
 
+static Listed listed_at(const char *at) {
+    Listed listed;
+    UNPACK_INTO(&at, listed.fragment);
+    listed.pieces = at;
+    return listed;
+}
+
 static int compare_logs(const LogKey *a, const LogKey *b) {
     if (a->file != b->file) return a->file < b->file ? -1 : 1;
     if (a->day != b->day) return a->day < b->day ? -1 : 1;
@@ -196,24 +203,24 @@ static int compare_logs(const LogKey *a, const LogKey *b) {
 }
 
 static int in_joining_order(const void *left, const void *right) {
-    const Fragment *a = left, *b = right;
-    const int order = compare_logs(&a->log, &b->log);
+    const Fragment a = listed_at(*(const char *const *)left).fragment;
+    const Fragment b = listed_at(*(const char *const *)right).fragment;
+    const int order = compare_logs(&a.log, &b.log);
     if (order) return order;
-    if (a->split != b->split) return a->split < b->split ? -1 : 1;
-    return (a->kind > b->kind) - (a->kind < b->kind);
+    if (a.split != b.split) return a.split < b.split ? -1 : 1;
+    return (a.kind > b.kind) - (a.kind < b.kind);
 }
 
+/* Fills `list` with where each starts in the listing. */
 static void list_fragments(Str listing, Buf *list, Buf *pieces) {
     for (const char *at = listing.ptr;
          at < listing.ptr + listing.len && memory_check(&(Error){0});) {
-        Listed listed;
-        UNPACK_INTO(&at, listed.fragment);
-        listed.pieces = at;
-        buf_append(list, &listed, sizeof listed);
+        BUF_PUSH(list, const char *, at);
+        at = listed_at(at).pieces;
         unpack_pieces(&at, pieces);
         pieces->len = 0;
     }
-    if (list->len) qsort(list->data, BUF_COUNT(list, Listed), sizeof(Listed), in_joining_order);
+    if (list->len) qsort(list->data, BUF_COUNT(list, char *), sizeof(char *), in_joining_order);
 }
 
 static void add_fragment(RawLog *log, Buf *pieces, Listed listed, uint64_t lines_before) {
@@ -240,14 +247,17 @@ static bool join_fragments(const RawIntake *intake, const uint64_t *lines_before
                            const RawLogs *files, RawLogs *raw, Buf *keys, Error *err) {
     Buf list = {0}, pieces = {0};
     list_fragments(buf_str(&intake->listing), &list, &pieces);
-    const Listed *listed = BUF_ITEMS(&list, Listed);
-    const size_t count = BUF_COUNT(&list, Listed);
+    const char *const *starts = BUF_ITEMS(&list, const char *const);
+    const size_t count = BUF_COUNT(&list, char *);
     for (size_t i = 0; i < count && memory_check(err);) {
-        const LogKey key = listed[i].fragment.log;
+        const LogKey key = listed_at(starts[i]).fragment.log;
         const InputFile *file = input_file(intake->share->input, key.file);
         RawLog log = {file->name, file->path, file->size, .origin.is_stray = key.is_stray};
-        for (pieces.len = 0; i < count && compare_logs(&listed[i].fragment.log, &key) == 0; i++)
-            add_fragment(&log, &pieces, listed[i], lines_before[listed[i].fragment.split]);
+        for (pieces.len = 0; i < count; i++) {
+            const Listed listed = listed_at(starts[i]);
+            if (compare_logs(&listed.fragment.log, &key) != 0) break;
+            add_fragment(&log, &pieces, listed, lines_before[listed.fragment.split]);
+        }
         log.pieces = BUF_ITEMS(&pieces, Piece);
         log.piece_count = BUF_COUNT(&pieces, Piece);
         raw_borrow_log(raw, files, &log);
