@@ -9,7 +9,9 @@
 #include "comm/comm.h"
 #include "maintain/verify.h"
 
-#define BYTES_A_SECOND 1e8 /* as stored, on one core */
+/* On one core. The bytes are as stored. */
+#define BYTES_A_SECOND 2e8
+#define PARTITIONS_A_SECOND 2e4
 enum { NAMED_KINDS = 4 };
 
 static bool read_ids(const Invocation *call, Buf *ids, Error *err) {
@@ -61,7 +63,8 @@ static void report(const cJSON *result, bool dry_run) {
 static double estimate_seconds(Invocation *call) {
     if (!warehouse_open(&call->warehouse, WAREHOUSE_MUST_EXIST, &(Error){0})) return 0;
     const VerifyRequest everything = {DAY_NONE, INT32_MAX, false};
-    return (double)verify_bytes(&call->warehouse, &everything) / BYTES_A_SECOND;
+    const WorkSize size = verify_size(&call->warehouse, &everything);
+    return size.bytes / BYTES_A_SECOND + size.partitions / PARTITIONS_A_SECOND;
 }
 
 static bool run(Invocation *call, Error *err) {

@@ -3,7 +3,9 @@
 
 #include "cli/command.h"
 
-#define BYTES_A_SECOND 2e9 /* on one core */
+/* On one core. */
+#define BYTES_A_SECOND 2e9
+#define PARTITIONS_A_SECOND 4e4
 
 static VerifyRequest read_request(const Invocation *call) {
     if (call->dt == DAY_NONE) return (VerifyRequest){DAY_NONE, INT32_MAX, call->json};
@@ -13,7 +15,8 @@ static VerifyRequest read_request(const Invocation *call) {
 static double estimate_seconds(Invocation *call) {
     const VerifyRequest request = read_request(call);
     if (!warehouse_open(&call->warehouse, WAREHOUSE_MUST_EXIST, &(Error){0})) return 0;
-    return (double)verify_bytes(&call->warehouse, &request) / BYTES_A_SECOND;
+    const WorkSize size = verify_size(&call->warehouse, &request);
+    return size.bytes / BYTES_A_SECOND + size.partitions / PARTITIONS_A_SECOND;
 }
 
 static bool run(Invocation *call, Error *err) {

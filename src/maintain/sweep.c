@@ -29,9 +29,12 @@ typedef struct {
     LiveFiles current, recent;
 } Sweep;
 
-static void mark_state(LiveFiles *live, const Buf *entries) {
-    for (size_t i = 0; i < BUF_COUNT(entries, Entry); i++)
-        needed_add(&live->partitions, &BUF_ITEMS(entries, Entry)[i]);
+static void mark_state(const Sweep *sweep, LiveFiles *live, const Buf *entries) {
+    for (size_t i = 0; i < BUF_COUNT(entries, Entry); i++) {
+        const Entry *entry = &BUF_ITEMS(entries, Entry)[i];
+        if (inventory_may_be_named_by(&sweep->inventory, entry))
+            needed_add(&live->partitions, entry);
+    }
 }
 
 /* A damaged manifest may yet be restored, so whatever it could name stays. */
@@ -42,7 +45,7 @@ static void mark_unknown_files(LiveFiles *live, const Warehouse *warehouse, cons
     for (size_t i = 0; entry->day != DAY_NONE && i < BUF_COUNT(&warehouse->entries, Entry); i++) {
         const Entry *other = &BUF_ITEMS(&warehouse->entries, Entry)[i];
         if (other->day != DAY_NONE) break;
-        if (str_starts_with(str_of(other->table), STR("dim.")))
+        if (is_reference_table(other->table))
             dict_add(&live->paths, str_of(partition_folder(other->table, DAY_NONE).text));
     }
 }
@@ -139,8 +142,8 @@ static bool replay_to(Sweep *sweep, uint64_t last, bool horizon_is_fixed, Error 
         if (sweep->horizon == number - 1 && is_old(sweep, number, &record) && !horizon_is_fixed) {
             sweep->horizon = number;
         } else {
-            if (sweep->horizon == number - 1) mark_state(&sweep->recent, &replay->entries);
-            mark_state(&sweep->recent, &record.changes);
+            if (sweep->horizon == number - 1) mark_state(sweep, &sweep->recent, &replay->entries);
+            mark_state(sweep, &sweep->recent, &record.changes);
         }
         ok = ok && log_apply(replay, &record, err);
     }
@@ -156,6 +159,8 @@ static bool survey(Sweep *sweep, Error *err) {
     Warehouse *warehouse = sweep->warehouse;
     sweep->now = time_now();
     LogExtent log;
+    /* An erasure must also find a file that its own commit failed to remove. */
+    sweep->inventory.is_complete = sweep->grace == SPARES_NOTHING;
     if (!inventory_take(&sweep->inventory, warehouse, err)) return false;
     if (!log_list(warehouse, &log, err)) return false;
     sweep->cut_off = INT64_MAX;
@@ -163,7 +168,7 @@ static bool survey(Sweep *sweep, Error *err) {
     /* A gap must stop the sweep, as it does the replay, and not hide the commits after it. */
     if (log.records == log.highest && !skip_old_records(sweep, log.highest, err)) return false;
     if (!replay_to(sweep, log.highest, false, err)) return false;
-    mark_state(&sweep->current, &sweep->replay.entries);
+    mark_state(sweep, &sweep->current, &sweep->replay.entries);
     return mark_files(&sweep->current, NULL, &sweep->replay, err) && mark_recent_files(sweep, err);
 }
 

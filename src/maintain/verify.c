@@ -16,12 +16,15 @@
 #include "store/shared_folder.h"
 
 enum { MOST_ROUNDS = 5 };
+/* A partition with fewer rows is one rank's work, and its size is only guessed. */
+enum { FEW_ROWS = 20000, BYTES_A_ROW = 20 };
 
 typedef struct {
     Warehouse *warehouse;
     const VerifyRequest *request;
     Buf findings; /* all on rank 0, between rounds */
     uint64_t files, bytes;
+    Dict large_tables; /* those with a partition that is not small */
 
     /* On rank 0. */
     uint64_t records;
@@ -67,7 +70,12 @@ done:
     return ok;
 }
 
-/* Fills the empty `needed`, and returns the bytes of its files. */
+/* The rows of a table with no dt, as of reference data, say nothing of its size. */
+static bool is_small(const Entry *entry) {
+    return entry->day != DAY_NONE && entry->rows < FEW_ROWS;
+}
+
+/* Fills the empty `needed`, and returns about how many bytes its files have. */
 static uint64_t list_needed(const Warehouse *warehouse, const VerifyRequest *request,
                             Needed *needed) {
     for (size_t i = 0; i < BUF_COUNT(&warehouse->entries, Entry); i++) {
@@ -78,6 +86,10 @@ static uint64_t list_needed(const Warehouse *warehouse, const VerifyRequest *req
     uint64_t bytes = 0;
     for (size_t i = 0; i < needed_count(needed); i++) {
         const Entry entry = needed_entry(needed, i);
+        if (is_small(&entry) && !table_may_keep_references(entry.table)) {
+            bytes += entry.rows * BYTES_A_ROW;
+            continue;
+        }
         Partition partition;
         if (partition_open(&partition, warehouse, &entry, &(Error){0}) &&
             document_get(partition.manifest, "counts") && !(entry.marks & MARK_FROZEN))
@@ -88,20 +100,30 @@ static uint64_t list_needed(const Warehouse *warehouse, const VerifyRequest *req
     return bytes;
 }
 
-uint64_t verify_bytes(const Warehouse *warehouse, const VerifyRequest *request) {
+WorkSize verify_size(const Warehouse *warehouse, const VerifyRequest *request) {
     Needed needed = {0};
-    uint64_t bytes = list_needed(warehouse, request, &needed);
+    const uint64_t bytes = list_needed(warehouse, request, &needed);
+    const WorkSize size = {(double)needed_count(&needed), (double)bytes};
     needed_free(&needed);
-    return bytes;
+    return size;
 }
 
 static bool is_own_turn(size_t turn) { return turn % (size_t)comm_size() == (size_t)comm_rank(); }
 
-/* Turns depend on no earlier manifest, so ranks agree on them even if only some could read one. */
-static bool check_share(Verification *verification, const Entry *entry, size_t turn,
-                        FileChecker *checker, Error *err) {
+static size_t turn_of(const char *name) { return hash64(str_of(name)) >> 32; }
+
+/* Turns depend on no manifest, so ranks agree on them even if only some could read one. Days have
+ * the same few tables, so plain turns could give one rank all the large ones. */
+static bool check_share(Verification *verification, const Entry *entry, FileChecker *checker,
+                        Error *err) {
     const Warehouse *warehouse = verification->warehouse;
     Buf *findings = &verification->findings;
+    const bool may_share = days_may_share_files(entry->table);
+    const bool is_one_turn =
+        may_share ? dict_find(&verification->large_tables, str_of(entry->table)) == DICT_NONE
+                  : is_small(entry);
+    size_t turn = turn_of(may_share && is_one_turn ? entry->table : manifest_path(entry).text);
+    if (is_one_turn && !is_own_turn(turn)) return true;
     Partition partition;
     const cJSON *file;
     const bool opened = partition_open(&partition, warehouse, entry, err);
@@ -109,13 +131,12 @@ static bool check_share(Verification *verification, const Entry *entry, size_t t
         (opened && (!is_own_turn(turn) || check_counts(warehouse, &partition, err))) ||
         findings_add(findings, warehouse, FILE_MANIFEST, entry,
                      path_format("%s/%s", warehouse->path, manifest_path(entry).text).text, err);
-    const bool may_share = days_may_share_files(entry->table);
     cJSON_ArrayForEach (file, document_get(partition.manifest, "files")) {
         /* One rank has a shared file for all of its days, and reads it once if it is sound. */
         const Path path = partition_file(&partition, file);
-        const size_t file_turn =
-            may_share ? hash64(str_of(partition_file_name(&partition, file).text)) >> 32 : turn++;
-        if (!ok || !opened || !is_own_turn(file_turn) ||
+        if (!is_one_turn)
+            turn = may_share ? turn_of(partition_file_name(&partition, file).text) : turn + 1;
+        if (!ok || !opened || !is_own_turn(turn) ||
             dict_find(&checker->sound, str_of(path.text)) != DICT_NONE)
             continue;
         verification->files++;
@@ -140,12 +161,11 @@ static bool check_round(Verification *verification, const Needed *needed, uint64
     const Progress progress = progress_start(bytes, true, "Verifying");
     FileChecker checker = {.progress = &progress};
     bool ok = comm_broadcast_buf(&list, err);
-    for (size_t i = 0; ok && i < BUF_COUNT(&list, Entry); i++) {
-        /* Days have the same few tables, so plain turns could give one rank all the large ones. */
-        const Entry *entry = &BUF_ITEMS(&list, Entry)[i];
-        const size_t turn = hash64(str_of(manifest_path(entry).text)) >> 32;
-        ok = check_share(verification, entry, turn, &checker, err) && comm_keep_going(err);
-    }
+    const Entry *entries = BUF_ITEMS(&list, Entry);
+    for (size_t i = 0; ok && i < BUF_COUNT(&list, Entry); i++)
+        if (!is_small(&entries[i])) dict_add(&verification->large_tables, str_of(entries[i].table));
+    for (size_t i = 0; ok && i < BUF_COUNT(&list, Entry); i++)
+        ok = check_share(verification, &entries[i], &checker, err) && comm_keep_going(err);
     ok = comm_agree(ok, err) && comm_gather(&verification->findings, err);
     if (!comm_is_root()) verification->findings.len = 0;
     verification->bytes += checker.bytes_read;
@@ -296,6 +316,7 @@ bool verify_warehouse(Warehouse *warehouse, const VerifyRequest *request, Error 
     ok = COMM_ON_ROOT(conclude(&verification, err), err);
 done:
     buf_free(&verification.findings);
+    dict_free(&verification.large_tables);
     needed_free(&verification.checked);
     return ok;
 }

@@ -10,6 +10,10 @@ typedef struct {
 
 /* Collective. Opens the warehouse, and reports each damaged file. Fails if there is any. */
 MUST_USE bool verify_warehouse(Warehouse *warehouse, const VerifyRequest *request, Error *err);
-/* Not collective. How many bytes of an open warehouse that would read. */
-uint64_t verify_bytes(const Warehouse *warehouse, const VerifyRequest *request);
+
+typedef struct {
+    double partitions, bytes;
+} WorkSize;
+/* Not collective. About how much of an open warehouse that would read. */
+WorkSize verify_size(const Warehouse *warehouse, const VerifyRequest *request);
 #endif

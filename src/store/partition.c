@@ -47,14 +47,15 @@ bool partition_open(Partition *partition, const Warehouse *warehouse, const Entr
                                  .key = NO_KEY,
                                  .dated = entry->day != DAY_NONE};
     if (!entry_exists(entry)) return memory_check(err);
-    Path path = path_format("%s/%s", warehouse->path, manifest_path(entry).text);
+    const Path name = manifest_path(entry);
+    const Path path = path_format("%s/%s", warehouse->path, name.text);
     if (!memory_check(err)) return false;
     if (!long_document_read(path.text, "logs", &partition->manifest, &partition->logs, err))
         return false;
     if (!check_format(partition->manifest, path.text, err)) return false;
     const char *own_name =
         document_text(document_get(partition->manifest, "partition"), "manifest");
-    if (strcmp(own_name, manifest_path(entry).text) != 0)
+    if (strcmp(own_name, name.text) != 0)
         return FAIL_DAMAGED(err, path.text, "it is another partition's manifest");
     if (!read_schema(partition, path.text, err)) return false;
     if (layers_read(&partition->layers, partition->manifest, &partition->schema, &partition->arena))
@@ -107,7 +108,7 @@ bool partition_check_file(const Partition *partition, const cJSON *listed, Buf *
     TRY(file_open(&file, path.text, err));
     XXH3_128bits_reset(&hash);
     for (size_t got = BLOCK_BYTES; got == BLOCK_BYTES; size += got) {
-        TRY(file_read(&file, block->data, BLOCK_BYTES, &got, err));
+        TRY(file_read_at(&file, size, block->data, BLOCK_BYTES, &got, err));
         XXH3_128bits_update(&hash, block->data, got);
         if (progress) progress->note(progress->context, got);
     }

@@ -256,3 +256,23 @@ def test_today_never_expires(daybook):
 def test_a_mistaken_setting_is_refused(daybook, key, value, said):
     daybook.run("config", "retain.dws.guid_alias", 30)
     assert said in daybook.error("gc", settings={key: value}, status=2)
+
+
+def test_only_the_manifests_of_tables_with_other_files_are_read(daybook):
+    built_days(daybook, 2)
+    gc(daybook)
+    manifest = manifest_of(daybook, DETAIL, DAY)
+    aside = manifest.rename(daybook.warehouse.parent / "aside")
+    manifest.mkdir()
+    assert gc(daybook)["deleted"] == []
+    stray = leave_behind(daybook, f"{DETAIL.replace('.', '/')}/dt={day(1)}/ID-0-0.h5", 2 * HOUR)
+    assert str(manifest) in daybook.error("gc")
+    manifest.rmdir()
+    aside.rename(manifest)
+    assert gc(daybook)["deleted"] == [str(stray.relative_to(daybook.warehouse))]
+
+    # An erasure takes no file on the word of its name.
+    unlisted = manifest.with_name(f"{manifest.stem}-9-9.h5")
+    unlisted.write_text("rows")
+    daybook.run("forget", "--account", "nobody")
+    assert not unlisted.exists()
