@@ -70,9 +70,20 @@ ColumnRole column_role(const Schema *schema, size_t column, TableTraits traits) 
     return role;
 }
 
+static unsigned kinds_in_text(ColumnRole role) {
+    return role.kinds | (role.is_plain ? 0 : role.within | ID_DISTINCTIVE);
+}
+
+/* An escape only lengthens a value. Lengths are known modulo 256, which errs on the short side. */
+size_t role_shortest_text(ColumnRole role, const Forgotten *forgotten) {
+    size_t len = 0;
+    while (len < COUNT_OF(forgotten->lengths) && !(forgotten->lengths[len] & kinds_in_text(role)))
+        len++;
+    return len;
+}
+
 bool role_is_at_stake(ColumnRole role, ColumnType type, const Forgotten *forgotten) {
-    if (type == TYPE_TEXT || type == TYPE_MAP)
-        return forgotten->bits & (role.kinds | (role.is_plain ? 0 : role.within | ID_DISTINCTIVE));
+    if (type == TYPE_TEXT || type == TYPE_MAP) return forgotten->bits & kinds_in_text(role);
     return type == TYPE_INTEGER && forgotten->bits & role.kinds;
 }
 

@@ -25,6 +25,8 @@ typedef struct {
 ColumnRole column_role(const Schema *schema, size_t column, TableTraits traits);
 /* False if no cell of the column could have any other fate than to be kept. */
 bool role_is_at_stake(ColumnRole role, ColumnType type, const Forgotten *forgotten);
+/* A text that is shorter than this is always kept. */
+size_t role_shortest_text(ColumnRole role, const Forgotten *forgotten);
 /* For a padded text, or a number written out. If it is masked, `masked` is replaced with it. */
 Fate cell_screen(Mentions *mentions, ColumnRole role, Str text, Buf *masked);
 

@@ -16,7 +16,8 @@ typedef struct {
 typedef struct {
     ColumnRole role;
     bool is_at_stake;
-    Buf verdicts; /* CellVerdict: for each entry; in a map, for each text and then each key */
+    bool is_judged; /* in this group, so that it has verdicts */
+    Buf verdicts;   /* CellVerdict: for each entry; in a map, for each text and then each key */
     Buf map_keys, map_values; /* of the last row that was asked for */
 } Watched;
 
@@ -71,7 +72,10 @@ bool cells_open(Cells *cells, Erasure *erasure, const Entry *entry, Error *err) 
         BUF_PUSH(&cells->columns, Watched, role,
                  .is_at_stake = role_is_at_stake(role, schema->columns[i].type, pending));
     }
-    const LogSource *source = cells->holds_rejects ? log_source_of_table(entry->table) : NULL;
+    const bool has_files =
+        cJSON_GetArraySize(document_get(cells->reader.partition.manifest, "files"));
+    const LogSource *source =
+        cells->holds_rejects && has_files ? log_source_of_table(entry->table) : NULL;
     if (source)
         cells->lines = (LogScreen){erasure->warehouse, source, .mentions.forgotten = pending};
     if (!memory_check(err)) return false;
@@ -307,6 +311,39 @@ static bool judge_column(Cells *cells, size_t column, const ColumnData *data, Er
     return judge_plain(cells, column, data, err);
 }
 
+static bool listed_text_may_change(Cells *cells, ColumnRole role, ColumnType type, bool are_keys) {
+    for (size_t i = 0; i < BUF_COUNT(&cells->listed, Str); i++) {
+        Str text = BUF_ITEMS(&cells->listed, Str)[i];
+        if (type == TYPE_TEXT) {
+            if (cell_screen(&cells->mentions, role, text, &cells->masked)) return true;
+        } else if (are_keys) {
+            for (Str key; map_next_key(&text, &key);)
+                if (mentions_find(&cells->mentions, key, 0)) return true;
+        } else if (mentions_find(&cells->mentions, text, role.within)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Nearly every column is cleared by its distinct texts, or just by their lengths, and so is never
+ * decoded. */
+static bool needs_judging(Cells *cells, size_t column, bool *needs, Error *err) {
+    TableReader *reader = &cells->reader;
+    const ColumnType type = reader->partition.schema.columns[column].type;
+    const ColumnRole role = watched(cells, column)->role;
+    *needs = watched(cells, column)->is_at_stake;
+    if (!*needs || (type != TYPE_TEXT && type != TYPE_MAP)) return true;
+    if (cells->holds_rejects || table_reader_is_merging(reader)) return true;
+    const size_t shortest = role_shortest_text(role, cells->mentions.forgotten);
+    if (!table_reader_texts(reader, column, false, shortest, &cells->listed, err)) return false;
+    *needs = listed_text_may_change(cells, role, type, true);
+    if (*needs || type != TYPE_MAP) return true;
+    if (!table_reader_texts(reader, column, true, shortest, &cells->listed, err)) return false;
+    *needs = listed_text_may_change(cells, role, type, false);
+    return true;
+}
+
 /* A buyer's row changes only if it has something to lose. */
 static bool strip_rows(Cells *cells, Error *err) {
     const bool *is_of_buyer = BUF_ITEMS(&cells->is_of_buyer, bool);
@@ -330,7 +367,8 @@ bool cells_judge(Cells *cells, Erased *erased, Error *err) {
     arena_free(&cells->texts);
     for (size_t i = 0; i < column_count(cells); i++) {
         const ColumnData *data;
-        if (!watched(cells, i)->is_at_stake) continue;
+        if (!needs_judging(cells, i, &watched(cells, i)->is_judged, err)) return false;
+        if (!watched(cells, i)->is_judged) continue;
         if (!table_reader_column(&cells->reader, i, &data, err)) return false;
         if (!judge_column(cells, i, data, err)) return false;
     }
@@ -363,7 +401,7 @@ bool cells_value(Cells *cells, size_t column, size_t row, Value *value, Error *e
     const ColumnData *data;
     if (!table_reader_column(&cells->reader, column, &data, err)) return false;
     Watched *own = watched(cells, column);
-    const bool is_masked = own->is_at_stake && cells->fates.data[row];
+    const bool is_masked = own->is_judged && cells->fates.data[row];
     *value = *column_value(data, row);
     if (own->role.is_dropped && cells->fates.data[row] == FATE_STRIPPED) {
         *value = (Value){0};
@@ -383,7 +421,8 @@ void cells_close(Cells *cells) {
         buf_free(&watched(cells, i)->map_keys);
         buf_free(&watched(cells, i)->map_values);
     }
-    Buf *buffers[] = {&cells->fates, &cells->columns, &cells->masked, &cells->is_of_buyer};
+    Buf *buffers[] = {&cells->fates, &cells->columns, &cells->masked, &cells->is_of_buyer,
+                      &cells->listed};
     for (size_t i = 0; i < COUNT_OF(buffers); i++) buf_free(buffers[i]);
     arena_free(&cells->texts);
     mentions_free(&cells->mentions);

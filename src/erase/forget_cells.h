@@ -20,6 +20,7 @@ typedef struct {
     bool holds_rejects;
     Buf columns;
     Buf masked;
+    Buf listed;  /* Str: a column's distinct texts */
     Arena texts; /* the group's masked ones */
 } Cells;
 

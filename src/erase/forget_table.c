@@ -1,5 +1,6 @@
 /* Takes rows out of a partition. Only the files that change are written again; but a partition with
  * layers is written anew, over the day before, since its layers name rows by their numbers. */
+#include "catalog/snapshots.h"
 #include "comm/comm.h"
 #include "erase/forget_cells.h"
 #include "store/parent.h"
@@ -49,22 +50,25 @@ static bool copy_rows(Rewriting *rewriting, Erased *erased, Error *err) {
     return false;
 }
 
-/* A shared file can hold an id even where this day no longer has that row. */
+/* A shared file can hold an id even where this day no longer has that row. Where days may share
+ * files, a row's fate does not depend on its day, so equal files are judged once. */
 static bool judge_files(Rewriting *rewriting, Erased *erased, Error *err) {
     TableReader *reader = &rewriting->cells.reader;
     Dict *clean = &rewriting->cells.erasure->clean_files;
+    const char *table = reader->partition.entry.table;
     const bool has_layers = reader->partition.layers.count > 1;
+    const bool may_share = has_layers || days_may_share_files(table);
     const cJSON *file;
     cJSON_ArrayForEach (file, document_get(reader->partition.manifest, "files")) {
-        const Path name = partition_file_name(&reader->partition, file);
-        if (has_layers && dict_find(clean, str_of(name.text)) != DICT_NONE) continue;
+        const Hash128 name = hash_then(document_hash(file, "checksum"), str_of(table));
+        if (may_share && dict_find(clean, BYTES_OF(name)) != DICT_NONE) continue;
         const uint64_t before = erased->erased + erased->masked;
         table_reader_take_file(reader, file);
         if (!judge_rows(rewriting, erased, err)) return false;
         const bool changes = erased->erased + erased->masked > before;
         if (changes) BUF_PUSH(&rewriting->changing, const cJSON *, file);
         if (has_layers && changes) break;
-        if (has_layers) dict_add(clean, str_of(name.text));
+        if (may_share && !changes) dict_add(clean, BYTES_OF(name));
     }
     return true;
 }
@@ -128,7 +132,8 @@ bool forget_in_table(Erasure *erasure, const Entry *entry, const Entry *parent, 
         *erased = (Erased){0}; /* What counts is the day's own rows. */
         TRY(table_reader_rewind(reader, err));
     }
-    rewriting.details = partition_details(&reader->partition);
+    if (rewriting.changing.len || document_get(reader->partition.manifest, "input"))
+        rewriting.details = partition_details(&reader->partition);
     erased->changes =
         mask_input_names(rewriting.details, &erasure->pending) || rewriting.changing.len;
     TRY(memory_check(err));

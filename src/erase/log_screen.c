@@ -214,8 +214,14 @@ static bool find_mentions(LogScreen *screen, Str text) {
 
 /* Within a string of JSON or a URL's query, an id is escaped once more than a search undoes. */
 static bool may_hide_ids(const LogScreen *screen, Str text) {
-    return screen->source->id == SOURCE_APP &&
-           (memchr(text.ptr, '%', text.len) || memmem(text.ptr, text.len, "\\\\", 2));
+    if (screen->source->id != SOURCE_APP) return false;
+    if (memchr(text.ptr, '%', text.len)) return true;
+    /* memmem is many times slower than memchr. */
+    const char *end = text.ptr + text.len;
+    for (const char *at = text.ptr; (at = memchr(at, '\\', (size_t)(end - at))) && at + 1 < end;
+         at++)
+        if (at[1] == '\\') return true;
+    return false;
 }
 
 /* Moves `*at` past a record of `screen->line`, and leaves its text in `screen->judged`. */
@@ -314,10 +320,29 @@ static size_t first_lines(const LogScreen *screen, Str text, bool is_all) {
     return len || !is_all ? len : text.len;
 }
 
+/* The whole lines at the start of the text that can be searched as one, which is quicker: a few,
+ * with no escapes. CSV is left out, as a record can go on past a line's end. */
+static Str plain_lines(const LogScreen *screen, Str text) {
+    if (screen->app.wants_csv) return (Str){text.ptr, 0};
+    size_t len = min_size(text.len, 4 * KIB);
+    for (const char *escape = "\\%"; *escape; escape++) {
+        const char *found = memchr(text.ptr, *escape, len);
+        if (found) len = (size_t)(found - text.ptr);
+    }
+    const char *last_end = memrchr(text.ptr, '\n', len);
+    return str_between(text.ptr, last_end ? last_end + 1 : text.ptr);
+}
+
 bool log_screen_lines(LogScreen *screen, Charset *charset, char *lines, size_t len, Error *err) {
     Str rest = in_utf8(screen, charset, (Str){lines, len});
     CharsetPlace place = {{lines, len}, rest.ptr};
-    while (rest.len) {
+    for (const char *searched_to = rest.ptr; rest.len;) {
+        const Str plain = rest.ptr < searched_to ? STR_NULL : plain_lines(screen, rest);
+        if (plain.len) searched_to = plain.ptr + plain.len;
+        if (plain.len && !find_mentions(screen, plain)) {
+            rest = (Str){searched_to, rest.len - plain.len};
+            continue;
+        }
         const Str text = {rest.ptr, first_lines(screen, rest, true)};
         rest = (Str){rest.ptr + text.len, rest.len - text.len};
         const Str bytes = charset_original(charset, &place, text);

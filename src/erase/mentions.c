@@ -4,6 +4,9 @@
 
 #include <ctype.h>
 #include <stdlib.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 /* How far before a value its key is looked for. */
 enum { KEY_REACH = 256 };
@@ -70,6 +73,14 @@ static Str unescape(Mentions *mentions, Str text, bool as_url) {
     uint32_t *places = buf_resize(&mentions->places, text.len + 1, sizeof *places);
     if (!start || !places) return (Str){text.ptr, 0};
     for (size_t at = 0; at < text.len;) {
+        const char *escape =
+            find_padded(text.ptr + at, text.ptr + text.len, '\\', '\\', '\\', as_url ? '%' : '\\');
+        const size_t plain = min_size((size_t)(escape - text.ptr), text.len) - at;
+        memcpy(to, text.ptr + at, plain);
+        for (size_t i = 0; i < plain; i++) places[(size_t)(to - start) + i] = (uint32_t)(at + i);
+        to += plain;
+        at += plain;
+        if (at == text.len) break;
         const uint32_t from = (uint32_t)at;
         const char *const before = to;
         uint32_t code, low;
@@ -168,42 +179,77 @@ static NEVER_INLINE void try_last_word(Mentions *mentions, Str text, size_t star
         try_word(mentions, text, start, end, ID_DISTINCTIVE);
 }
 
-/* Bit N says whether byte N is a word's. */
-static ALWAYS_INLINE uint64_t word_bits(const char *at) {
-    typedef unsigned char Bytes __attribute__((vector_size(16)));
+typedef unsigned char Bytes __attribute__((vector_size(16), aligned(1), may_alias));
+
+/* A bit for each byte of a comparison's result. */
+static ALWAYS_INLINE uint64_t flag_bits(Bytes flags) {
+#ifdef __SSE2__
+    return (uint64_t)_mm_movemask_epi8((__m128i)flags);
+#else
     typedef uint64_t Halves __attribute__((vector_size(16)));
-    uint64_t bits = 0;
+    const Halves ones = (Halves)flags & 0x0101010101010101;
+    return ones[0] * 0x0102040810204080 >> 56 | ones[1] * 0x0102040810204080 >> 56 << 8;
+#endif
+}
+
+/* Of 64 bytes, bit N says whether byte N is a word's, and whether it is a full stop. */
+typedef struct {
+    uint64_t words, stops;
+} BlockBits;
+
+static ALWAYS_INLINE BlockBits block_bits(const char *at, size_t len) {
+    BlockBits bits = {0};
     for (size_t i = 0; i < 64; i += sizeof(Bytes)) {
-        Bytes bytes;
-        memcpy(&bytes, at + i, sizeof bytes);
-        const Halves flags = (Halves)WORD_BYTES(Bytes, bytes) & 0x0101010101010101;
-        for (size_t half = 0; half < 2; half++)
-            bits |= flags[half] * 0x0102040810204080 >> 56 << (i + 8 * half);
+        const Bytes bytes = *(const Bytes *)(at + i);
+        bits.words |= flag_bits((Bytes)WORD_BYTES(Bytes, bytes)) << i;
+        bits.stops |= flag_bits((Bytes)(bytes == '.')) << i;
     }
+    if (len < 64) bits.words &= (UINT64_C(1) << len) - 1;
     return bits;
 }
 
-PER_ROW static void find_in_words(Mentions *mentions, Str text, unsigned kinds) {
+/* Bit N says whether a value of these kinds, or its first word, may have N bytes. */
+static ALWAYS_INLINE uint64_t short_lengths(const Forgotten *forgotten, unsigned kinds) {
+    uint64_t lengths = 0;
+    for (size_t i = 0; i < 64; i += sizeof(Bytes)) {
+        const Bytes bits = *(const Bytes *)(forgotten->lengths + i);
+        lengths |= flag_bits((Bytes)((bits & (unsigned char)kinds) != 0)) << i;
+    }
+    return lengths;
+}
+
+/* Works on 64 bytes at a time. Of the words that end there, it looks only at those that end in a
+ * full stop, and those that may have a forgotten length. */
+PER_ROW __attribute__((flatten)) static void find_in_words(Mentions *mentions, Str text,
+                                                           unsigned kinds) {
     const Forgotten *forgotten = mentions->forgotten;
-    uint64_t in_word = 0;
-    for (size_t base = 0, start = 0; base <= text.len; base += 64) {
-        uint64_t bits = base < text.len ? word_bits(text.ptr + base) : 0;
-        if (text.len - base < 64) bits &= (UINT64_C(1) << (text.len - base)) - 1;
-        const uint64_t before = bits << 1 | in_word;
-        uint64_t starts = bits & ~before;
-        for (uint64_t ends = before & ~bits; ends; ends &= ends - 1, in_word = 0) {
-            const size_t end = base + (size_t)__builtin_ctzll(ends);
-            if (!in_word) {
-                start = base + (size_t)__builtin_ctzll(starts);
-                starts &= starts - 1;
-            }
+    const uint64_t lengths = short_lengths(forgotten, kinds);
+    uint64_t in_word = 0, after_stop = 0;
+    for (size_t base = 0, last_start = 0; base <= text.len; base += 64) {
+        const BlockBits bits =
+            base < text.len ? block_bits(text.ptr + base, text.len - base) : (BlockBits){0};
+        const uint64_t before = bits.words << 1 | in_word;
+        const uint64_t starts = bits.words & ~before, ends = before & ~bits.words;
+        /* Whether to look at the word from before is a toss-up, so it is settled with no branch. */
+        const size_t first_len =
+            base + (size_t)__builtin_ctzll(ends | UINT64_C(1) << 63) - last_start;
+        const uint64_t may_match = (forgotten->lengths[first_len % 256] & kinds) != 0;
+        uint64_t wanted = (bits.stops << 1 | after_stop) | (ends & -ends & -(in_word & may_match));
+        for (uint64_t rest = lengths; rest; rest &= rest - 1)
+            wanted |= starts << __builtin_ctzll(rest);
+        for (wanted &= ends; wanted; wanted &= wanted - 1) {
+            const size_t end = base + (size_t)__builtin_ctzll(wanted);
+            const uint64_t earlier = starts & ((wanted & -wanted) - 1);
+            const size_t start =
+                earlier ? base + 63 - (size_t)__builtin_clzll(earlier) : last_start;
             if (UNLIKELY(
                     forgotten_may_have(forgotten, (Str){text.ptr + start, end - start}, kinds)))
                 try_word(mentions, text, start, end, kinds);
             if (UNLIKELY(text.ptr[end - 1] == '.')) try_last_word(mentions, text, start, end);
         }
-        if (starts) start = base + (size_t)__builtin_ctzll(starts);
-        in_word = bits >> 63;
+        if (starts) last_start = base + 63 - (size_t)__builtin_clzll(starts);
+        in_word = bits.words >> 63;
+        after_stop = bits.stops >> 63;
     }
 }
 

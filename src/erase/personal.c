@@ -23,9 +23,9 @@ static const Schema *built_in(const char *table) {
 }
 
 bool is_own_business_table(const char *table) {
+    if (!str_starts_with(str_of(table), STR(ODS)) || built_in(table)) return false;
     const Schema *known = catalog_get(str_of(table));
-    return str_starts_with(str_of(table), STR(ODS)) &&
-           (!known || (known->dated && !known->view_of && !catalog_declares(known)));
+    return !known || (known->dated && !known->view_of && !catalog_declares(known));
 }
 
 static bool is_own_column(const Schema *schema, size_t column) {

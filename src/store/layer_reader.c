@@ -79,14 +79,18 @@ ColumnRange layer_reader_range(const LayerReader *reader, size_t column) {
     return reader->file.ranges[(reader->next_group - 1) * width + column];
 }
 
-static bool read_streams(LayerReader *reader, size_t column, Str streams[STREAM_COUNT],
-                         Error *err) {
+static bool read_stream(LayerReader *reader, size_t column, StreamKind kind, Str *bytes,
+                        Error *err) {
     const ColumnType type =
         column < reader->schema.column_count ? reader->schema.columns[column].type : TYPE_INTEGER;
+    return file_reader_stream(&reader->file, reader->next_group - 1, column * STREAM_COUNT + kind,
+                              stream_width(type, kind), bytes, err);
+}
+
+static bool read_streams(LayerReader *reader, size_t column, Str streams[STREAM_COUNT],
+                         Error *err) {
     for (StreamKind kind = 0; kind < STREAM_COUNT; kind++)
-        if (!file_reader_stream(&reader->file, reader->next_group - 1, column * STREAM_COUNT + kind,
-                                stream_width(type, kind), &streams[kind], err))
-            return false;
+        if (!read_stream(reader, column, kind, &streams[kind], err)) return false;
     return true;
 }
 
@@ -115,6 +119,20 @@ bool layer_reader_key(LayerReader *reader, size_t column, Str key, ColumnData *d
     Str streams[STREAM_COUNT];
     return read_streams(reader, column, streams, err) &&
            (column_decode_key(data, key, reader->rows, streams) || refuse_column(reader, err));
+}
+
+bool layer_reader_texts(LayerReader *reader, size_t column, bool of_map_values, size_t shortest,
+                        Buf *texts, Error *err) {
+    Str lengths, bytes;
+    texts->len = 0;
+    if (!read_stream(reader, column, of_map_values ? STREAM_MAP_LENGTHS : STREAM_LENGTHS, &lengths,
+                     err))
+        return false;
+    if (column_longest_text(lengths) < shortest) return true;
+    if (!read_stream(reader, column, of_map_values ? STREAM_MAP_DATA : STREAM_DATA, &bytes, err))
+        return false;
+    return column_list_texts(lengths, bytes, shortest, texts) ? memory_check(err)
+                                                              : refuse_column(reader, err);
 }
 
 void layer_reader_close(LayerReader *reader) {

@@ -43,6 +43,8 @@ MUST_USE bool layer_reader_integers(LayerReader *reader, size_t column, ColumnDa
                                     Error *err);
 MUST_USE bool layer_reader_key(LayerReader *reader, size_t column, Str key, ColumnData *data,
                                Error *err);
+MUST_USE bool layer_reader_texts(LayerReader *reader, size_t column, bool of_map_values,
+                                 size_t shortest, Buf *texts, Error *err);
 size_t layer_reader_rows_before(const LayerReader *reader, unsigned bucket);
 size_t layer_reader_bucket_end(LayerReader *reader, size_t row, unsigned *bucket);
 ColumnRange layer_reader_range(const LayerReader *reader, size_t column);

@@ -75,6 +75,12 @@ bool table_reader_key(TableReader *reader, size_t column, Str key, ColumnData *d
     return layer_stack_key(reader->stack, column, key, data, err) || hint_at_sharing(reader, err);
 }
 
+bool table_reader_texts(TableReader *reader, size_t column, bool of_map_values, size_t shortest,
+                        Buf *texts, Error *err) {
+    ASSERT(!reader->stack);
+    return layer_reader_texts(&reader->stored, column, of_map_values, shortest, texts, err);
+}
+
 size_t table_reader_rows_before(const TableReader *reader, unsigned bucket) {
     return reader->stack ? layer_stack_rows_before(reader->stack, bucket)
                          : layer_reader_rows_before(&reader->stored, bucket);

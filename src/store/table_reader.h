@@ -40,6 +40,12 @@ MUST_USE bool table_reader_integers(TableReader *reader, size_t column, ColumnDa
                                     Error *err);
 MUST_USE bool table_reader_key(TableReader *reader, size_t column, Str key, ColumnData *data,
                                Error *err);
+/* Replaces `texts` with a Str for each of the group's distinct texts that has at least `shortest`
+ * bytes, without reading which rows have it. A map's are its lists of keys, or else its values.
+ * This is only for a reader that is not merging layers. */
+MUST_USE bool table_reader_texts(TableReader *reader, size_t column, bool of_map_values,
+                                 size_t shortest, Buf *texts, Error *err);
+static inline bool table_reader_is_merging(const TableReader *reader) { return reader->stack; }
 /* These read nothing either. This gives how many of the current group's rows are in buckets before
  * `bucket`, which may be BUCKET_COUNT. */
 size_t table_reader_rows_before(const TableReader *reader, unsigned bucket);

@@ -302,6 +302,20 @@ bool column_decode_key(ColumnData *data, Str key, size_t rows, const Str streams
     return true;
 }
 
+bool column_list_texts(Str lengths, Str bytes, size_t shortest, Buf *texts) {
+    for (Str text; lengths.len;) {
+        if (!take_text(&lengths, &bytes, &text)) return false;
+        if (text.len >= shortest) buf_append(texts, &text, sizeof text);
+    }
+    return !bytes.len;
+}
+
+size_t column_longest_text(Str lengths) {
+    size_t longest = 0;
+    for (uint32_t len; take(&lengths, &len, sizeof len);) longest = max_size(longest, len);
+    return longest;
+}
+
 void column_data_free(ColumnData *data) {
     dict_free(&data->keys);
     for (size_t i = 0; i < COUNT_OF(data->memory); i++) buf_free(&data->memory[i]);

@@ -37,6 +37,11 @@ MUST_USE bool column_decode_integers(ColumnData *data, size_t rows,
 /* One key of a map, as a column of texts. `keys` has all of the map's. */
 MUST_USE bool column_decode_key(ColumnData *data, Str key, size_t rows,
                                 const Str streams[STREAM_COUNT]);
+/* Appends to `texts` a Str for each text in a pair of streams that has at least `shortest` bytes.
+ */
+MUST_USE bool column_list_texts(Str lengths, Str bytes, size_t shortest, Buf *texts);
+/* The greatest item in a stream of lengths. */
+size_t column_longest_text(Str lengths);
 void column_data_free(ColumnData *data);
 
 static inline const Value *column_value(const ColumnData *data, size_t row) {

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 from collect_tools import packet, post
@@ -85,6 +86,31 @@ def test_a_distinctive_id_is_masked_wherever_others_mention_it(daybook, value):
         assert stars in found["url"]
         assert "".join(raw_lines(daybook)).count(json.dumps(value, ensure_ascii=False)[1:-1]) == 1
         assert build(daybook, "--dt", DAY, "--force")[0]["app"]["rejected"] == {}
+
+
+@pytest.mark.parametrize("length", [11, 63, 64, 256, 267])
+def test_an_id_is_found_wherever_it_lies_in_a_block_of_text(daybook, length):
+    """The search takes several lines, and 64 bytes of them, at a time. It passes over a column
+    whose texts are all shorter than the id, so one column has the id alone."""
+    value = "x" * (length - 1) + "1"
+    notes = [f"{'w' * shift} {word}" for shift in range(66)
+             for word in (value, value + ".", value + "2", "2" + value, "a\n" + value)]
+    lines = [event(sessionid=f"s{n}", properties={"note": note}) for n, note in enumerate(notes)]
+    filler = [event(sessionid=f"f{n}") for n in range(100)]
+    lines = [*filler, event(osname=value), *filler, *lines, *filler, event(properties={value: "1"})]
+    load(daybook, lines)
+    build(daybook, DETAIL)
+    daybook.run("forget", "--account", value)
+
+    def masked(text):
+        return re.sub(rf"(?:(?<=\\n)|\b){value}\b", "*" * length, text)
+
+    assert raw_lines(daybook) == [masked(line) for line in lines]
+    rows = rows_of(stored_tables(daybook), DETAIL)
+    assert set(column(rows, "osname")) == {None, "*" * length}
+    assert {"*" * length: "1"} in column(rows, "properties")
+    found = [row["properties"]["note"] for row in rows if "note" in row["properties"]]
+    assert sorted(found) == sorted(map(masked, notes))
 
 
 def test_an_id_in_a_url_is_masked_if_it_is_encoded_or_a_parameter_names_it(daybook):
