@@ -56,6 +56,10 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER sources EXCLUDE REGEX "src/cli/|src/json/scan_line\\.c$")
 add_library(core STATIC ${sources})
 target_link_libraries(core PUBLIC libraries)
+# A square root that may set errno, or a division that may trap, keeps its loop from being
+# vectorised. Neither option changes a result.
+set_source_files_properties(src/geo/datum.c PROPERTIES
+  COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 
 # embed(NAME ROOT PATTERN...) compiles files into the program, as the list NAME.
 function(embed name root)

@@ -13,6 +13,7 @@ enum {
     MOST_CORNERS = 40, /* A square with more corners of polygons in it is quartered, */
     LEAST_BITS = 6     /* down to this size. */
 };
+enum { POSITIONS_AT_ONCE = 1024 };
 
 typedef struct {
     uint32_t place;
@@ -26,48 +27,76 @@ typedef struct {
     unsigned bits;
 } Square;
 
+/* The box around a shape's runs, which spares most squares a walk along them. */
+typedef struct {
+    Spot least, most;
+    size_t steps;
+} Extent;
+
+#define NO_EXTENT ((Extent){{INT32_MAX, INT32_MAX}, {INT32_MIN, INT32_MIN}, 0})
+
+/* What reaches into one square. */
+typedef struct {
+    Buf list;    /* a ShapeList */
+    Buf extents; /* an Extent for each of its shapes */
+} Shapes;
+
 typedef struct {
     Buf *out;
-    Buf lists[EARTH_BITS + 1]; /* a ShapeList for each size of square on the way down */
+    Shapes levels[EARTH_BITS + 1]; /* for each size of square on the way down */
 } Cutter;
 
 static Spot after(Spot from, BoundaryStep step) { return (Spot){from.x + step.x, from.y + step.y}; }
 
-/* Gives the run's offset, for extend_run. */
-static size_t begin_run(Buf *out, Spot start) {
-    size_t offset = out->len;
-    BUF_PUSH(out, EdgeRun, start, 0);
-    return offset;
-}
-
-static void extend_run(Buf *out, size_t run, BoundaryStep step) {
-    if (out->len == run || !buf_reserve(out, sizeof step)) return;
-    buf_append(out, &step, sizeof step);
-    ((EdgeRun *)(void *)(out->data + run))->count++;
+static void widen(Extent *extent, Spot to) {
+    if (to.x < extent->least.x) extent->least.x = to.x;
+    if (to.y < extent->least.y) extent->least.y = to.y;
+    if (to.x > extent->most.x) extent->most.x = to.x;
+    if (to.y > extent->most.y) extent->most.y = to.y;
 }
 
 void boundaries_add_polygon(BoundaryBuilder *builder, uint32_t place) {
     BUF_PUSH(&builder->polygons, Polygon, .place = place, .start = builder->runs.len);
 }
 
+/* Appends the steps from `*last` through the positions, and leaves `*last` at the end. */
+static void add_steps(Buf *runs, Spot *last, LatLon *positions, size_t count, Datum datum) {
+    datum_unshift(positions, count, datum);
+    for (size_t i = 0; i < count; i++) {
+        const Spot next = spot_of(positions[i]);
+        const BoundaryStep step = {(int16_t)(next.x - last->x), (int16_t)(next.y - last->y)};
+        if (step.x || step.y) buf_append(runs, &step, sizeof step);
+        *last = next;
+    }
+}
+
 void boundaries_add_ring(BoundaryBuilder *builder, const LatLon *ring, size_t count, Datum datum) {
     if (!count || !builder->polygons.len) return;
+    Buf *runs = &builder->runs;
     Spot last = spot_of(to_wgs84(ring[0], datum));
-    size_t run = begin_run(&builder->runs, last);
+    const size_t run = runs->len;
+    BUF_PUSH(runs, EdgeRun, last, 0);
+    if (runs->len == run) return;
+    LatLon waiting[POSITIONS_AT_ONCE];
+    size_t waiting_count = 0;
     double area = 0;
     for (size_t i = 0; i < count; i++) {
-        LatLon from = ring[i], to = ring[(i + 1) % count];
+        LatLon from = ring[i], to = ring[i + 1 < count ? i + 1 : 0];
         double north = to.latitude - from.latitude, east = to.longitude - from.longitude;
         area += (from.longitude + to.longitude - 2 * ring[0].longitude) * north;
-        double pieces = ceil(fmax(fabs(north), fabs(east)) / longest_edge_degrees[datum]);
+        double length = fabs(north) > fabs(east) ? fabs(north) : fabs(east);
+        double pieces = ceil(length / longest_edge_degrees[datum]);
         for (int left = (int)pieces; left--;) {
-            LatLon at = {to.latitude - north * left / pieces, to.longitude - east * left / pieces};
-            Spot next = spot_of(to_wgs84(at, datum));
-            BoundaryStep step = {(int16_t)(next.x - last.x), (int16_t)(next.y - last.y)};
-            if (step.x || step.y) extend_run(&builder->runs, run, step);
-            last = next;
+            waiting[waiting_count++] =
+                (LatLon){to.latitude - north * left / pieces, to.longitude - east * left / pieces};
+            if (waiting_count < COUNT_OF(waiting)) continue;
+            add_steps(runs, &last, waiting, waiting_count, datum);
+            waiting_count = 0;
         }
     }
+    add_steps(runs, &last, waiting, waiting_count, datum);
+    ((EdgeRun *)(void *)(runs->data + run))->count =
+        (uint32_t)((runs->len - run - sizeof(EdgeRun)) / sizeof(BoundaryStep));
     Polygon *polygon =
         &BUF_ITEMS(&builder->polygons, Polygon)[BUF_COUNT(&builder->polygons, Polygon) - 1];
     polygon->area = fmax(polygon->area, fabs(area));
@@ -82,47 +111,82 @@ static bool touches(Spot a, Spot b, Square square) {
            (a.y >= south || b.y >= south) && (a.y < north || b.y < north);
 }
 
-/* Appends the parts of the shape's runs that touch the square, and counts the corners in it. */
-static size_t cut_runs(const Shape *shape, Square square, Buf *out) {
+/* Appends the parts of the run that touch the square, and counts the corners in it. */
+static size_t cut_run(const EdgeRun *run, Square square, Buf *out, Extent *kept) {
+    const BoundaryStep *step = run->steps, *end = step + run->count;
+    Extent extent = *kept;
     size_t corners = 0;
-    for (const EdgeRun *run = first_run(shape); is_run_of(run, shape); run = next_run(run)) {
-        size_t open = 0;
-        Spot from = run->start;
-        for (const BoundaryStep *step = run->steps; step < run->steps + run->count; step++) {
-            Spot to = after(from, *step);
-            if (touches(from, to, square)) {
-                if (!open) open = begin_run(out, from);
-                extend_run(out, open, *step);
-                corners += touches(to, to, square);
-            } else {
-                open = 0;
-            }
-            from = to;
+    for (Spot at = run->start; step < end;) {
+        while (step < end && !touches(at, after(at, *step), square)) at = after(at, *step++);
+        if (step == end) break;
+        const BoundaryStep *first = step;
+        const Spot start = at;
+        widen(&extent, start);
+        while (step < end && touches(at, after(at, *step), square)) {
+            at = after(at, *step++);
+            widen(&extent, at);
+            corners += touches(at, at, square);
         }
+        const size_t count = (size_t)(step - first);
+        BUF_PUSH(out, EdgeRun, start, (uint32_t)count);
+        buf_append(out, first, count * sizeof *first);
+        extent.steps += count;
     }
+    *kept = extent;
     return corners;
 }
 
-/* Makes a square's list from that of the square around it, whose side is at `outer_west`. Gives the
- * number of corners, or SIZE_MAX when out of memory. */
-static size_t cut_shapes(const ShapeList *outer, int32_t outer_west, Square square, Buf *out) {
-    if (!buf_zeroed(out, 1, sizeof(ShapeList))) return SIZE_MAX;
+/* The same for all of a shape's runs. */
+static size_t cut_runs(const Shape *shape, Extent extent, Square square, Buf *out, Extent *kept) {
+    *kept = NO_EXTENT;
+    if (!extent.steps || !touches(extent.least, extent.most, square)) return 0;
+    if (touches(extent.least, extent.least, square) && touches(extent.most, extent.most, square)) {
+        buf_append(out, first_run(shape), shape->words / 2 * sizeof(uint32_t));
+        *kept = extent;
+        return extent.steps;
+    }
     size_t corners = 0;
-    const Shape *whole = first_shape(outer);
-    for (uint32_t i = 0; i < outer->count; i++, whole = next_shape(whole)) {
+    for (const EdgeRun *run = first_run(shape); is_run_of(run, shape); run = next_run(run))
+        corners += cut_run(run, square, out, kept);
+    return corners;
+}
+
+/* As shape_holds. Runs that are all south or all east of the ray count for nothing, nor do those
+ * that are all north of it, unless they pass the west side. */
+static bool holds(const Shape *shape, Extent extent, Spot at, int32_t west) {
+    const bool is_clear = extent.most.y <= at.y || extent.least.x > at.x ||
+                          (extent.least.y > at.y && extent.least.x >= west);
+    return is_clear ? shape->words & 1 : shape_holds(shape, at, west);
+}
+
+/* Makes a square's shapes from those of the square around it, whose side is at `outer_west`. Gives
+ * the number of corners, or SIZE_MAX when out of memory. */
+static size_t cut_shapes(const Shapes *outer, int32_t outer_west, Square square, Shapes *inner) {
+    Buf *out = &inner->list;
+    if (!buf_zeroed(out, 1, sizeof(ShapeList))) return SIZE_MAX;
+    inner->extents.len = 0;
+    Error unused;
+    size_t corners = 0;
+    const ShapeList *list = BUF_ITEMS(&outer->list, ShapeList);
+    const Shape *whole = first_shape(list);
+    for (uint32_t i = 0; i < list->count; i++, whole = next_shape(whole)) {
+        const Extent extent = BUF_ITEMS(&outer->extents, Extent)[i];
+        Extent kept;
         size_t start = out->len;
         BUF_PUSH(out, Shape, whole->place, 0);
-        corners += cut_runs(whole, square, out);
-        if (!memory_check(&(Error){0})) return SIZE_MAX;
+        corners += cut_runs(whole, extent, square, out, &kept);
+        buf_reserve(&inner->extents, sizeof kept);
+        if (!memory_check(&unused)) return SIZE_MAX;
         Shape *part = (Shape *)(void *)(out->data + start);
         part->words = (uint32_t)(2 * ((out->len - start - sizeof *part) / sizeof(uint32_t)));
-        part->words += shape_holds(part, square.corner, square.corner.x) !=
-                       shape_holds(whole, square.corner, outer_west);
+        part->words += holds(part, kept, square.corner, square.corner.x) !=
+                       holds(whole, extent, square.corner, outer_west);
         if (!part->words) {
             out->len = start;
             continue;
         }
         BUF_ITEMS(out, ShapeList)->count++;
+        buf_append(&inner->extents, &kept, sizeof kept);
         if (part->words == 1) break; /* It covers the square, and hides all that follow. */
     }
     return corners;
@@ -151,18 +215,18 @@ static void set_grid_link(Buf *out, Square square, uint32_t link) {
 /* Stores the square whose list is ready, and gives its link. One larger than the grid's has none.
  */
 static uint32_t store_square(Cutter *cutter, Square square, size_t corners) {
-    const Buf *shapes = &cutter->lists[square.bits];
-    const ShapeList *list = BUF_ITEMS(shapes, ShapeList);
+    const Shapes *shapes = &cutter->levels[square.bits];
+    const ShapeList *list = BUF_ITEMS(&shapes->list, ShapeList);
     if (corners == SIZE_MAX || !list->count) return LINK_PLACE;
     if (square.bits <= GRID_BITS) {
         if (first_shape(list)->words == 1) return (first_shape(list)->place + 1) << LINK_KIND_BITS;
         if (corners <= MOST_CORNERS || square.bits == LEAST_BITS)
-            return append_linked(cutter->out, list, shapes->len, LINK_SHAPES);
+            return append_linked(cutter->out, list, shapes->list.len, LINK_SHAPES);
     }
     uint32_t links[4];
     for (int i = 0; i < 4; i++) {
         Square quarter = quarter_of(square, i);
-        corners = cut_shapes(list, square.corner.x, quarter, &cutter->lists[quarter.bits]);
+        corners = cut_shapes(shapes, square.corner.x, quarter, &cutter->levels[quarter.bits]);
         links[i] = store_square(cutter, quarter, corners);
         if (quarter.bits == GRID_BITS) set_grid_link(cutter->out, quarter, links[i]);
     }
@@ -177,7 +241,10 @@ static int smallest_first(const void *left, const void *right) {
     return order ? order : (a->start > b->start) - (a->start < b->start);
 }
 
-static void list_polygons(BoundaryBuilder *builder, const Places *places, Buf *out) {
+/* The polygons' extents are given as the whole Earth and more, so the first cut finds them, and
+ * drops the runs that have no steps. */
+static void list_polygons(BoundaryBuilder *builder, const Places *places, Shapes *shapes) {
+    Buf *out = &shapes->list;
     Polygon *polygons = BUF_ITEMS(&builder->polygons, Polygon);
     size_t count = BUF_COUNT(&builder->polygons, Polygon);
     for (size_t i = 0; i < count; i++)
@@ -187,6 +254,7 @@ static void list_polygons(BoundaryBuilder *builder, const Places *places, Buf *o
     for (const Polygon *polygon = polygons; polygon < polygons + count; polygon++) {
         BUF_PUSH(out, Shape, polygon->place, (uint32_t)(2 * (polygon->len / sizeof(uint32_t))));
         buf_append(out, builder->runs.data + polygon->start, polygon->len);
+        BUF_PUSH(&shapes->extents, Extent, {-1, -1}, {1 << EARTH_BITS, 1 << EARTH_BITS}, SIZE_MAX);
     }
 }
 
@@ -223,10 +291,13 @@ bool boundaries_build(BoundaryBuilder *builder, Reference *boundaries, Error *er
     if (!builder->runs.len) return true;
     Cutter cutter = {.out = &boundaries->data};
     lay_grid(&builder->runs, cutter.out);
-    list_polygons(builder, &boundaries->places, &cutter.lists[EARTH_BITS]);
+    list_polygons(builder, &boundaries->places, &cutter.levels[EARTH_BITS]);
     boundary_builder_free(builder);
     if (memory_check(err)) store_square(&cutter, (Square){{0, 0}, EARTH_BITS}, 0);
-    for (size_t i = 0; i < COUNT_OF(cutter.lists); i++) buf_free(&cutter.lists[i]);
+    for (size_t i = 0; i < COUNT_OF(cutter.levels); i++) {
+        buf_free(&cutter.levels[i].list);
+        buf_free(&cutter.levels[i].extents);
+    }
     return check_size(cutter.out, err);
 }
 

@@ -1,6 +1,18 @@
 #include "geo/datum.h"
 
+#include "base/padded.h"
+
 #include <string.h>
+
+enum { AT_ONCE = 128, MOST_ROUNDS = 12 };
+
+/* As PER_ROW, but with no fused multiplication and addition. GCC 12 uses that for a rotation even
+ * under -ffp-contract=off, and results would then depend on the processor. */
+#if defined(__x86_64__) && !defined(__clang__)
+#define ALSO_WITH_AVX2 __attribute__((target_clones("avx2", "default")))
+#else
+#define ALSO_WITH_AVX2
+#endif
 
 static const char *const names[DATUM_COUNT] = {"wgs84", "gcj02", "bd09"};
 
@@ -28,7 +40,7 @@ static inline Angle tripled(Angle a) {
 
 /* A shift in metres, turned into degrees on the Krasovsky ellipsoid. It is a sum of waves: `x24` is
  * the phase of the one that repeats every 24 degrees of longitude. */
-static LatLon gcj02_shift(LatLon at) {
+static ALWAYS_INLINE LatLon gcj02_shift(LatLon at) {
     const double radius = 6378245, eccentricity_squared = 0.00669342162296594323;
     double x = at.longitude - 105, y = at.latitude - 35, root = sqrt(fabs(x));
     Angle x60 = angle_of(6 * x), x24 = angle_of(15 * x), x6 = doubled(doubled(x24));
@@ -49,25 +61,53 @@ static LatLon gcj02_shift(LatLon at) {
 }
 
 /* A slight stretch and turn about (0, 0), then a fixed step. */
-static LatLon bd09_shift(LatLon at) {
+static ALWAYS_INLINE LatLon bd09_shift(LatLon at) {
     double x = at.longitude, y = at.latitude, length = sqrt(x * x + y * y);
-    double stretch = 1 + (length > 0 ? 0.00002 * angle_of(3000 * y).sine / length : 0);
+    double stretch = 1 + 0.00002 * angle_of(3000 * y).sine / (length > 0 ? length : 1);
     double turn = 0.000003 * angle_of(3000 * x).cosine, cosine = 1 - turn * turn / 2;
     return (LatLon){stretch * (y * cosine + x * turn) + 0.006 - y,
                     stretch * (x * cosine - y * turn) + 0.0065 - x};
 }
 
-/* Neither shift has a closed inverse. Both change so slowly that each round gains about two digits.
- */
-static LatLon undo(LatLon shift_at(LatLon), LatLon shifted) {
-    LatLon guess = shifted;
-    for (int round = 0; round < 12; round++) {
-        LatLon shift = shift_at(guess), last = guess;
-        guess = (LatLon){shifted.latitude - shift.latitude, shifted.longitude - shift.longitude};
-        if (fabs(guess.latitude - last.latitude) + fabs(guess.longitude - last.longitude) < 5e-9)
-            break;
+/* One shift is a long chain of steps, each of which waits for the last. The compiler does several
+ * side by side in these loops, with the same rounding. */
+ALSO_WITH_AVX2 static void find_shifts(const LatLon *restrict at, size_t count, Datum datum,
+                                       LatLon *restrict shifts) {
+    if (datum == DATUM_GCJ02)
+        for (size_t i = 0; i < count; i++) shifts[i] = gcj02_shift(at[i]);
+    else
+        for (size_t i = 0; i < count; i++) shifts[i] = bd09_shift(at[i]);
+}
+
+/* Undoes one datum's own shift, for at most AT_ONCE positions. Neither shift has a closed inverse.
+ * Both change so slowly that each round gains about two digits. */
+static void undo(LatLon *positions, size_t count, Datum datum) {
+    LatLon guesses[AT_ONCE], shifts[AT_ONCE];
+    LatLon *pending[AT_ONCE]; /* the position that each guess is for */
+    size_t left = 0;
+    for (size_t i = 0; i < count; i++) {
+        pending[left] = &positions[i];
+        guesses[left] = positions[i];
+        left += datum == DATUM_BD09 || is_around_china(positions[i]);
     }
-    return guess;
+    for (int round = 1; left; round++) {
+        find_shifts(guesses, left, datum, shifts);
+        size_t kept = 0;
+        for (size_t i = 0; i < left; i++) {
+            const LatLon shifted = *pending[i], last = guesses[i];
+            const LatLon guess = {shifted.latitude - shifts[i].latitude,
+                                  shifted.longitude - shifts[i].longitude};
+            const double change =
+                fabs(guess.latitude - last.latitude) + fabs(guess.longitude - last.longitude);
+            if (change < 5e-9 || round == MOST_ROUNDS) {
+                *pending[i] = guess;
+                continue;
+            }
+            pending[kept] = pending[i];
+            guesses[kept++] = guess;
+        }
+        left = kept;
+    }
 }
 
 LatLon wgs84_to_gcj02(LatLon at) {
@@ -75,10 +115,16 @@ LatLon wgs84_to_gcj02(LatLon at) {
     return (LatLon){at.latitude + shift.latitude, at.longitude + shift.longitude};
 }
 
-LatLon datum_unshift(LatLon at, Datum from) {
-    if (from == DATUM_BD09) {
-        at = undo(bd09_shift, at);
-        at = (LatLon){fmax(at.latitude, -90), fmax(at.longitude, -180)};
+void datum_unshift(LatLon *positions, size_t count, Datum from) {
+    if (from == DATUM_WGS84) return;
+    for (size_t done = 0; done < count; done += AT_ONCE) {
+        LatLon *some = positions + done;
+        const size_t len = min_size(count - done, AT_ONCE);
+        if (from == DATUM_BD09) {
+            undo(some, len, DATUM_BD09);
+            for (LatLon *at = some; at < some + len; at++)
+                *at = (LatLon){fmax(at->latitude, -90), fmax(at->longitude, -180)};
+        }
+        undo(some, len, DATUM_GCJ02);
     }
-    return is_around_china(at) ? undo(gcj02_shift, at) : at;
 }

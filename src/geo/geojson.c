@@ -1,6 +1,8 @@
 #include "geo/geojson.h"
 
 #include "base/console.h"
+#include "base/padded.h"
+#include "geo/json_positions.h"
 #include "input/columns.h"
 #include "input/text_file.h"
 
@@ -22,10 +24,12 @@ typedef struct {
     Datum datum;
     TextFile text;
     BoundaryBuilder builder;
-    Buf ring; /* LatLon */
+    JsonPositions value; /* the one that is being read */
+    Buf ring;            /* LatLon */
 
     uint64_t line;
     size_t depth;
+    size_t inner_objects; /* that are open, within a value at the top. Their lists add no depth */
     bool in_string, escaped, in_features;
     ValueText outer;   /* a value at the top, with 0 in place of each of its features */
     ValueText feature; /* empty between features */
@@ -79,11 +83,7 @@ static bool fail_coordinates(Error *err) {
                 "its coordinates do not have the form that its type asks for");
 }
 
-static bool read_position(const cJSON *pair, LatLon *at, Error *err) {
-    const cJSON *longitude = cJSON_IsArray(pair) ? pair->child : NULL;
-    if (!longitude || !cJSON_IsNumber(longitude) || !cJSON_IsNumber(longitude->next))
-        return fail_coordinates(err);
-    *at = (LatLon){longitude->next->valuedouble, longitude->valuedouble};
+static bool check_position(LatLon *at, Error *err) {
     /* Maps that reach the date line often pass it by a rounding error. */
     if (fabs(at->longitude) > 180 && fabs(at->longitude) < 180.000001)
         at->longitude = copysign(180, at->longitude);
@@ -95,10 +95,27 @@ static bool read_position(const cJSON *pair, LatLon *at, Error *err) {
                 "[%.10g, %.10g] is not a longitude and a latitude", at->longitude, at->latitude);
 }
 
+static bool read_ring(GeoJsonReader *reader, const cJSON *ring, Error *err) {
+    if (!cJSON_IsArray(ring)) return fail_coordinates(err);
+    reader->ring.len = 0;
+    const cJSON *run;
+    cJSON_ArrayForEach (run, ring) {
+        size_t count;
+        const LatLon *positions = json_positions_of(&reader->value, run, &count);
+        if (!positions) return fail_coordinates(err);
+        for (size_t i = 0; i < count; i++) {
+            LatLon at = positions[i];
+            if (!check_position(&at, err)) return false;
+            buf_append(&reader->ring, &at, sizeof at);
+        }
+    }
+    return true;
+}
+
 /* Read as a straight line, an edge across the date line would turn its polygon inside out. */
 static bool check_edges(const LatLon *ring, size_t count, Error *err) {
     for (size_t i = 0; i < count; i++) {
-        const LatLon from = ring[i], to = ring[(i + 1) % count];
+        const LatLon from = ring[i], to = ring[i + 1 < count ? i + 1 : 0];
         const double width = fabs(to.longitude - from.longitude);
         const bool is_at_pole = fabs(from.latitude) == 90 && to.latitude == from.latitude;
         if (width > 180 && width < 359.999 && !is_at_pole)
@@ -117,15 +134,9 @@ static bool read_polygon(GeoJsonReader *reader, const cJSON *rings, uint32_t pla
     if (!rings->child) return true;
     boundaries_add_polygon(&reader->builder, place);
     reader->file->polygons++;
-    const cJSON *ring, *pair;
+    const cJSON *ring;
     cJSON_ArrayForEach (ring, rings) {
-        if (!cJSON_IsArray(ring)) return fail_coordinates(err);
-        reader->ring.len = 0;
-        cJSON_ArrayForEach (pair, ring) {
-            LatLon at = {0, 0};
-            if (!read_position(pair, &at, err)) return false;
-            buf_append(&reader->ring, &at, sizeof at);
-        }
+        if (!read_ring(reader, ring, err)) return false;
         LatLon *corners = BUF_ITEMS(&reader->ring, LatLon);
         const size_t count = BUF_COUNT(&reader->ring, LatLon);
         if (!check_edges(corners, count, err)) return false;
@@ -162,7 +173,8 @@ static bool read_feature(GeoJsonReader *reader, const cJSON *feature, Error *err
 }
 
 static bool read_value(GeoJsonReader *reader, ValueText *current, Error *err) {
-    const char *text = buf_text(&current->text), *end = text;
+    json_positions_read(&reader->value, buf_str(&current->text));
+    const char *text = buf_text(&reader->value.outline), *end = text;
     cJSON *value = cJSON_ParseWithOpts(text, &end, true);
     uint64_t line = current->first_line;
     bool ok = memory_check(err);
@@ -198,10 +210,24 @@ static bool take_between_values(GeoJsonReader *reader, char c, Error *err) {
     return text_file_blame(&reader->text, reader->line, err);
 }
 
+static ValueText *current_value(GeoJsonReader *reader) {
+    return reader->feature.text.len ? &reader->feature : &reader->outer;
+}
+
+/* Takes the text up to the next character that `take` would act on, and gives its length. */
+static size_t take_plain(GeoJsonReader *reader, Str text) {
+    if (!reader->inner_objects || reader->in_string) return 0;
+    const char *next = find_padded(text.ptr, text.ptr + text.len, '{', '}', '"', '\n');
+    text.len = min_size(text.len, (size_t)(next - text.ptr));
+    buf_append_str(&current_value(reader)->text, text);
+    return text.len;
+}
+
 /* Follows brackets and strings just far enough to find the features; cJSON checks the rest. */
 static bool take(GeoJsonReader *reader, char c, Error *err) {
-    bool opens = !reader->in_string && (c == '{' || c == '[');
-    bool closes = !reader->in_string && (c == '}' || c == ']');
+    const bool follows_lists = !reader->inner_objects;
+    bool opens = !reader->in_string && (c == '{' || (c == '[' && follows_lists));
+    bool closes = !reader->in_string && (c == '}' || (c == ']' && follows_lists));
     reader->line += c == '\n';
     if (!reader->depth && !opens) return take_between_values(reader, c, err);
     if (reader->in_string)
@@ -209,7 +235,7 @@ static bool take(GeoJsonReader *reader, char c, Error *err) {
     else
         reader->in_string = c == '"';
 
-    ValueText *current = reader->feature.text.len ? &reader->feature : &reader->outer;
+    ValueText *current = current_value(reader);
     if (current == &reader->outer && (opens || closes)) {
         if (reader->in_features && c == '{') {
             buf_append_str(&current->text, STR(" 0 "));
@@ -225,6 +251,8 @@ static bool take(GeoJsonReader *reader, char c, Error *err) {
     /* The outer text keeps every line end, so that its faults get the right line. */
     if (c == '\n' && current == &reader->feature) buf_append_char(&reader->outer.text, c);
     buf_append_char(&current->text, c);
+    if (opens && c == '{' && reader->depth) reader->inner_objects++;
+    if (closes && reader->inner_objects) reader->inner_objects--;
     reader->depth = reader->depth + opens - closes;
     return !closes || reader->depth != current->depth || read_value(reader, current, err);
 }
@@ -233,8 +261,10 @@ static bool read_text(GeoJsonReader *reader, Error *err) {
     Progress progress = progress_start(0, true, "Reading boundaries");
     uint64_t done = 0;
     for (Str ahead; (ahead = text_file_ahead(&reader->text)).len;) {
-        for (size_t i = 0; i < ahead.len; i++)
-            if (!take(reader, ahead.ptr[i], err)) return false;
+        for (size_t i = 0; i < ahead.len; i++) {
+            i += take_plain(reader, (Str){ahead.ptr + i, ahead.len - i});
+            if (i < ahead.len && !take(reader, ahead.ptr[i], err)) return false;
+        }
         reader->text.at += ahead.len;
         progress_show(&progress, done += ahead.len);
         if (!text_file_want(&reader->text, 1, err)) return false;
@@ -254,6 +284,7 @@ bool geojson_read(BoundaryFile *file, const char *path, Datum datum, Error *err)
         ok && (file->boundaries.data.len || FAIL(err, GEOJSON_HINT, "\"%s\" has no polygon", path));
     text_file_close(&reader.text);
     boundary_builder_free(&reader.builder);
+    json_positions_free(&reader.value);
     buf_free(&reader.ring);
     buf_free(&reader.outer.text);
     buf_free(&reader.feature.text);

@@ -31,8 +31,10 @@ extern Angle angle_steps[ANGLE_STEPS];
  * by what is left. `degrees` must be finite, and below a million in size. */
 static inline Angle angle_of(double degrees) {
     const double step = 360.0 / ANGLE_STEPS;
-    int64_t steps = (int64_t)(degrees * (1 / step) + copysign(0.5, degrees));
-    Angle near = angle_steps[steps & (ANGLE_STEPS - 1)];
+    /* In these two widths, the compiler can vectorise the conversion and the look-up. */
+    int32_t steps = (int32_t)(degrees * (1 / step) + copysign(0.5, degrees));
+    int64_t index = (int64_t)steps & (ANGLE_STEPS - 1);
+    Angle near = angle_steps[index];
     double rest = (degrees - (double)steps * step) * RADIANS_PER_DEGREE, square = rest * rest;
     double sine = rest + rest * square * (square * (1.0 / 120) - 1.0 / 6);
     double versine = square * (0.5 - square * (1.0 / 24));

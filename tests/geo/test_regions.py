@@ -121,6 +121,8 @@ def test_forms_of_geojson_give_the_same_content(daybook):
         "\n".join(map(json.dumps, features)),
         collection(features).replace('"province"', '"PROV"').replace("[110, 30]", "[110, 30, 5]"),
         collection([SQUARE | {"geometry": geometries}, features[1]]),
+        collection(features).replace("[111, 30]", '[1.11e2\t,30.0 , 5, null, ["[1,2]", [3, 4]]]'),
+        collection([SQUARE | {"bbox": [1, 2, 3, 4], "id": [[7], [8, "9"]]}, features[1]]),
     ):
         assert not load(daybook, "boundaries", content)["changed"]
 
@@ -144,8 +146,14 @@ def test_forms_of_geojson_give_the_same_content(daybook):
         ('{"type": "Topology"}', "neither a FeatureCollection nor a Feature"),
         ("province,city\n", "not GeoJSON"),
         (collection([feature("pcd", [box(-17, 179, -16, -179)])]), "cross the date line"),
+        (collection([SQUARE]).replace("[111, 30]", "[111]"), "do not have the form"),
+        (collection([SQUARE]).replace("[111, 30]", '[111, "30"]'), "do not have the form"),
+        (collection([SQUARE]).replace("[111, 30]", "[[111, 30]]"), "do not have the form"),
+        (collection([SQUARE]).replace("[111, 30]", "[111,\n30],\n[1, +2]"), "line 3: it is not"),
+        (collection([SQUARE]).replace('"geometry"', '"a": [1, 2], [3, 4], "geometry"'), "valid"),
+        (collection([SQUARE]).replace("[111, 30]", "\0\0[111, 30]"), "not valid JSON"),
     ],
-    ids=range(13),
+    ids=range(19),
 )
 def test_bad_boundaries_are_explained(daybook, content, message):
     assert message in load_error(daybook, "boundaries", content)
