@@ -368,10 +368,9 @@ PER_ROW Row *batch_next(Batch *batch) {
     const size_t left = key_count(batch) - batch->next_key;
     if (UNLIKELY(!left)) return NULL;
     const RowKey *key = &BUF_ITEMS(&batch->keys, RowKey)[batch->next_key++];
-    if (LIKELY(left > 8 && key->record)) {
-        __builtin_prefetch(key[8].record);
-        __builtin_prefetch((const char *)key[8].record + 64);
-    }
+    if (LIKELY(left > 8 && key->record))
+        for (size_t line = 0; line < 3; line++)
+            __builtin_prefetch((const char *)key[8].record + 64 * line);
     Row *row = &batch->row;
     const Prefix *prefix = &BUF_ITEMS(&batch->prefixes, Prefix)[key->prefix];
     const RowRecord *record = key->record;

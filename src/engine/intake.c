@@ -199,11 +199,11 @@ static ALWAYS_INLINE char *copy_differences(const RowLayout *layout, const char 
     char *to = mask + sizeof differs;
     for (size_t i = layout->leading; i < layout->shared; i++) {
         const char *field = ours;
-        const bool is_other = !next_packed_equal(&ours, &theirs);
+        if (next_packed_equal(&ours, &theirs)) continue;
         const size_t len = (size_t)(ours - field);
         copy_padded(to, field, len);
-        to += is_other * len;
-        differs |= (uint32_t)is_other << i;
+        to += len;
+        differs |= UINT32_C(1) << i;
     }
     memcpy(mask, &differs, sizeof differs);
     return to;
@@ -286,7 +286,7 @@ static ALWAYS_INLINE bool store_row(Shuffle *shuffle, const WaitingRow *row, Err
     row_record_write(start, prefix,
                      (RowFacts){row->tag, (int32_t)(row->time - prefix->time), row->symbol,
                                 differences, record_size, size});
-    prefetch_ahead(start + size, 2);
+    prefetch_ahead(start + size, 3);
     chain_advance(chain, size);
     shard->segment.row_count++;
     return LIKELY(segment_bytes(&shard->segment) < intake->segment_limit) ||
