@@ -5,6 +5,7 @@
 #include "app/retries.h"
 #include "base/assert.h"
 #include "comm/comm.h"
+#include "store/key_search.h"
 #include "store/partition.h"
 #include "store/patch.h"
 

@@ -2,6 +2,7 @@
 
 #include "catalog/catalog.h"
 #include "comm/comm.h"
+#include "store/key_search.h"
 
 /* Adds the accounts that a partition of aliases has for those guids. */
 static bool add_accounts(const JobRun *run, const Entry *aliases, const Places *guids,

@@ -7,6 +7,7 @@
 #include "job/correction.h"
 #include "job/record.h"
 #include "rows/persons.h"
+#include "store/key_search.h"
 
 #include <stdlib.h>
 

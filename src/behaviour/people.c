@@ -290,12 +290,9 @@ static Bearing bearing_of(Excerpt *rows, Day day) {
     Bearing bearing = {0};
     for (excerpt_rewind(rows); rows->row; excerpt_next(rows)) {
         const Value *row = rows->row;
-        const int64_t days[] = {row[TOTAL_FIRST_DAY].integer, row[TOTAL_LAST_DAY].integer};
-        if (days[0] == day) hash_add(&bearing.newcomers, hash128(BYTES_OF(rows->place)));
-        if (!is_recent_person(row, day)) continue;
-        const Value *channel = &row[TOTAL_FIRST_CHANNEL];
-        Hash128 hash = hash_then(hash128(BYTES_OF(days)), BYTES_OF(channel->present));
-        hash_add(&bearing.recent, channel->present ? hash_then(hash, channel->text) : hash);
+        if (row[TOTAL_FIRST_DAY].integer == day)
+            hash_add(&bearing.newcomers, hash128(BYTES_OF(rows->place)));
+        hash_add(&bearing.recent, recent_people_hash(row, day));
     }
     return bearing;
 }

@@ -10,8 +10,18 @@ bool recent_people_open(Sums *recent, JobRun *run, Error *err) {
     return sums_open(recent, run, COUNTER_COUNT, err);
 }
 
-bool is_recent_person(const Value *user, Day day) {
+static bool is_recent_person(const Value *user, Day day) {
     return user[TOTAL_LAST_DAY].integer >= day - DAYS_BACK;
+}
+
+Hash128 recent_people_hash(const Value *user, Day day) {
+    if (!is_recent_person(user, day)) return (Hash128){0, 0};
+    const int64_t first = user[TOTAL_FIRST_DAY].integer;
+    const int64_t days[] = {first < day - DAYS_BACK ? DAY_NONE : first,
+                            user[TOTAL_LAST_DAY].integer};
+    const Value *channel = &user[TOTAL_FIRST_CHANNEL];
+    const Hash128 hash = hash_then(hash128(BYTES_OF(days)), BYTES_OF(channel->present));
+    return channel->present ? hash_then(hash, channel->text) : hash;
 }
 
 static bool add(Sums *recent, const Value *channel, int64_t day,

@@ -8,8 +8,8 @@
 #include "behaviour/sums.h"
 
 MUST_USE bool recent_people_open(Sums *recent, JobRun *run, Error *err);
-/* Whether a row of dwt.user counts at all on the day. */
-bool is_recent_person(const Value *user, Day day);
+/* Stands for all that a row of dwt.user adds to the day's counts. */
+Hash128 recent_people_hash(const Value *user, Day day);
 /* `times` is 1 to count a row of dwt.user, and -1 to take it back. */
 MUST_USE bool recent_people_count(Sums *recent, const Value *user, int times, Error *err);
 /* Adds the counts that a partition of the table has. */

@@ -48,8 +48,7 @@ void chunk_compress(Str chunk, size_t width, Buf *out) {
     } else {
         split_into_planes(planes, chunk, width);
         chunk.ptr = (const char *)planes;
-        for (size_t at = 0; at < chunk.len; at += count)
-            end = deflate_plane((Str){chunk.ptr + at, count}, end);
+        end = deflate_planes(chunk, count, end);
     }
     out->len += (size_t)(end - start);
     buf_append(out, empty_last_block, sizeof empty_last_block);

@@ -146,13 +146,24 @@ static unsigned char *without_matches(Str bytes, Study *found, unsigned char *to
 /* So few bytes are no smaller with codes, which take long to set up. */
 enum { MOST_STORED = 16 };
 
-unsigned char *deflate_plane(Str plane, unsigned char *to) {
+static unsigned char *deflate_plane(Str plane, unsigned char *to) {
     if (plane.len <= MOST_STORED) return store(plane, to);
     if (plane.len < WORTH_STUDYING) return find_matches(plane, to);
     if (memcmp(plane.ptr, plane.ptr + 1, plane.len - 1) == 0) return deflate_constant(plane, to);
     Study *found = study(plane);
     /* A literal takes at least a bit, so long runs are better off as matches. */
     return found->repeats > 0.75 ? find_matches(plane, to) : without_matches(plane, found, to);
+}
+
+/* Small numbers end in several planes of zeros. If those are short, a block's codes take longer to
+ * make and to read than its bytes, so they share one. */
+unsigned char *deflate_planes(Str planes, size_t plane_len, unsigned char *to) {
+    size_t used = planes.len;
+    if (MOST_STORED < plane_len && plane_len < WORTH_STUDYING)
+        while (used && !planes.ptr[used - 1]) used--;
+    size_t at = 0;
+    for (; at < used; at += plane_len) to = deflate_plane((Str){planes.ptr + at, plane_len}, to);
+    return at < planes.len ? find_matches((Str){planes.ptr + at, planes.len - at}, to) : to;
 }
 
 unsigned char *deflate_text(Str text, unsigned char *to) {

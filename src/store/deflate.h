@@ -14,7 +14,7 @@ static inline size_t deflate_room(size_t len) { return 2 * len + KIB; }
  * Text has repeated phrases to find. A plane, which is one byte from each of many numbers, seldom
  * has: it is usually all one value, or noise with some values commoner than others. */
 unsigned char *deflate_text(Str text, unsigned char *to);
-unsigned char *deflate_plane(Str plane, unsigned char *to);
+unsigned char *deflate_planes(Str planes, size_t plane_len, unsigned char *to);
 
 /* Writes the text as a gzip file of its own, and returns the end of that. */
 unsigned char *deflate_gzip_member(Str text, unsigned char *to);

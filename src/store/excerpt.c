@@ -1,13 +1,14 @@
 #include "store/excerpt.h"
 
-#include "store/table_reader.h"
+#include "store/change_reader.h"
+#include "store/picker.h"
 #include "table/packed_row.h"
 #include "table/row_values.h"
 
 /* With more rows than this in the wanted buckets, their values would only crowd the cache. */
 enum { MOST_CACHED_ROWS = 4096 };
 
-static bool refuse_size(const Schema *schema, Error *err) {
+bool excerpt_refuse_size(const Schema *schema, Error *err) {
     return FAIL(err, NULL, "too many rows of %s are concerned", schema->name);
 }
 
@@ -60,72 +61,50 @@ void excerpt_free(Excerpt *excerpt) {
     *excerpt = (Excerpt){0};
 }
 
-/* Takes single values out of a partition. */
+/* The cache has an excerpt as its starts and then its rows. */
+static void remember(Excerpt *excerpt, ExcerptCache *cache, Hash128 key, const Places *places) {
+    Buf *both = &excerpt->scratch;
+    both->len = 0;
+    buf_append_str(both, buf_str(&excerpt->starts));
+    buf_append_str(both, buf_str(&excerpt->rows));
+    if (both->len == places->count * sizeof(uint64_t) + excerpt->rows.len)
+        cache_put(cache, key, buf_str(both));
+}
+
+static bool recall(Excerpt *excerpt, const ExcerptCache *cache, Hash128 key, const Places *places) {
+    const Str known = cache_find(cache, key);
+    if (!known.ptr) return false;
+    const size_t size = places->count * sizeof(uint64_t);
+    buf_append(&excerpt->starts, known.ptr, size);
+    buf_append(&excerpt->rows, known.ptr + size, known.len - size);
+    return true;
+}
+
+/* Makes the excerpt of the table as one layer leaves it, from that of the table below. */
 typedef struct {
-    TableReader reader;
-    const Schema *schema;
-    ExcerptCache *cache; /* for the values; may be NULL */
-    Buf row, map_values;
-    uint64_t last_place;
-} Picker;
+    Picker *picker;
+    const Places *places;
+    size_t most_bytes;
+    Excerpt made;
+    uint64_t row_count;               /* of the table so far */
+    uint64_t last_place, last_number; /* of the row that `made` last gained, if it has any */
+    bool is_past;                     /* the bucket of the last place */
 
-static bool picker_open(Picker *picker, const Warehouse *warehouse, const Schema *schema,
-                        const Entry *entry, Error *err) {
-    picker->schema = schema;
-    if (!table_reader_open_as(&picker->reader, warehouse, schema, entry, err)) return false;
-    const bool has_all_columns =
-        picker->reader.partition.schema.column_count >= schema->column_count;
-    return has_all_columns || !entry_exists(entry) ||
-           FAIL(err, NULL, "%s has other columns", entry_name(entry).text);
+    Excerpt *below;
+    uint64_t number_below; /* of its current row */
+} Extraction;
+
+static uint64_t start_of(const Excerpt *excerpt, const Places *places, uint64_t place) {
+    return BUF_ITEMS(&excerpt->starts, uint64_t)[places_before(places, place)];
 }
 
-static void picker_close(Picker *picker) {
-    table_reader_close(&picker->reader);
-    buf_free(&picker->row);
-    buf_free(&picker->map_values);
-}
-
-/* Packs a value of the current group onto `picker->row`. */
-static bool pick_value(Picker *picker, size_t column, size_t row, Error *err) {
-    LayerReader *layer = table_reader_locate(&picker->reader, column, &row);
-    const Hash128 key = {layer->file.checksum,
-                         (layer->first_row - layer->file_start + row) << 16 | column};
-    const Str known = picker->cache ? cache_find(picker->cache, key) : STR_NULL;
-    if (known.ptr) {
-        buf_append_str(&picker->row, known);
-        return memory_check(err);
-    }
-    const ColumnData *data;
-    if (!layer_reader_column(layer, column, &data, err)) return false;
-    const size_t start = picker->row.len;
-    const Value value = column_whole_value(data, row, &picker->map_values);
-    pack(&picker->row, value_bytes(&value, data->type));
-    if (data->type == TYPE_MAP && value.present) pack(&picker->row, value.map.keys);
-    if (!memory_check(err)) return false;
-    if (picker->cache)
-        cache_put(picker->cache, key, (Str){picker->row.data + start, picker->row.len - start});
-    return true;
-}
-
-static bool pick_place(Picker *picker, size_t row, uint64_t *place, Error *err) {
-    picker->row.len = 0;
-    if (!pick_value(picker, (size_t)picker->schema->key, row, err)) return false;
-    *place = place_of(unpack(&(const char *){picker->row.data}));
-    return true;
-}
-
-static bool pick_row(Picker *picker, size_t row, Error *err) {
-    picker->row.len = 0;
-    for (size_t column = 0; column < picker->schema->column_count; column++)
-        if (!pick_value(picker, column, row, err)) return false;
-    return true;
-}
-
-/* Of the places whose starts are not known yet, those up to `place` start at this row. */
-static void note_starts(Excerpt *excerpt, const Places *places, uint64_t place, uint64_t number) {
-    for (size_t i = BUF_COUNT(&excerpt->starts, uint64_t);
-         i < places->count && places->items[i] <= place; i++)
-        BUF_PUSH(&excerpt->starts, uint64_t, number);
+/* Of the places whose starts are not known yet, those up to `place` start at the next row. */
+static void note_starts(Extraction *extraction, uint64_t place) {
+    const Places *places = extraction->places;
+    Buf *starts = &extraction->made.starts;
+    for (size_t i = BUF_COUNT(starts, uint64_t); i < places->count && places->items[i] <= place;
+         i++)
+        BUF_PUSH(starts, uint64_t, extraction->row_count);
 }
 
 static bool has_bucket(const Places *places, unsigned bucket) {
@@ -133,55 +112,214 @@ static bool has_bucket(const Places *places, unsigned bucket) {
     return at < places->count && bucket_at(places->items[at]) == bucket;
 }
 
-static bool pick_from_bucket(Picker *picker, const Places *places, size_t row, size_t end,
-                             Excerpt *excerpt, Error *err) {
-    for (; row < end; row++) {
-        uint64_t place;
-        if (!pick_place(picker, row, &place, err)) return false;
-        /* `forget` leaves a row where it is even if it masks the key. */
-        if (place < picker->last_place)
-            return FAIL(err, NULL, "rows of %s are out of order", picker->schema->name);
-        picker->last_place = place;
-        note_starts(excerpt, places, place, picker->reader.first_row + row);
-        if (!places_have(places, place)) continue;
-        if (!pick_row(picker, row, err)) return false;
-        add_packed(excerpt, place, buf_str(&picker->row));
+/* `forget` leaves a row where it is even if it masks the key. */
+static bool refuse_order(const Extraction *extraction, Error *err) {
+    return FAIL(err, NULL, "rows of %s are out of order", extraction->made.schema->name);
+}
+
+/* Adds the picker's row. A place's rows must follow its start without a gap. */
+static bool take_row(Extraction *extraction, uint64_t place, uint64_t number, Error *err) {
+    Excerpt *made = &extraction->made;
+    if (!memory_check(err)) return false;
+    const bool is_started =
+        places_before(extraction->places, place) < BUF_COUNT(&made->starts, uint64_t);
+    if (!is_started || place < extraction->last_place) return refuse_order(extraction, err);
+    const bool goes_on = made->rows.len && place == extraction->last_place;
+    if (number !=
+        (goes_on ? extraction->last_number + 1 : start_of(made, extraction->places, place)))
+        return refuse_order(extraction, err);
+    extraction->last_place = place;
+    extraction->last_number = number;
+    add_packed(made, place, buf_str(&extraction->picker->row));
+    return made->rows.len < extraction->most_bytes || excerpt_refuse_size(made->schema, err);
+}
+
+/* For the table's next row, which the layer stores, and which is in a bucket of the places. */
+static bool consider_row(Extraction *extraction, LayerReader *layer, size_t row, unsigned bucket,
+                         Error *err) {
+    uint64_t place;
+    if (!pick_place(extraction->picker, layer, row, &place, err)) return false;
+    if (bucket_at(place) != bucket) return refuse_order(extraction, err);
+    note_starts(extraction, place);
+    if (!places_have(extraction->places, place)) return true;
+    return pick_row(extraction->picker, layer, row, err) &&
+           take_row(extraction, place, extraction->row_count, err);
+}
+
+/* For the table's next rows, which are the layer's from `row` to `end`. */
+static bool pass_stored_rows(Extraction *extraction, LayerReader *layer, size_t row, size_t end,
+                             unsigned bucket, Error *err) {
+    const Places *places = extraction->places;
+    note_starts(extraction, bucket_start(bucket));
+    extraction->is_past = bucket > bucket_at(places->items[places->count - 1]);
+    if (!has_bucket(places, bucket)) {
+        extraction->row_count += end - row;
+        return true;
     }
+    for (; row < end; row++, extraction->row_count++)
+        if (!consider_row(extraction, layer, row, bucket, err)) return false;
     return true;
 }
 
-static bool pick_from_group(Picker *picker, const Places *places, Excerpt *excerpt, Error *err) {
-    TableReader *reader = &picker->reader;
-    for (size_t row = 0, end; row < reader->rows; row = end) {
-        unsigned bucket;
-        end = table_reader_bucket_end(reader, row, &bucket);
-        note_starts(excerpt, places, bucket_start(bucket), reader->first_row + row);
-        if (has_bucket(places, bucket) && !pick_from_bucket(picker, places, row, end, excerpt, err))
+static bool extract_base(Extraction *extraction, Error *err) {
+    bool ok = false;
+    const Partition *partition = &extraction->picker->partition;
+    LayerReader base = {0};
+    TRY(layer_reader_open(&base, partition, 0, err));
+    do {
+        TRY(layer_reader_next(&base, partition, NULL, err));
+        for (size_t row = 0, end; row < base.rows && !extraction->is_past; row = end) {
+            unsigned bucket;
+            end = layer_reader_bucket_end(&base, row, &bucket);
+            TRY(pass_stored_rows(extraction, &base, row, end, bucket, err));
+        }
+    } while (base.rows && !extraction->is_past);
+    ok = true;
+done:
+    layer_reader_close(&base);
+    return ok;
+}
+
+/* Follows the excerpt below to a new row. `previous` is the place of the one before, or NULL. */
+static void number_row_below(Extraction *extraction, const uint64_t *previous) {
+    const Excerpt *below = extraction->below;
+    if (!below->row) return;
+    if (previous && *previous == below->place)
+        extraction->number_below++;
+    else
+        extraction->number_below = start_of(below, extraction->places, below->place);
+}
+
+/* The flags of the columns that the layer holds even for the rows that it copies; or NULL. */
+static const bool *daily_columns(const Layers *layers, size_t layer) {
+    const bool is_top = layer && layer + 1 + layers->patches == layers->count;
+    return is_top && layers->age ? layers->is_daily : NULL;
+}
+
+/* Leaves the current row below in the picker, as the change copies it. */
+static bool copy_row(Extraction *extraction, ChangeReader *changes, Error *err) {
+    Picker *picker = extraction->picker;
+    const bool *is_daily = daily_columns(&picker->partition.layers, changes->reader.layer);
+    const char *at = extraction->below->packed.ptr;
+    picker->row.len = 0;
+    for (size_t i = 0; i < picker->schema->column_count; i++) {
+        const char *start = at;
+        unpack_value(&at, picker->schema->columns[i].type);
+        if (!is_daily || !is_daily[i])
+            buf_append(&picker->row, start, (size_t)(at - start));
+        else if (!pick_value(picker, &changes->reader, i, changes->change, err))
             return false;
     }
     return true;
 }
 
-/* Whether the current group reaches a bucket after that of the last place. */
-static bool is_past(const TableReader *reader, const Places *places) {
-    const unsigned last = bucket_at(places->items[places->count - 1]);
-    return table_reader_rows_before(reader, last + 1) < reader->rows;
+/* For the table's next rows, which are those from `first` to `end` of the table below. */
+static bool pass_copied_rows(Extraction *extraction, ChangeReader *changes, uint64_t first,
+                             uint64_t end, Error *err) {
+    Excerpt *below = extraction->below;
+    Buf *starts = &extraction->made.starts;
+    const uint64_t *old_starts = BUF_ITEMS(&below->starts, uint64_t);
+    for (size_t i = BUF_COUNT(starts, uint64_t);
+         i < extraction->places->count && old_starts[i] < end; i++)
+        BUF_PUSH(starts, uint64_t, extraction->row_count + max_size(old_starts[i], first) - first);
+    while (below->row && extraction->number_below < end) {
+        const uint64_t place = below->place;
+        if (extraction->number_below >= first) {
+            const uint64_t number = extraction->row_count + extraction->number_below - first;
+            if (!copy_row(extraction, changes, err)) return false;
+            if (!take_row(extraction, place, number, err)) return false;
+        }
+        excerpt_next(below);
+        number_row_below(extraction, &place);
+    }
+    extraction->row_count += end - first;
+    return true;
 }
 
-static bool pick_rows(Excerpt *excerpt, ExcerptCache *cache, const Entry *entry,
-                      const Places *places, Error *err) {
+/* `*copied` is where the last copying ended, in the table below. */
+static bool pass_change(Extraction *extraction, ChangeReader *changes, uint64_t *copied,
+                        Error *err) {
+    const uint64_t first = change_number(changes, LAYER_FROM);
+    const uint64_t end = first + change_number(changes, LAYER_COUNT);
+    if (end != first) {
+        if (first < *copied || end < first) return change_reader_refuse(changes, err);
+        if (!pass_copied_rows(extraction, changes, first, end, err)) return false;
+        *copied = end;
+    }
+    if (!change_adds_row(changes)) return true;
+    const unsigned bucket = (unsigned)(change_number(changes, LAYER_BUCKET) % BUCKET_COUNT);
+    return pass_stored_rows(extraction, &changes->reader, changes->change, changes->change + 1,
+                            bucket, err);
+}
+
+static bool extract_changes(Extraction *extraction, size_t layer, Error *err) {
     bool ok = false;
-    const bool are_few = entry->rows * places->count / BUCKET_COUNT <= MOST_CACHED_ROWS;
-    Picker picker = {.cache = are_few ? cache : NULL};
-    TRY(picker_open(&picker, cache->warehouse, excerpt->schema, entry, err));
+    const Partition *partition = &extraction->picker->partition;
+    uint64_t copied = 0;
+    ChangeReader changes = {0};
+    excerpt_rewind(extraction->below);
+    TRY(memory_check(err));
+    number_row_below(extraction, NULL);
+    TRY(change_reader_open(&changes, partition, layer, err));
     do {
-        TRY(table_reader_next(&picker.reader, err));
-        TRY(pick_from_group(&picker, places, excerpt, err));
-        TRY(excerpt->rows.len < cache->warehouse->budget.memory / 64 ||
-            refuse_size(excerpt->schema, err));
-    } while (picker.reader.rows && !is_past(&picker.reader, places));
-    note_starts(excerpt, places, UINT64_MAX, picker.reader.first_row + picker.reader.rows);
-    ok = memory_check(err);
+        TRY(change_reader_next_group(&changes, partition, err));
+        for (; !change_reader_ends_group(&changes); change_reader_step(&changes))
+            TRY(pass_change(extraction, &changes, &copied, err));
+    } while (changes.reader.rows && !extraction->is_past);
+    ok = true;
+done:
+    change_reader_close(&changes);
+    return ok;
+}
+
+/* Replaces the excerpt, which is that of the layers below. */
+static bool extract_layer(Excerpt *excerpt, Picker *picker, size_t layer, const Places *places,
+                          size_t most_bytes, Error *err) {
+    Extraction extraction = {picker, places, most_bytes, .made.schema = excerpt->schema,
+                             .below = excerpt};
+    const bool ok =
+        layer ? extract_changes(&extraction, layer, err) : extract_base(&extraction, err);
+    note_starts(&extraction, UINT64_MAX);
+    excerpt_free(excerpt);
+    *excerpt = extraction.made;
+    return ok && memory_check(err);
+}
+
+/* Each key stands for a layer and all below it, in whichever partition they are. A patch, or a
+ * layer with daily columns, means more than its files say, so its key is the partition's own. */
+static void make_layer_keys(const Partition *partition, const Places *places,
+                            Hash128 keys[MOST_LAYERS]) {
+    const Layers *layers = &partition->layers;
+    Hash128 key = hash_then(hash128(places_bytes(places)), str_of(partition->entry.table));
+    for (size_t layer = 0; layer < layers->count; layer++) {
+        key = HASH_THEN_VALUE(key, layer);
+        if (layer + layers->patches >= layers->count || daily_columns(layers, layer))
+            hash_add(&key, cache_key(CACHED_ROWS, &partition->entry, 0, places));
+        const cJSON *file;
+        cJSON_ArrayForEach (file, document_get(partition->manifest, "files"))
+            if (layer_of_file(file) == layer)
+                key = hash_then(key, str_of(document_text(file, "checksum")));
+        keys[layer] = key;
+    }
+}
+
+/* Days share their lower layers, so most days read only their top one. */
+static bool extract(Excerpt *excerpt, ExcerptCache *cache, const Entry *entry, const Places *places,
+                    Error *err) {
+    bool ok = false;
+    const size_t most_bytes = cache->warehouse->budget.memory / 64;
+    Hash128 keys[MOST_LAYERS];
+    Picker picker = {0};
+    TRY(picker_open(&picker, cache->warehouse, excerpt->schema, entry, err));
+    if (entry->rows * places->count / BUCKET_COUNT <= MOST_CACHED_ROWS) picker.cache = cache;
+    make_layer_keys(&picker.partition, places, keys);
+    size_t layer = picker.partition.layers.count;
+    while (layer && !recall(excerpt, cache, keys[layer - 1], places)) layer--;
+    for (; layer < picker.partition.layers.count; layer++) {
+        TRY(extract_layer(excerpt, &picker, layer, places, most_bytes, err));
+        remember(excerpt, cache, keys[layer], places);
+    }
+    ok = true;
 done:
     picker_close(&picker);
     return ok;
@@ -189,154 +327,18 @@ done:
 
 void excerpt_remember(Excerpt *excerpt, ExcerptCache *cache, const Entry *entry,
                       const Places *places) {
-    Buf *both = &excerpt->scratch;
-    both->len = 0;
-    buf_append_str(both, buf_str(&excerpt->starts));
-    buf_append_str(both, buf_str(&excerpt->rows));
-    if (both->len == places->count * sizeof(uint64_t) + excerpt->rows.len)
-        cache_put(cache, cache_key(CACHED_ROWS, entry, 0, places), buf_str(both));
+    remember(excerpt, cache, cache_key(CACHED_ROWS, entry, 0, places), places);
 }
 
 bool excerpt_read(Excerpt *excerpt, ExcerptCache *cache, const Schema *schema, const Entry *entry,
                   const Places *places, Error *err) {
     *excerpt = (Excerpt){.schema = schema};
-    if (places->count > MOST_PLACES) return refuse_size(schema, err);
+    if (places->count > MOST_PLACES) return excerpt_refuse_size(schema, err);
     if (!places->count) return true;
-    const Str known = cache_find(cache, cache_key(CACHED_ROWS, entry, 0, places));
-    if (known.ptr) {
-        const size_t size = places->count * sizeof(uint64_t);
-        buf_append(&excerpt->starts, known.ptr, size);
-        buf_append(&excerpt->rows, known.ptr + size, known.len - size);
-    } else {
-        if (!pick_rows(excerpt, cache, entry, places, err)) return false;
+    if (!recall(excerpt, cache, cache_key(CACHED_ROWS, entry, 0, places), places)) {
+        if (!extract(excerpt, cache, entry, places, err)) return false;
         excerpt_remember(excerpt, cache, entry, places);
     }
     excerpt_rewind(excerpt);
     return memory_check(err);
-}
-
-/* Each distinct value is tested once. `matches` is working memory. */
-static bool search_group(Picker *picker, size_t column, const Places *wanted, Buf *matches,
-                         Places *keys, Error *err) {
-    const ColumnData *data;
-    if (!table_reader_column(&picker->reader, column, &data, err)) return false;
-    bool *is_wanted = buf_zeroed(matches, data->entry_count, sizeof *is_wanted), has_any = false;
-    if (!is_wanted) return FAIL_MEMORY(err);
-    for (size_t i = 1; i < data->entry_count; i++) {
-        is_wanted[i] = places_have(wanted, place_of(value_bytes(&data->values[i], data->type)));
-        has_any |= is_wanted[i];
-    }
-    for (size_t row = 0; has_any && row < picker->reader.rows; row++) {
-        uint64_t place;
-        if (!is_wanted[data->entries[row]]) continue;
-        if (!pick_place(picker, row, &place, err)) return false;
-        if (!keys->count || keys->items[keys->count - 1] != place) LIST_PUSH(keys, place);
-    }
-    return keys->count <= MOST_PLACES || refuse_size(picker->schema, err);
-}
-
-bool table_search(ExcerptCache *cache, const Schema *schema, const Entry *entry, size_t column,
-                  const Places *wanted, Places *keys, Error *err) {
-    if (!wanted->count || !entry->rows) return true;
-    const Hash128 key = cache_key(CACHED_SEARCH, entry, column, wanted);
-    const Str known = cache_find(cache, key);
-    if (known.ptr) {
-        places_add_bytes(keys, known);
-        return memory_check(err);
-    }
-    bool ok = false;
-    Picker picker = {0};
-    Places found = {0};
-    Buf matches = {0};
-    TRY(picker_open(&picker, cache->warehouse, schema, entry, err));
-    for (;;) {
-        TRY(table_reader_next(&picker.reader, err));
-        if (!picker.reader.rows) break;
-        TRY(search_group(&picker, column, wanted, &matches, &found, err));
-    }
-    TRY(memory_check(err));
-    cache_put(cache, key, places_bytes(&found));
-    places_add_all(keys, &found);
-    ok = memory_check(err);
-done:
-    picker_close(&picker);
-    LIST_FREE(&found);
-    buf_free(&matches);
-    return ok;
-}
-
-/* One side of a comparison: an excerpt, or a whole partition. */
-typedef struct {
-    bool is_whole, has_row;
-    uint64_t place;
-    Hash128 hash;
-    Excerpt excerpt;
-    Picker picker;
-    size_t next_row;
-} Side;
-
-static bool side_next(Side *side, Error *err) {
-    if (!side->is_whole) {
-        side->has_row = side->excerpt.row != NULL;
-        if (!side->has_row) return true;
-        side->place = side->excerpt.place;
-        side->hash = hash128(side->excerpt.packed);
-        excerpt_next(&side->excerpt);
-        return true;
-    }
-    TableReader *reader = &side->picker.reader;
-    if (side->next_row == reader->rows) {
-        side->next_row = 0;
-        if (!table_reader_next(reader, err)) return false;
-    }
-    side->has_row = reader->rows != 0;
-    if (!side->has_row) return true;
-    if (!pick_place(&side->picker, side->next_row, &side->place, err)) return false;
-    if (!pick_row(&side->picker, side->next_row++, err)) return false;
-    side->hash = hash128(buf_str(&side->picker.row));
-    return true;
-}
-
-static bool side_open(Side *side, ExcerptCache *cache, const Schema *schema, const Entry *entry,
-                      const Places *among, Error *err) {
-    side->is_whole = !among;
-    const bool ok = among ? excerpt_read(&side->excerpt, cache, schema, entry, among, err)
-                          : picker_open(&side->picker, cache->warehouse, schema, entry, err);
-    return ok && side_next(side, err);
-}
-
-/* Sums and passes the rows that the side has at the place. */
-static bool side_sum(Side *side, uint64_t place, Hash128 *sum, Error *err) {
-    *sum = (Hash128){0, 0};
-    while (side->has_row && side->place == place) {
-        hash_add(sum, side->hash);
-        if (!side_next(side, err)) return false;
-    }
-    return true;
-}
-
-bool table_compare(ExcerptCache *cache, const Schema *schema, const Entry *a, const Entry *b,
-                   const Places *among, Places *keys, Error *err) {
-    bool ok = false;
-    Side sides[2] = {0};
-    TRY(side_open(&sides[0], cache, schema, a, among, err));
-    TRY(side_open(&sides[1], cache, schema, b, among, err));
-    while (sides[0].has_row || sides[1].has_row) {
-        const bool is_first =
-            !sides[1].has_row || (sides[0].has_row && sides[0].place < sides[1].place);
-        const uint64_t place = sides[is_first ? 0 : 1].place;
-        Hash128 sums[2];
-        TRY(side_sum(&sides[0], place, &sums[0], err));
-        TRY(side_sum(&sides[1], place, &sums[1], err));
-        if (!hash_equal(sums[0], sums[1])) LIST_PUSH(keys, place);
-        TRY(keys->count <= MOST_PLACES || refuse_size(schema, err));
-    }
-    places_sort(keys);
-    ok = memory_check(err);
-done:
-    for (size_t i = 0; i < COUNT_OF(sides); i++) {
-        excerpt_free(&sides[i].excerpt);
-        picker_close(&sides[i].picker);
-    }
-    return ok;
 }

@@ -1,7 +1,8 @@
 /* excerpt.h: the rows that a partition has for a few keys, in memory. Not collective.
  *
- * Only the groups that have those keys' buckets are decoded, and only in the layers that hold their
- * rows. Each function fails if its result would be too large: see patch.h for what happens then. */
+ * Only the groups that have those keys' buckets are decoded, and only in the layers that no earlier
+ * excerpt has passed through. Each function fails if its result would be too large: see patch.h for
+ * what happens then. */
 #ifndef DAYBOOK_EXCERPT_H
 #define DAYBOOK_EXCERPT_H
 #include "store/excerpt_cache.h"
@@ -39,11 +40,6 @@ MUST_USE bool excerpt_add(Excerpt *excerpt, const Value *row, Error *err);
 void excerpt_remember(Excerpt *excerpt, ExcerptCache *cache, const Entry *entry,
                       const Places *places);
 
-/* Adds to `keys` the places of the rows whose value in `column` has a place among `wanted`. */
-MUST_USE bool table_search(ExcerptCache *cache, const Schema *schema, const Entry *entry,
-                           size_t column, const Places *wanted, Places *keys, Error *err);
-/* Adds to `keys` the places whose rows differ between two partitions: of those `among`, or with
- * NULL of all. */
-MUST_USE bool table_compare(ExcerptCache *cache, const Schema *schema, const Entry *a,
-                            const Entry *b, const Places *among, Places *keys, Error *err);
+/* Fails, for more rows or keys than a correction should take. */
+MUST_USE bool excerpt_refuse_size(const Schema *schema, Error *err);
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/assert.h"
 #include "base/search.h"
+#include "store/change_reader.h"
 #include "table/column_gather.h"
 
 #include <stdlib.h>
@@ -12,18 +13,14 @@ _Static_assert((int)MOST_LAYERS <= (int)MOST_GATHERED, "a Pick can name any laye
  * stored group of this layer, and of each below it. So a layer moves on only when the one above has
  * no rows in hand, and no value is ever copied. */
 typedef struct {
-    LayerReader reader;
-    Pick *picks;       /* where each of the current rows is stored */
-    Pick *daily_picks; /* where its daily columns are; NULL below the layer that holds those */
+    ChangeReader changes; /* of the base, only its `reader` is used */
+    Pick *picks;          /* where each of the current rows is stored */
+    Pick *daily_picks;    /* where its daily columns are; NULL below the layer that holds those */
     size_t rows;
     uint64_t first_row;
 
-    ColumnData changes[LAYER_COLUMNS];
-    size_t change;   /* the one under way, in the reader's group */
-    uint64_t copied; /* how many rows it has taken from below */
-    bool is_patch;
-    const cJSON *copy; /* in a patch: the change's LAYER_FROM, which its LAYER_COUNT follows */
-    ColumnData key;    /* room for layer_stack_key */
+    uint64_t copied; /* how many rows the change under way has taken from below */
+    ColumnData key;  /* room for layer_stack_key */
 } Level;
 
 struct LayerStack {
@@ -45,71 +42,40 @@ bool layer_stack_open(LayerStack **opened, const Partition *partition, size_t co
         stack->levels[layer].picks = memory_resize(NULL, GROUP_ROWS * sizeof(Pick));
         if (stack->is_daily && layer && layer + 1 + partition->layers.patches >= count)
             stack->levels[layer].daily_picks = memory_resize(NULL, GROUP_ROWS * sizeof(Pick));
-        const size_t first_patch = partition->layers.count - partition->layers.patches;
-        if (layer >= first_patch) {
-            const cJSON *list =
-                cJSON_GetArrayItem(partition->layers.copies, (int)(layer - first_patch));
-            stack->levels[layer].is_patch = true;
-            stack->levels[layer].copy = cJSON_GetArrayItem(list, 0);
-        }
-        if (!layer_reader_open(&stack->levels[layer].reader, partition, layer, err)) return false;
+        if (!change_reader_open(&stack->levels[layer].changes, partition, layer, err)) return false;
     }
     return true;
 }
 
 static bool next_base_rows(Level *base, const Partition *partition, Error *err) {
-    if (!layer_reader_next(&base->reader, partition, NULL, err)) return false;
-    base->rows = base->reader.rows;
+    if (!layer_reader_next(&base->changes.reader, partition, NULL, err)) return false;
+    base->rows = base->changes.reader.rows;
     for (size_t row = 0; row < base->rows;) {
         unsigned bucket;
-        const size_t end = layer_reader_bucket_end(&base->reader, row, &bucket);
+        const size_t end = layer_reader_bucket_end(&base->changes.reader, row, &bucket);
         for (; row < end; row++) base->picks[row] = (Pick){(uint16_t)row, 0, bucket & 0xFFF};
     }
     return true;
-}
-
-static bool next_changes(Level *level, const Partition *partition, Error *err) {
-    LayerReader *reader = &level->reader;
-    level->change = 0;
-    if (!layer_reader_next(reader, partition, NULL, err)) return false;
-    for (size_t i = 0; reader->rows && i < LAYER_COLUMNS; i++)
-        if (!layer_reader_integers(reader, reader->schema.column_count + i, &level->changes[i],
-                                   err))
-            return false;
-    return true;
-}
-
-static uint64_t change_value(const Level *level, LayerColumn column) {
-    if (UNLIKELY(level->is_patch) && column != LAYER_BUCKET) {
-        const cJSON *item = level->copy && column == LAYER_COUNT ? level->copy->next : level->copy;
-        return item ? (uint64_t)item->valuedouble : 0;
-    }
-    const ColumnData *data = &level->changes[column];
-    return (uint64_t)data->integers[data->entries[level->change]];
-}
-
-static bool refuse_change(const Level *level, Error *err) {
-    return FAIL_DAMAGED(err, level->reader.file.file.path, "it changes rows that are not there");
 }
 
 /* Counts rows that the change under way has just put in `picks`. A patch copies its rows'
  * `daily_picks` from below; otherwise that is NULL, and the change itself has their daily columns.
  */
 static void add_rows(Level *level, size_t count, const Pick *daily_picks) {
-    const Pick change = {(uint16_t)level->change, level->reader.layer & 7, 0};
+    const Pick change = {(uint16_t)level->changes.change, level->changes.reader.layer & 7, 0};
     for (size_t i = 0; level->daily_picks && i < count; i++)
         level->daily_picks[level->rows + i] = daily_picks ? daily_picks[i] : change;
     level->rows += count;
 }
 
 static void end_change(Level *level) {
-    if (level->changes[LAYER_BUCKET].entries[level->change]) {
-        level->picks[level->rows] = (Pick){(uint16_t)level->change, level->reader.layer & 7,
-                                           change_value(level, LAYER_BUCKET) & 0xFFF};
+    if (change_adds_row(&level->changes)) {
+        level->picks[level->rows] =
+            (Pick){(uint16_t)level->changes.change, level->changes.reader.layer & 7,
+                   change_number(&level->changes, LAYER_BUCKET) & 0xFFF};
         add_rows(level, 1, NULL);
     }
-    level->change++;
-    if (level->copy) level->copy = level->copy->next ? level->copy->next->next : NULL;
+    change_reader_step(&level->changes);
     level->copied = 0;
 }
 
@@ -120,18 +86,18 @@ static bool next_rows(LayerStack *stack, Level *level, const Partition *partitio
     if (level == stack->levels) return next_base_rows(level, partition, err);
     Level *below = level - 1;
     while (level->rows < GROUP_ROWS) {
-        if (level->change == level->reader.rows) {
+        if (change_reader_ends_group(&level->changes)) {
             if (level->rows) break;
-            if (!next_changes(level, partition, err)) return false;
-            if (!level->reader.rows) break;
+            if (!change_reader_next_group(&level->changes, partition, err)) return false;
+            if (!level->changes.reader.rows) break;
         }
-        const uint64_t left = change_value(level, LAYER_COUNT) - level->copied;
-        const uint64_t from = change_value(level, LAYER_FROM) + level->copied;
+        const uint64_t left = change_number(&level->changes, LAYER_COUNT) - level->copied;
+        const uint64_t from = change_number(&level->changes, LAYER_FROM) + level->copied;
         const uint64_t end = below->first_row + below->rows;
         if (!left) {
             end_change(level);
         } else if (from < below->first_row) {
-            return refuse_change(level, err);
+            return change_reader_refuse(&level->changes, err);
         } else if (from < end) {
             const size_t count = min_size(min_size(left, end - from), GROUP_ROWS - level->rows);
             const size_t first = from - below->first_row;
@@ -141,7 +107,7 @@ static bool next_rows(LayerStack *stack, Level *level, const Partition *partitio
         } else {
             if (level->rows) break;
             if (!next_rows(stack, below, partition, err)) return false;
-            if (!below->rows) return refuse_change(level, err);
+            if (!below->rows) return change_reader_refuse(&level->changes, err);
         }
     }
     return true;
@@ -150,7 +116,7 @@ static bool next_rows(LayerStack *stack, Level *level, const Partition *partitio
 static inline bool picks_are_current(const LayerStack *stack) {
     for (size_t row = 0; row < stack->top->rows; row++) {
         const Pick pick = stack->top->picks[row];
-        if (pick.row >= stack->levels[pick.part].reader.rows) return false;
+        if (pick.row >= stack->levels[pick.part].changes.reader.rows) return false;
     }
     return true;
 }
@@ -170,17 +136,11 @@ static bool is_daily(const LayerStack *stack, size_t column) {
 
 /* A layer has no group if none of the rows so far has come from it. */
 static bool may_hold(const LayerStack *stack, const Level *level, size_t column) {
-    return level->reader.rows && (level->daily_picks || !is_daily(stack, column));
+    return level->changes.reader.rows && (level->daily_picks || !is_daily(stack, column));
 }
 
 static const Pick *picks_of(const LayerStack *stack, size_t column) {
     return is_daily(stack, column) ? stack->top->daily_picks : stack->top->picks;
-}
-
-LayerReader *layer_stack_locate(LayerStack *stack, size_t column, size_t *row) {
-    const Pick pick = picks_of(stack, column)[*row];
-    *row = pick.row;
-    return &stack->levels[pick.part].reader;
 }
 
 static bool gather(const LayerStack *stack, size_t column, ColumnType type,
@@ -196,9 +156,10 @@ bool layer_stack_column(LayerStack *stack, size_t column, const ColumnData **dat
     const ColumnData *parts[MOST_GATHERED] = {0};
     for (Level *level = stack->levels; level <= stack->top; level++)
         if (may_hold(stack, level, column) &&
-            !layer_reader_column(&level->reader, column, &parts[level->reader.layer], err))
+            !layer_reader_column(&level->changes.reader, column,
+                                 &parts[level->changes.reader.layer], err))
             return false;
-    const ColumnType type = stack->top->reader.schema.columns[column].type;
+    const ColumnType type = stack->top->changes.reader.schema.columns[column].type;
     own->is_decoded = gather(stack, column, type, parts, &own->data, err);
     return own->is_decoded;
 }
@@ -208,8 +169,8 @@ bool layer_stack_key(LayerStack *stack, size_t column, Str key, ColumnData *data
     dict_clear(&data->keys);
     for (Level *level = stack->levels; level <= stack->top; level++) {
         if (!may_hold(stack, level, column)) continue;
-        if (!layer_reader_key(&level->reader, column, key, &level->key, err)) return false;
-        parts[level->reader.layer] = &level->key;
+        if (!layer_reader_key(&level->changes.reader, column, key, &level->key, err)) return false;
+        parts[level->changes.reader.layer] = &level->key;
         for (uint32_t i = 0; i < level->key.keys.count; i++)
             dict_add(&data->keys, dict_get(&level->key.keys, i));
     }
@@ -232,7 +193,7 @@ ColumnRange layer_stack_range(const LayerStack *stack, size_t column) {
     ColumnRange all = EMPTY_RANGE;
     for (const Level *level = stack->levels; level <= stack->top; level++) {
         if (!may_hold(stack, level, column)) continue;
-        const ColumnRange range = layer_reader_range(&level->reader, column);
+        const ColumnRange range = layer_reader_range(&level->changes.reader, column);
         if (range.least > range.greatest) continue;
         range_include(&all, range.least);
         range_include(&all, range.greatest);
@@ -242,12 +203,12 @@ ColumnRange layer_stack_range(const LayerStack *stack, size_t column) {
 
 void layer_stack_close(LayerStack *stack) {
     if (!stack) return;
-    for (size_t i = 0; stack->columns && i < stack->levels[0].reader.schema.column_count; i++)
+    for (size_t i = 0; stack->columns && i < stack->levels[0].changes.reader.schema.column_count;
+         i++)
         column_data_free(&stack->columns[i].data);
     for (Level *level = stack->levels; level <= stack->top; level++) {
-        for (size_t i = 0; i < LAYER_COLUMNS; i++) column_data_free(&level->changes[i]);
         column_data_free(&level->key);
-        layer_reader_close(&level->reader);
+        change_reader_close(&level->changes);
         free(level->picks);
         free(level->daily_picks);
     }

@@ -19,7 +19,6 @@ MUST_USE bool layer_stack_column(LayerStack *stack, size_t column, const ColumnD
                                  Error *err);
 MUST_USE bool layer_stack_key(LayerStack *stack, size_t column, Str key, ColumnData *data,
                               Error *err);
-LayerReader *layer_stack_locate(LayerStack *stack, size_t column, size_t *row);
 size_t layer_stack_rows_before(const LayerStack *stack, unsigned bucket);
 size_t layer_stack_bucket_end(const LayerStack *stack, size_t row, unsigned *bucket);
 ColumnRange layer_stack_range(const LayerStack *stack, size_t column);

@@ -64,6 +64,25 @@ bool partition_open(Partition *partition, const Warehouse *warehouse, const Entr
     return memory_check(err) && FAIL_DAMAGED(err, path.text, "its layers are malformed");
 }
 
+static bool has_columns(const Schema *stored, const Schema *wanted) {
+    const size_t oldest = wanted->column_count - wanted->added_count;
+    const size_t count = stored->column_count == oldest ? oldest : wanted->column_count;
+    for (size_t i = 0; i < count; i++)
+        if (schema_find(stored, wanted->columns[i].name) != (int)i ||
+            stored->columns[i].type != wanted->columns[i].type)
+            return false;
+    return true;
+}
+
+bool partition_open_as(Partition *partition, const Warehouse *warehouse, const Schema *schema,
+                       const Entry *entry, Error *err) {
+    *partition = (Partition){0};
+    if (entry->marks & MARK_EXPIRED) return entry_refuse_expired(entry, err);
+    if (!partition_open(partition, warehouse, entry, err)) return false;
+    return !entry_exists(entry) || has_columns(&partition->schema, schema) ||
+           FAIL_DAMAGED(err, manifest_path(entry).text, "it lists other columns than its table's");
+}
+
 void partition_close(Partition *partition) {
     cJSON_Delete(partition->manifest);
     file_close(&partition->logs.file);

@@ -19,6 +19,10 @@ typedef struct {
  */
 MUST_USE bool partition_open(Partition *partition, const Warehouse *warehouse, const Entry *entry,
                              Error *err);
+/* The same for reading its rows as those of `schema`: it fails if they have expired, or if the
+ * columns differ other than by those that the table has gained since. */
+MUST_USE bool partition_open_as(Partition *partition, const Warehouse *warehouse,
+                                const Schema *schema, const Entry *entry, Error *err);
 /* Safe on `Partition partition = {0}`. */
 void partition_close(Partition *partition);
 

@@ -2,6 +2,7 @@
 
 #include "base/assert.h"
 #include "comm/comm.h"
+#include "store/key_search.h"
 #include "store/parent.h"
 #include "store/partition.h"
 #include "store/table_writer.h"
@@ -96,38 +97,93 @@ static void hash_subtract(Hash128 *sum, Hash128 term) {
     hash_add(sum, (Hash128){0 - term.low, 0 - term.high});
 }
 
-/* Copies the old rows between the places, and puts the new ones at them. */
-static bool write_layer(const Patch *patch, Excerpt *old, TableWriter *writer, Error *err) {
-    Excerpt *rows = patch->rows;
-    uint64_t next_old = 0, written = 0;
-    writer->content = patch->old.content;
-    excerpt_rewind(rows);
-    for (size_t i = 0; i < patch->places->count; i++) {
-        const uint64_t place = patch->places->items[i];
-        const uint64_t start = BUF_ITEMS(&old->starts, uint64_t)[i];
-        uint64_t first = next_old;
-        written += start - first;
-        BUF_PUSH(&rows->starts, uint64_t, written);
-        for (next_old = start; old->row && old->place == place; excerpt_next(old)) {
-            hash_subtract(&writer->content, hash128(old->packed));
-            next_old++;
-        }
-        /* So the changes depend on nothing but the places and the new rows. */
-        const bool has_rows = rows->row && rows->place == place;
-        if (!has_rows && !table_writer_add_change(writer, first, start, NULL, err)) return false;
-        for (; rows->row && rows->place == place; excerpt_next(rows)) {
-            hash_add(&writer->content, hash128(rows->packed));
-            if (!table_writer_add_change(writer, first, start, rows->row, err)) return false;
-            first = start;
-            written++;
-        }
-    }
-    if (!memory_check(err)) return false;
-    ASSERT(!old->row && !rows->row);
-    return table_writer_add_change(writer, next_old, patch->old.rows, NULL, err);
+/* It copies the old rows from `first` to `end`, and then adds a row, unless that is NULL. */
+typedef struct {
+    uint64_t first, end;
+    Str row;
+} Change;
+
+typedef LIST(Str) PackedRows;
+
+typedef struct {
+    LIST(Change) changes;
+    Hash128 hash;         /* of the changes, apart from what they copy */
+    Hash128 content;      /* of the new partition */
+    uint64_t next_old;    /* the first old row that is neither copied nor dropped yet */
+    PackedRows were, are; /* at the place at hand */
+} Difference;
+
+static void add_change(Difference *difference, uint64_t end, Str row) {
+    LIST_PUSH(&difference->changes, difference->next_old, end, row);
+    const Hash128 row_hash = row.ptr ? hash128(row) : (Hash128){0, 0};
+    difference->hash = HASH_THEN_VALUE(difference->hash, row_hash);
+    hash_add(&difference->content, row_hash);
+    difference->next_old = end;
 }
 
-/* On a day when the corrected keys are quiet, their rows are those of the day before. */
+static void take_rows(Excerpt *excerpt, uint64_t place, PackedRows *rows) {
+    for (rows->count = 0; excerpt->row && excerpt->place == place; excerpt_next(excerpt))
+        LIST_PUSH(rows, excerpt->packed.ptr, excerpt->packed.len);
+}
+
+/* Rows that stay as they were, at either end of the place, are copied. A patch that left them in
+ * would differ from the day before's whenever they do, and could not share its files. */
+static void compare_place(Difference *difference, uint64_t start) {
+    const Str *were = difference->were.items, *are = difference->are.items;
+    size_t first = 0, old_end = difference->were.count, new_end = difference->are.count;
+    while (first < min_size(old_end, new_end) && str_equal(were[first], are[first])) first++;
+    while (first < min_size(old_end, new_end) && str_equal(were[old_end - 1], are[new_end - 1])) {
+        old_end--;
+        new_end--;
+    }
+    if (first == old_end && first == new_end) return;
+    if (first == new_end) add_change(difference, start + first, STR_NULL);
+    for (size_t i = first; i < new_end; i++) add_change(difference, start + first, are[i]);
+    for (size_t i = first; i < old_end; i++) hash_subtract(&difference->content, hash128(were[i]));
+    difference->next_old = start + old_end;
+}
+
+/* Also gives the new rows their starts. */
+static bool find_difference(const Patch *patch, Difference *difference, Error *err) {
+    bool ok = false;
+    Excerpt old, *rows = patch->rows;
+    uint64_t old_count = 0, new_count = 0; /* at the places so far */
+    difference->content = patch->old.content;
+    TRY(read_old_rows(patch, &old, err));
+    excerpt_rewind(rows);
+    for (size_t i = 0; i < patch->places->count; i++) {
+        const uint64_t start = BUF_ITEMS(&old.starts, uint64_t)[i];
+        BUF_PUSH(&rows->starts, uint64_t, start - old_count + new_count);
+        take_rows(&old, patch->places->items[i], &difference->were);
+        take_rows(rows, patch->places->items[i], &difference->are);
+        old_count += difference->were.count;
+        new_count += difference->are.count;
+        compare_place(difference, start);
+    }
+    add_change(difference, patch->old.rows, STR_NULL);
+    TRY(memory_check(err));
+    ASSERT(!old.row && !rows->row);
+    ok = true;
+done:
+    excerpt_free(&old);
+    return ok;
+}
+
+static bool write_changes(const Patch *patch, const Difference *difference, TableWriter *writer,
+                          Error *err) {
+    Excerpt *rows = patch->rows;
+    writer->content = difference->content;
+    excerpt_rewind(rows);
+    for (size_t i = 0; i < difference->changes.count; i++) {
+        const Change *change = &difference->changes.items[i];
+        while (change->row.ptr && rows->packed.ptr != change->row.ptr) excerpt_next(rows);
+        const Value *row = change->row.ptr ? rows->row : NULL;
+        if (!table_writer_add_change(writer, change->first, change->end, row, err)) return false;
+    }
+    return true;
+}
+
+/* On a day when the corrected rows stay as they are, the day before's patch has them. */
 static bool share_files(const Patch *patch, Hash128 hash, TableWriter *writer, Error *err) {
     if (patch->earlier.marks) return true;
     Partition earlier;
@@ -159,19 +215,20 @@ static void remember(const Patch *patch, const Commit *commit, Hash128 content) 
 
 static bool write_patch(const Patch *patch, Commit *commit, TableWriter *writer, Error *err) {
     bool ok = false;
-    Excerpt old = {0};
-    const Hash128 hash =
-        hash_then(hash128(places_bytes(patch->places)), buf_str(&patch->rows->rows));
-    TRY(table_writer_open_patch(writer, commit, patch->rows->schema, &patch->old, hash, err));
+    Difference difference = {0};
+    if (comm_is_root()) TRY(find_difference(patch, &difference, err));
+    TRY(table_writer_open_patch(writer, commit, patch->rows->schema, &patch->old, difference.hash,
+                                err));
     if (comm_is_root()) {
-        TRY(share_files(patch, hash, writer, err));
-        TRY(read_old_rows(patch, &old, err));
-        TRY(write_layer(patch, &old, writer, err));
+        TRY(share_files(patch, difference.hash, writer, err));
+        TRY(write_changes(patch, &difference, writer, err));
         remember(patch, commit, writer->content);
     }
     ok = table_writer_flush(writer, err);
 done:
-    excerpt_free(&old);
+    LIST_FREE(&difference.changes);
+    LIST_FREE(&difference.were);
+    LIST_FREE(&difference.are);
     return ok;
 }
 

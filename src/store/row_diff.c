@@ -57,7 +57,7 @@ static bool open_parent(RowDiff **opened, const Warehouse *warehouse, const Entr
     diff->totals = memory_new(DIFFERENCES + schema->column_count, sizeof *diff->totals);
     diff->columns =
         (const ColumnData **)memory_new(schema->column_count, sizeof(const ColumnData *));
-    return table_reader_open(&diff->below, warehouse, parent, err);
+    return partition_open(&diff->below.partition, warehouse, parent, err);
 }
 
 bool row_diff_open_patch(RowDiff **opened, const Warehouse *warehouse, const Entry *old,

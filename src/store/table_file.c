@@ -2,6 +2,8 @@
  * through base/io.h. */
 #include "store/table_file.h"
 
+#include "base/assert.h"
+
 #include <errno.h>
 #include <hdf5.h>
 #include <stdio.h>
@@ -128,29 +130,33 @@ static bool write_words(hid_t file, const char *name, const Buf *words, hsize_t 
     return H5Dclose(dataset) >= 0 && ok;
 }
 
-bool table_file_build(FileContent *content, Buf *image, ChunkPlace *index, Error *err) {
-    const size_t stream_count = content->schema->column_count * STREAM_COUNT;
+static size_t stream_count(const FileContent *content) {
+    return content->schema->column_count * STREAM_COUNT;
+}
+
+static void add_chunks_to_index(const FileContent *content, Buf *words) {
+    for (size_t s = 0; s < stream_count(content); s++)
+        buf_append_str(words, buf_str(&content->chunks[s]));
+}
+
+/* Has the library make the image. `words` is the index up to its chunks, and gains those. */
+static bool lay_out(FileContent *content, Buf *words, Buf *image, uint64_t *index_offset,
+                    Error *err) {
+    const size_t streams = stream_count(content);
     const uint64_t *groups = BUF_ITEMS(&content->groups, uint64_t);
     const size_t group_words = BUF_COUNT(&content->groups, uint64_t);
-    Buf group_rows = {0}, words = {0};
-    for (size_t i = 0; i < group_words; i += 1 + stream_count)
+    Buf group_rows = {0};
+    for (size_t i = 0; i < group_words; i += 1 + streams)
         BUF_PUSH(&group_rows, uint64_t, groups[i]);
-    BUF_PUSH(&words, IndexHeader, stream_count, BUF_COUNT(&group_rows, uint64_t),
-             BUF_COUNT(&content->buckets, BucketRows));
-    buf_append_str(&words, buf_str(&content->buckets));
-    buf_append_str(&words, buf_str(&content->groups));
-    buf_append_str(&words, buf_str(&content->ranges));
 
-    image->len = 0;
-    buf_reserve(image, content->compressed.len + 2 * words.len + 256 * KIB);
+    buf_reserve(image, content->compressed.len + 2 * words->len + 256 * KIB);
     errno = 0;
     hid_t file = has_room_for_hdf5(err) ? create_file(image) : -1;
-    bool ok = file >= 0 && write_columns(content, file, groups + group_words - stream_count) &&
+    bool ok = file >= 0 && write_columns(content, file, groups + group_words - streams) &&
               write_words(file, "groups", &group_rows, 1, NULL) &&
               write_words(file, "buckets", &content->buckets, 2, NULL);
-    for (size_t s = 0; s < stream_count; s++) buf_append_str(&words, buf_str(&content->chunks[s]));
-    *index = (ChunkPlace){.size = words.len, .checksum = hash64(buf_str(&words))};
-    ok = ok && write_words(file, "index", &words, 1, &index->offset) &&
+    add_chunks_to_index(content, words);
+    ok = ok && write_words(file, "index", words, 1, index_offset) &&
          H5Fflush(file, H5F_SCOPE_LOCAL) >= 0;
     /* Space that HDF5 has set aside but not written still belongs to the file. */
     ssize_t size = ok ? H5Fget_file_image(file, NULL, 0) : -1;
@@ -158,6 +164,94 @@ bool table_file_build(FileContent *content, Buf *image, ChunkPlace *index, Error
     if (errno == ENOMEM) memory_note_failure();
     while (ok && image->len < (size_t)size && buf_reserve(image, 1)) buf_append_char(image, 0);
     buf_free(&group_rows);
-    buf_free(&words);
     return ok ? memory_check(err) : FAIL_HDF5(err);
+}
+
+/* The library takes a millisecond over even a tiny file, and the patches of successive days mostly
+ * differ only in their chunks' bytes. So the last few small images are kept, to be filled again. */
+enum { KEPT_IMAGES = 8, MOST_KEPT_BYTES = 32 * 1024 };
+typedef struct {
+    Hash128 shape;
+    size_t size, index_offset, index_size;
+    char bytes[MOST_KEPT_BYTES];
+} KeptImage;
+/* One thread runs in a rank, so all its writers share these. */
+static KeptImage kept_images[KEPT_IMAGES];
+static size_t kept_count;
+
+/* Stands for all that the library is given, except the bytes of the chunks and of the index. */
+static Hash128 shape_of(const FileContent *content) {
+    Hash128 shape = hash_then(hash128(buf_str(&content->groups)), buf_str(&content->buckets));
+    shape = HASH_THEN_VALUE(shape, content->holds_changes);
+    for (size_t c = 0; c < content->schema->column_count; c++) {
+        const Column *column = &content->schema->columns[c];
+        shape = hash_then(HASH_THEN_VALUE(shape, column->type), str_of(column->name));
+    }
+    for (size_t s = 0; s < stream_count(content); s++) {
+        const ChunkPlace *chunks = BUF_ITEMS(&content->chunks[s], ChunkPlace);
+        for (size_t i = 0; i < BUF_COUNT(&content->chunks[s], ChunkPlace); i++)
+            shape = HASH_THEN_VALUE(shape, chunks[i].size);
+    }
+    return shape;
+}
+
+static const KeptImage *find_image(Hash128 shape) {
+    for (size_t i = 0; i < min_size(kept_count, KEPT_IMAGES); i++)
+        if (hash_equal(kept_images[i].shape, shape)) return &kept_images[i];
+    return NULL;
+}
+
+static void keep_small_image(Hash128 shape, const Buf *image, const ChunkPlace *index) {
+    if (image->len > MOST_KEPT_BYTES) return;
+    KeptImage *kept = &kept_images[kept_count++ % KEPT_IMAGES];
+    kept->shape = shape;
+    kept->size = image->len;
+    kept->index_offset = index->offset;
+    kept->index_size = index->size;
+    memcpy(kept->bytes, image->data, image->len);
+}
+
+/* Gives the very bytes that lay_out would. The kept image's own index says where chunks go. */
+static bool fill_again(const KeptImage *kept, FileContent *content, Buf *words, Buf *image,
+                       Error *err) {
+    buf_append(image, kept->bytes, kept->size);
+    if (!memory_check(err)) return false;
+    const char *listed = kept->bytes + kept->index_offset + words->len;
+    for (size_t s = 0; s < stream_count(content); s++) {
+        ChunkPlace *chunks = BUF_ITEMS(&content->chunks[s], ChunkPlace);
+        for (size_t i = 0; i < BUF_COUNT(&content->chunks[s], ChunkPlace); i++) {
+            ChunkPlace old;
+            memcpy(&old, listed, sizeof old);
+            listed += sizeof old;
+            memcpy(image->data + old.offset, content->compressed.data + chunks[i].offset, old.size);
+            chunks[i].offset = old.offset;
+        }
+    }
+    add_chunks_to_index(content, words);
+    if (!memory_check(err)) return false;
+    ASSERT(words->len == kept->index_size);
+    memcpy(image->data + kept->index_offset, words->data, words->len);
+    return true;
+}
+
+bool table_file_build(FileContent *content, Buf *image, ChunkPlace *index, Error *err) {
+    const size_t streams = stream_count(content);
+    Buf words = {0};
+    BUF_PUSH(&words, IndexHeader, streams, BUF_COUNT(&content->groups, uint64_t) / (1 + streams),
+             BUF_COUNT(&content->buckets, BucketRows));
+    buf_append_str(&words, buf_str(&content->buckets));
+    buf_append_str(&words, buf_str(&content->groups));
+    buf_append_str(&words, buf_str(&content->ranges));
+
+    const Hash128 shape = shape_of(content);
+    const KeptImage *kept = find_image(shape);
+    image->len = 0;
+    index->offset = kept ? kept->index_offset : 0;
+    const bool ok = kept ? fill_again(kept, content, &words, image, err)
+                         : lay_out(content, &words, image, &index->offset, err);
+    index->size = words.len;
+    index->checksum = hash64(buf_str(&words));
+    if (ok && !kept) keep_small_image(shape, image, index);
+    buf_free(&words);
+    return ok;
 }

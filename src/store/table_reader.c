@@ -91,10 +91,6 @@ size_t table_reader_bucket_end(TableReader *reader, size_t row, unsigned *bucket
                          : layer_reader_bucket_end(&reader->stored, row, bucket);
 }
 
-LayerReader *table_reader_locate(TableReader *reader, size_t column, size_t *row) {
-    return reader->stack ? layer_stack_locate(reader->stack, column, row) : &reader->stored;
-}
-
 ColumnRange table_reader_range(const TableReader *reader, size_t column) {
     ASSERT(reader->rows);
     return reader->stack ? layer_stack_range(reader->stack, column)
@@ -108,24 +104,11 @@ void table_reader_close(TableReader *reader) {
     *reader = (TableReader){0};
 }
 
-static bool has_columns(const Schema *stored, const Schema *wanted) {
-    const size_t oldest = wanted->column_count - wanted->added_count;
-    const size_t count = stored->column_count == oldest ? oldest : wanted->column_count;
-    for (size_t i = 0; i < count; i++)
-        if (schema_find(stored, wanted->columns[i].name) != (int)i ||
-            stored->columns[i].type != wanted->columns[i].type)
-            return false;
-    return true;
-}
-
 bool table_reader_open_as(TableReader *reader, const Warehouse *warehouse, const Schema *schema,
                           const Entry *entry, Error *err) {
     *reader = (TableReader){0};
-    if (entry->marks & MARK_EXPIRED) return entry_refuse_expired(entry, err);
-    return table_reader_open(reader, warehouse, entry, err) &&
-           (!entry_exists(entry) || has_columns(&reader->partition.schema, schema) ||
-            FAIL_DAMAGED(err, manifest_path(entry).text,
-                         "it lists other columns than its table's"));
+    return partition_open_as(&reader->partition, warehouse, schema, entry, err) &&
+           table_reader_rewind(reader, err);
 }
 
 bool table_cursor_open(TableCursor *cursor, const Warehouse *warehouse, const Schema *schema,

@@ -52,9 +52,6 @@ size_t table_reader_rows_before(const TableReader *reader, unsigned bucket);
 /* Gives a row's bucket, and the row of the group before which that ends. Quickest in the rows'
  * order. */
 size_t table_reader_bucket_end(TableReader *reader, size_t row, unsigned *bucket);
-/* Gives the layer that stores a value of the current group, and makes `*row` its row in that
- * layer's group. This is for a reader of very few rows, since it decodes no other layer. */
-LayerReader *table_reader_locate(TableReader *reader, size_t column, size_t *row);
 /* With layers, the range may be wider than the group's values. */
 ColumnRange table_reader_range(const TableReader *reader, size_t column);
 static inline bool table_reader_has_exact_ranges(const TableReader *reader) {
