@@ -36,12 +36,15 @@ static bool describe_job(const Warehouse *warehouse, const Job *job, Day day, co
         const Entry entry = warehouse_find(warehouse, job->tables[t]->name, day);
         if (!status_of_table(warehouse, &entry, state, details, NULL, err)) return false;
     }
+    if (!plan->is_outdated) return true;
+    if (!document_get(details, "outdated")) cJSON_AddObjectToObject(details, "outdated");
+    document_set_text(document_get(details, "outdated"), job_name(job), str_of(plan->reason));
     return true;
 }
 
 bool status_of_jobs(JobStatus *status, Day day, cJSON *details, Error *err) {
     const JobList *jobs = status->planner.jobs;
-    bool has_work[2] = {false, false};
+    bool has_trouble[JOB_TROUBLE_COUNT] = {0};
     job_planner_sync(&status->planner);
     for (size_t i = 0; i < job_count(jobs); i++) {
         const Job *job = job_at(jobs, i);
@@ -50,34 +53,37 @@ bool status_of_jobs(JobStatus *status, Day day, cJSON *details, Error *err) {
             (details && plan.state != DAY_NO_INPUT &&
              !describe_job(status->planner.warehouse, job, day, &plan, details, err)))
             return false;
-        if (!job_needs_building(&plan)) continue;
-        const bool is_stale = plan.state == DAY_STALE;
-        has_work[is_stale] = true;
-        dict_add(&status->tables[is_stale], str_of(job_name(job)));
-        if (is_stale && !*status->reason)
-            snprintf(status->reason, sizeof status->reason, " (at first because %s)", plan.reason);
+        if (!job_needs_building(&plan) && !plan.is_outdated) continue;
+        JobTrouble kind = plan.state == DAY_STALE ? JOB_STALE : JOB_MISSING;
+        if (plan.is_outdated) kind = JOB_OUTDATED;
+        has_trouble[kind] = true;
+        dict_add(&status->tables[kind], str_of(job_name(job)));
+        if (kind != JOB_MISSING && !*status->reasons[kind])
+            snprintf(status->reasons[kind], sizeof *status->reasons, " (at first because %s)",
+                     plan.reason);
     }
-    for (size_t kind = 0; kind < COUNT_OF(has_work); kind++)
-        if (has_work[kind] && day != DAY_NONE) day_list_add(&status->days[kind], day, day);
+    for (size_t kind = 0; kind < COUNT_OF(has_trouble); kind++)
+        if (has_trouble[kind] && day != DAY_NONE) day_list_add(&status->days[kind], day, day);
     return true;
 }
 
 bool status_print_jobs(JobStatus *status) {
+    static const char *const labels[JOB_TROUBLE_COUNT] = {"not built", "stale", "outdated"};
     Arena arena = {0};
     for (size_t kind = 0; kind < COUNT_OF(status->days); kind++) {
         const Dict *tables = &status->tables[kind];
         const char *days = day_list_finish(&status->days[kind], &arena);
         if (!tables->count) continue;
         const Str first = dict_get(tables, 0);
-        console_result("%s: %.*s%s%s%s%s", kind ? "stale" : "not built", STR_ARG(first),
+        console_result("%s: %.*s%s%s%s%s", labels[kind], STR_ARG(first),
                        tables->count > 1 ? path_format(" and %u more", tables->count - 1).text : "",
-                       *days ? ", for " : "", days, kind ? status->reason : "");
+                       *days ? ", for " : "", days, status->reasons[kind]);
     }
     for (size_t i = 0; i < job_count(status->planner.jobs); i++)
         if (job_at(status->planner.jobs, i)->fault)
             console_warn("%s", job_at(status->planner.jobs, i)->fault->message);
     arena_free(&arena);
-    return status->tables[0].count || status->tables[1].count;
+    return status->tables[JOB_MISSING].count || status->tables[JOB_STALE].count;
 }
 
 void status_of_jobs_free(JobStatus *status) {

@@ -9,12 +9,14 @@
 MUST_USE bool status_of_table(const Warehouse *warehouse, const Entry *entry, const char *state,
                               cJSON *day, Partition *opened, Error *err);
 
-/* The days on which jobs have work to do. Set the planner's `warehouse` and `jobs`. */
+typedef enum { JOB_MISSING, JOB_STALE, JOB_OUTDATED, JOB_TROUBLE_COUNT } JobTrouble;
+
+/* The days on which jobs are not up to date. Set the planner's `warehouse` and `jobs`. */
 typedef struct {
     JobPlanner planner;
-    DayList days[2]; /* with any that is missing; with any that is stale */
-    Dict tables[2];
-    char reason[384]; /* of the first that is stale */
+    DayList days[JOB_TROUBLE_COUNT];
+    Dict tables[JOB_TROUBLE_COUNT];
+    char reasons[JOB_TROUBLE_COUNT][384]; /* of the first */
 } JobStatus;
 
 /* Adds "jobs" and their tables to `details`, unless that is NULL. */

@@ -164,7 +164,9 @@ Verdict record_judge(const Job *job, const Day days[PARAMETER_COUNT], const Ledg
     cJSON_ArrayForEach (read, document_get(manifest, "reads")) {
         const char *table = document_text(read, "table");
         const Day first = document_day(read, "from"), last = document_day(read, "to");
-        if (ledger_sum(ledger, table, first, last).expired) verdict.expired = table;
+        const Day needed = job->reads_manifests ? day_later(first, days[PARAMETER_DT]) : first;
+        if (needed <= last && ledger_sum(ledger, table, needed, last).expired)
+            verdict.expired = table;
         const Hash128 now = hash_of_read(job, days[PARAMETER_DT], ledger, table, first, last);
         if (hash_equal(document_hash(read, "hash"), now)) continue;
         if (!verdict.changed) verdict.changed = table;

@@ -189,6 +189,13 @@ static bool awaits_later_days(const RetentionPass *retention, const Job *job, co
     return awaits;
 }
 
+/* For how many more days a running total of logs stays. Without those, each night's late events
+ * would have all of its days built again. */
+static Day late_reach(const RetentionPass *retention, const Job *job, const Entry *entry) {
+    if (!(job->deep_origins & (FROM_APP | FROM_MALL)) || !job_writes(job, entry->table)) return 0;
+    return (Day)settings_number(retention->warehouse->settings, "wash.carry_days");
+}
+
 /* A job's next day looks back as far as its latest did, and could never be built without the rows.
  */
 static bool judge_job_input(RetentionPass *retention, const Entry *entry, Error *err) {
@@ -203,6 +210,9 @@ static bool judge_job_input(RetentionPass *retention, const Entry *entry, Error 
         const Day from = ok ? record_first_read(built.manifest, entry->table) : LAST_DAY;
         if (from < latest.day && from <= entry->day)
             KEEP(retention, "new days of %s read it", job_name(job));
+        else if (from < latest.day && from - late_reach(retention, job, entry) <= entry->day)
+            KEEP(retention, "days of %s that late events can still reach start from it",
+                 job_name(job));
         else if (awaits_later_days(retention, job, entry))
             KEEP(retention, "%s follows it into a day that is still to come", job_name(job));
         partition_close(&built);

@@ -18,7 +18,8 @@ static const struct {
     {"not built", "is not built", " `daybook run` builds it."},
     {"missing", "is missing", ""},
     {"incomplete", "is incomplete", ""},
-    {"outdated", "is stale and cannot be rebuilt", ""},
+    {"outdated", "is stale and cannot be rebuilt",
+     " What is built from it, such as later days' running totals, lacks the change too."},
 };
 
 void doubts_add(Doubts *doubts, DoubtKind kind, Subject subject, Day day, const char *reason) {

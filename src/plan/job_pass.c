@@ -113,6 +113,9 @@ static void add_outcome(JobPass *pass, JobOutcome outcome, const Error *failure)
 
 /* It holds up no other job: new days go on from the figures as they were. */
 static void add_missed_correction(JobPass *pass, const Job *job, const JobPlan *plan) {
+    const JobOutcome *known = BUF_ITEMS(&pass->outcomes, JobOutcome);
+    for (size_t i = 0; i < BUF_COUNT(&pass->outcomes, JobOutcome); i++)
+        if (known[i].failure && known[i].job == job && known[i].day == pass->day) return;
     Error failure = {0};
     error_set(&failure, ERROR_FAILED, NULL, "the day has been corrected, but %s", plan->reason);
     error_hint(&failure,
@@ -137,7 +140,15 @@ static bool find_work(Round *round, Order *order, Buf *message, Error *err) {
         if (!plan_job(pass, order->job, &order->plan, &settings, err)) return false;
         if (settings) document_format(settings, message);
         cJSON_Delete(settings);
+        if (strcmp(order->plan.changed_by.text, pass->news_after.text) > 0)
+            doubts_add_table(&pass->left_out, DOUBT_OUTDATED, job_name(job), pass->day,
+                             order->plan.reason);
         if (order->plan.misses_correction) add_missed_correction(pass, job, &order->plan);
+        if (order->plan.awaits_revival) {
+            pass->goes_again |= job_plan_revival(&pass->planner, job, pass->day);
+            message->len = 0;
+            continue;
+        }
         if (!job_needs_building(&order->plan)) continue;
         if (!input_is_blocked(pass, job, &order->plan)) break;
         block(pass, job);
@@ -402,13 +413,8 @@ static bool build_days(JobPass *pass, Error *err) {
     return true;
 }
 
-bool job_pass_build(JobPass *pass, Error *err) {
+static bool build_stages(JobPass *pass, Error *err) {
     const JobList *jobs = pass->planner.jobs;
-    for (size_t i = 0; i < job_count(jobs); i++)
-        if (job_pass_wants(pass, i) && job_at(jobs, i)->fault)
-            add_outcome(pass, (JobOutcome){.job = job_at(jobs, i), DAY_NONE},
-                        job_at(jobs, i)->fault);
-    job_planner_sync(&pass->planner);
     unsigned last_stage = 0;
     for (size_t i = 0; i < job_count(jobs); i++)
         if (job_at(jobs, i)->stage > last_stage) last_stage = job_at(jobs, i)->stage;
@@ -416,6 +422,26 @@ bool job_pass_build(JobPass *pass, Error *err) {
         if (!run_round(pass, DAY_NONE, reads_no_days, err) || !build_days(pass, err) ||
             !run_round(pass, DAY_NONE, sums_up_days, err))
             return false;
+    return true;
+}
+
+bool job_pass_build(JobPass *pass, Error *err) {
+    const JobList *jobs = pass->planner.jobs;
+    for (size_t i = 0; i < job_count(jobs); i++)
+        if (job_pass_wants(pass, i) && job_at(jobs, i)->fault)
+            add_outcome(pass, (JobOutcome){.job = job_at(jobs, i), DAY_NONE},
+                        job_at(jobs, i)->fault);
+    job_planner_sync(&pass->planner);
+    do {
+        pass->goes_again = false;
+        doubts_free(&pass->left_out);
+        pass->left_out = (Doubts){0};
+        if (!build_stages(pass, err)) return false;
+        comm_broadcast(&pass->goes_again, sizeof pass->goes_again);
+        if (pass->goes_again)
+            console_note("Building expired days again, since a change has to pass through them. "
+                         "The next gc deletes them.");
+    } while (pass->goes_again);
     return true;
 }
 

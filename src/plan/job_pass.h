@@ -2,6 +2,7 @@
  * published together, less those that fail and those that read them. */
 #ifndef DAYBOOK_JOB_PASS_H
 #define DAYBOOK_JOB_PASS_H
+#include "plan/doubts.h"
 #include "plan/job_plan.h"
 #include "store/excerpt_cache.h"
 
@@ -13,11 +14,14 @@ typedef struct {
                         ones need them */
     DayRequest each;
     ExcerptCache *excerpts;
+    UniqueName news_after; /* the user has been told of the changes up to this commit */
 
     Day day; /* under way */
     unsigned stage;
     bool has_built;
-    Buf outcomes; /* JobOutcome, on rank 0 */
+    bool goes_again; /* over all the days, since some that have expired are needed */
+    Buf outcomes;    /* JobOutcome, on rank 0 */
+    Doubts left_out; /* there too: the days that cannot follow a later change. Free it */
 } JobPass;
 
 static inline bool job_pass_wants(const JobPass *pass, size_t job) {

@@ -1,6 +1,7 @@
 #include "plan/job_plan.h"
 
 #include "app/app_source.h"
+#include "base/list.h"
 #include "business/days.h"
 #include "business/rules.h"
 #include "job/record.h"
@@ -51,15 +52,20 @@ void job_planner_sync(JobPlanner *planner) {
     if (planner->mall.first != DAY_NONE) planner->mall.last = end_of_mall(planner);
 }
 
-void job_planner_block(JobPlanner *planner, const char *table, Day day) {
+static void add_day(Ledger *ledger, const char *table, Day day) {
     Entry entry = {.day = day, .id = {"0"}};
     SAY(entry.table, "%s", table);
-    ledger_apply(&planner->blocked, &(Buf){(char *)&entry, sizeof entry, 0});
+    ledger_apply(ledger, &(Buf){(char *)&entry, sizeof entry, 0});
+}
+
+void job_planner_block(JobPlanner *planner, const char *table, Day day) {
+    add_day(&planner->blocked, table, day);
 }
 
 void job_planner_close(JobPlanner *planner) {
     ledger_free(&planner->ledger);
     ledger_free(&planner->blocked);
+    ledger_free(&planner->revived);
 }
 
 static bool has_partition(const Ledger *ledger, const char *table, Day day) {
@@ -201,11 +207,132 @@ static const char *expired_input(const JobPlanner *planner, const Job *job, Day 
     return NULL;
 }
 
-/* Whether the job's day must follow what a business load corrects. */
-static bool follows_shop(const JobPlanner *planner, const Job *job, Day day) {
-    return job->deep_origins & FROM_BUSINESS && !job->reads_manifests &&
-           span_has(planner->business, day) &&
+static bool has_shop_figures(const JobPlanner *planner, const Job *job, Day day) {
+    return job->deep_origins & FROM_BUSINESS && span_has(planner->business, day);
+}
+
+/* Whether the job's day must follow a change in what it read, even where rows have expired. */
+static bool follows_changes(const JobPlanner *planner, const Job *job, Day day) {
+    if (job->reads_manifests) return false;
+    return !has_shop_figures(planner, job, day) ||
            day > business_closed_day(planner->warehouse->settings);
+}
+
+typedef struct {
+    const Job *job;
+    Day day;
+} JobDay;
+
+/* The search for the expired days that must be built again before some other day can be. */
+typedef struct {
+    const JobPlanner *planner;
+    Ledger *found;        /* by the names of their jobs */
+    LIST(JobDay) pending; /* those whose own reads are still to be looked at */
+} Revival;
+
+/* False if the table has expired on one of those days, and no job can build it again. */
+static bool add_expired_days(Revival *revival, const TableRead *read) {
+    const JobPlanner *planner = revival->planner;
+    const Ledger *ledger = &planner->ledger;
+    if (!ledger_sum(ledger, read->table, read->first, read->last).expired) return true;
+    const Job *maker = job_of_table(planner->jobs, read->table);
+    if (!maker || maker->fault || maker->keeps_past) return false;
+    for (Day day = day_later(read->first, FIRST_DAY) - 1;
+         (day = ledger_day_after(ledger, read->table, day)) != DAY_NONE && day <= read->last;) {
+        if (!ledger_sum(ledger, read->table, day, day).expired) continue;
+        if (!runs_on(planner, maker, day)) return false;
+        if (has_partition(revival->found, job_name(maker), day)) continue;
+        add_day(revival->found, job_name(maker), day);
+        LIST_PUSH(&revival->pending, maker, day);
+    }
+    return true;
+}
+
+/* The table of which the job carries on the day before; or NULL. */
+static const char *running_table(const Job *job) {
+    if (!job_uses(job, PARAMETER_PREVIOUS_DT) || job->peeks_back) return NULL;
+    for (const char *const *input = job->inputs; *input; input++)
+        if (job_writes(job, *input)) return *input;
+    return NULL;
+}
+
+/* A job that has changed may no longer read what its manifest lists. */
+static bool add_expired_reads(Revival *revival, JobDay at) {
+    const JobPlanner *planner = revival->planner;
+    const Entry entry = warehouse_find(planner->warehouse, job_name(at.job), at.day);
+    Day days[PARAMETER_COUNT];
+    set_parameters(planner, at.job, at.day == DAY_NONE ? LAST_DAY : at.day, days);
+    if (!entry_exists(&entry)) {
+        if (!running_table(at.job)) return false;
+        TableRead read = {.first = days[PARAMETER_PREVIOUS_DT],
+                          .last = days[PARAMETER_PREVIOUS_DT]};
+        SAY(read.table, "%s", running_table(at.job));
+        return add_expired_days(revival, &read);
+    }
+    Partition built;
+    Buf reads = {0};
+    bool ok = partition_open(&built, planner->warehouse, &entry, &(Error){0}) &&
+              !record_judge(at.job, days, &planner->ledger, built.manifest).job_has_changed;
+    if (ok) record_list_reads(built.manifest, &reads);
+    for (size_t i = 0; ok && i < BUF_COUNT(&reads, TableRead); i++)
+        ok = add_expired_days(revival, &BUF_ITEMS(&reads, TableRead)[i]);
+    buf_free(&reads);
+    partition_close(&built);
+    return ok;
+}
+
+/* Adds the expired days on which a day rests to `found`. False if some cannot be built again. */
+static bool find_days_to_revive(const JobPlanner *planner, const Job *job, Day day, Ledger *found) {
+    Revival revival = {planner, .found = found};
+    bool ok = add_expired_reads(&revival, (JobDay){job, day});
+    while (ok && revival.pending.count)
+        ok = add_expired_reads(&revival, revival.pending.items[--revival.pending.count]);
+    LIST_FREE(&revival.pending);
+    return ok;
+}
+
+static bool can_revive(const JobPlanner *planner, const Job *job, Day day) {
+    Ledger found = {0};
+    const bool can = find_days_to_revive(planner, job, day, &found);
+    ledger_free(&found);
+    return can;
+}
+
+static uint32_t count_revived(const JobPlanner *planner) {
+    uint32_t count = 0;
+    for (size_t i = 0; i < job_count(planner->jobs); i++)
+        count +=
+            ledger_sum(&planner->revived, job_name(job_at(planner->jobs, i)), FIRST_DAY, LAST_DAY)
+                .partitions;
+    return count;
+}
+
+bool job_plan_revival(JobPlanner *planner, const Job *job, Day day) {
+    const uint32_t known = count_revived(planner);
+    return find_days_to_revive(planner, job, day, &planner->revived) &&
+           count_revived(planner) > known;
+}
+
+/* For a day of which one input has changed, and another has expired. The shop's figures are not
+ * revived unasked, since business.closed may be what the user wants instead. */
+static void plan_past_expiry(const JobPlanner *planner, const Job *job, const Entry *entry,
+                             const Verdict *verdict, JobPlan *plan) {
+    const Day day = entry->day;
+    const bool follows = follows_changes(planner, job, day);
+    const bool is_shops = has_shop_figures(planner, job, day);
+    plan->awaits_revival = follows && !is_shops && can_revive(planner, job, day);
+    if (plan->awaits_revival) {
+        plan->state = DAY_STALE;
+        SAY(plan->reason, "%s", verdict->change);
+        return;
+    }
+    plan->misses_correction = follows && is_shops;
+    plan->is_outdated = !(entry->marks & MARK_EXPIRED) || (follows && job->is_input);
+    if (!plan->is_outdated || !follows || is_shops) return;
+    const Day last = day == DAY_NONE ? LAST_DAY : day - job_writes(job, verdict->changed);
+    plan->changed_by = warehouse_before(planner->warehouse, verdict->changed, last + 1).id;
+    SAY(plan->reason, "%.100s has changed, but %.100s has expired", verdict->changed,
+        verdict->expired);
 }
 
 static void plan_first_build(const JobPlanner *planner, const Job *job, Day day, JobPlan *plan) {
@@ -215,7 +342,19 @@ static void plan_first_build(const JobPlanner *planner, const Job *job, Day day,
     plan->state = DAY_MISSING;
     SAY(plan->reason, "it has not been built");
     const char *expired = day <= planner->last_expired ? expired_input(planner, job, day) : NULL;
-    if (expired) freeze(plan, expired);
+    if (expired) return freeze(plan, expired);
+    const char *running = running_table(job);
+    const Day previous = plan->days[PARAMETER_PREVIOUS_DT];
+    if (running && ledger_sum(&planner->ledger, running, previous, previous).expired)
+        plan->awaits_revival =
+            !has_shop_figures(planner, job, day) && can_revive(planner, job, day);
+}
+
+/* Whether a day has come in between the manifest's own and the one that it carried on. */
+static bool follows_a_new_day(const Job *job, const JobPlan *plan, const cJSON *manifest) {
+    const char *running = running_table(job);
+    const Day last_read = running ? record_last_read(manifest, running) : DAY_NONE;
+    return last_read != DAY_NONE && last_read < plan->days[PARAMETER_PREVIOUS_DT];
 }
 
 static bool judge_manifest(const JobPlanner *planner, const Job *job, const Entry *entry,
@@ -229,7 +368,9 @@ static bool judge_manifest(const JobPlanner *planner, const Job *job, const Entr
         *err = (Error){0};
         ok = true;
     }
-    const Verdict verdict = record_judge(job, plan->days, &planner->ledger, manifest);
+    Verdict verdict = record_judge(job, plan->days, &planner->ledger, manifest);
+    const bool has_moved = follows_a_new_day(job, plan, manifest);
+    if (has_moved && !verdict.changed) verdict.changed = running_table(job);
     cJSON *current = record_settings(job, planner->warehouse->settings);
     const bool takes_new_settings = request->named && !cJSON_Compare(recorded, current, true);
     const bool is_correctable = verdict.is_correctable && !*plan->reason && !takes_new_settings &&
@@ -237,16 +378,17 @@ static bool judge_manifest(const JobPlanner *planner, const Job *job, const Entr
     if (!*plan->reason) SAY(plan->reason, "%s", verdict.change);
     if (!*plan->reason && takes_new_settings) SAY(plan->reason, "the settings have changed");
     if (*plan->reason) plan->state = DAY_STALE;
-    const char *expired = verdict.expired;
     /* A job that has changed may now read what could never be built. */
-    if (!expired && verdict.job_has_changed && entry->day <= planner->last_expired)
-        expired = expired_input(planner, job, entry->day);
-    if (*plan->reason && expired) freeze(plan, expired);
-    plan->is_outdated = expired && verdict.changed && !(entry->marks & MARK_EXPIRED);
-    plan->misses_correction = expired && verdict.changed && follows_shop(planner, job, entry->day);
+    if (!verdict.expired && verdict.job_has_changed && !has_moved &&
+        entry->day <= planner->last_expired)
+        verdict.expired = expired_input(planner, job, entry->day);
+    if (*plan->reason && verdict.expired) freeze(plan, verdict.expired);
+    /* To a job that reads manifests, expiry itself is a change. */
+    if (verdict.expired && verdict.changed && !job->reads_manifests)
+        plan_past_expiry(planner, job, entry, &verdict, plan);
     if (entry->marks & MARK_EXPIRED && !verdict.changed && !request->force)
         freeze(plan, entry->table);
-    plan->is_correctable = is_correctable && plan->state == DAY_STALE;
+    plan->is_correctable = is_correctable && plan->state == DAY_STALE && !plan->awaits_revival;
     if (settings && plan->state == DAY_STALE && recorded && !request->named)
         *settings = cJSON_Duplicate(recorded, true);
     cJSON_Delete(current);
@@ -265,10 +407,16 @@ static bool plan_rebuild(const JobPlanner *planner, const Job *job, Day day,
     if (own.damaged) SAY(plan->reason, "it is damaged");
     if (own.partitions < table_count) SAY(plan->reason, "some of its tables are missing");
     if (request->force) SAY(plan->reason, "--force was given");
+    DayRequest forced = *request;
+    if (own.expired && has_partition(&planner->revived, job_name(job), day)) {
+        SAY(plan->reason, "it has expired, and a day that has changed needs it");
+        forced.force = true;
+        request = &forced;
+    }
     const bool has_expired =
         own_sum(planner, job, day, day).expired == table_count && !request->force;
     /* A correction brings an expired day back, if it must pass through it to other tables. */
-    if (has_expired && !(job->is_input && follows_shop(planner, job, day))) {
+    if (has_expired && !(job->is_input && follows_changes(planner, job, day))) {
         freeze(plan, entry.table);
         return true;
     }
@@ -285,6 +433,8 @@ bool job_plan(const JobPlanner *planner, const Job *job, Day day, const DayReque
               JobPlan *plan, cJSON **settings, Error *err) {
     plan->state = DAY_NO_INPUT;
     plan->drops = plan->is_correctable = plan->is_outdated = plan->misses_correction = false;
+    plan->awaits_revival = false;
+    plan->changed_by = (UniqueName){{0}};
     *plan->reason = '\0';
     if (job->fault) return true;
     const bool exists = own_sum(planner, job, day, day).partitions;

@@ -29,6 +29,7 @@ typedef struct {
     DaySpan named; /* by --dt and --to */
     Ledger ledger;
     Ledger blocked; /* what this run has failed to build, or has had to leave */
+    Ledger revived; /* the expired days that it is to build again: see job_plan_revival */
 
     uint64_t commit_count; /* as of which the ledger stands, plus one */
     Day last_expired;
@@ -41,6 +42,8 @@ typedef struct {
     bool is_correctable;    /* it is stale, and the job's `correct` may do */
     bool is_outdated;       /* it is frozen, and what it read has changed */
     bool misses_correction; /* and that change is one to the shop's figures, which it must follow */
+    bool awaits_revival;    /* expired days that it reads must be built first */
+    UniqueName changed_by;  /* if it is outdated: the last commit to change that table */
     Day days[PARAMETER_COUNT];
     char reason[256];
 } JobPlan;
@@ -60,4 +63,7 @@ Day job_day_after(const JobPlanner *planner, Day day);
  * gets the settings to build it with there. */
 MUST_USE bool job_plan(const JobPlanner *planner, const Job *job, Day day,
                        const DayRequest *request, JobPlan *plan, cJSON **settings, Error *err);
+/* For a day that `awaits_revival`. Has the expired days that it reads planned as stale from now on,
+ * with those that they read in turn. Says whether any of them was not so already. */
+bool job_plan_revival(JobPlanner *planner, const Job *job, Day day);
 #endif

@@ -112,6 +112,12 @@ static void list_waiting_lines(Planning *planning, const cJSON *built) {
     }
 }
 
+static void note_lines_from(DayPlan *plan, const Entry *entry) {
+    const UniqueName id = *entry->first_id.text ? entry->first_id : entry->id;
+    if (!(entry->marks & MARK_EXPIRED) && strcmp(id.text, plan->changed_by.text) > 0)
+        plan->changed_by = id;
+}
+
 static bool find_carried_lines(Planning *planning, WaitingLines *carried, Error *err) {
     const Warehouse *warehouse = planning->planner->warehouse;
     const Day day = planning->plan->day;
@@ -129,6 +135,7 @@ static bool find_carried_lines(Planning *planning, WaitingLines *carried, Error 
         if (!carry) continue;
         Entry rejected = warehouse_find(warehouse, planning->source->rejected->name, other);
         document_put(sources, NULL, entry_to_document(&rejected));
+        note_lines_from(planning->plan, &rejected);
         hash_add(&planning->hashes[PART_CARRIED], document_hash(carry, "hash"));
         carried->lines += document_count(carry, "lines");
         carried->makes_day |= document_get(carry, "makes_day") != NULL;
@@ -292,6 +299,7 @@ static bool choose_input(Planning *planning, Error *err) {
     WaitingLines carried = {0};
     if (!find_carried_lines(planning, &carried, err)) return false;
     planning->hashes[PART_LOGS] = planning->raw.content;
+    note_lines_from(plan, &planning->raw);
     /* Once its logs have expired, only the very same lines can stand in for them. */
     if (loaded && (!(planning->marker.marks & MARK_FROZEN) || matches_built(planning, PART_LOGS)))
         return true;
@@ -335,6 +343,19 @@ static void apply_damage(DayPlan *plan, Entry entry) {
     SAY(plan->reason, "%s is damaged", entry.table);
 }
 
+/* Expired weights come back with a rebuild of their days, if those still have their raw logs. */
+static void remark_on_revival(DayPlan *plan, const Warehouse *warehouse, Entry weights) {
+    Day first = plan->day;
+    while (weights.marks & MARK_EXPIRED) {
+        first = weights.day;
+        if (warehouse_find(warehouse, plan->source->raw->name, first).marks & MARK_EXPIRED) return;
+        weights = warehouse_before(warehouse, bind_table.name, first);
+    }
+    const Path command = path_format("`daybook run --dt %s --to %s --force`", day_text(first).text,
+                                     day_text(plan->day).text);
+    add_remark(plan, command.text, "rebuilds it");
+}
+
 /* What verify, unload and retention have done to the day's partitions, and to those that it reads.
  */
 static void apply_marks(Planning *planning) {
@@ -358,6 +379,7 @@ static void apply_marks(Planning *planning) {
     const Entry weights = warehouse_before(warehouse, bind_table.name, plan->day);
     if (plan->state != DAY_STALE || !(weights.marks & MARK_EXPIRED)) return;
     add_remark(plan, "it would be rebuilt because", plan->reason);
+    remark_on_revival(plan, warehouse, weights);
     SAY(plan->reason, "it starts from %.100s, which has expired", entry_name(&weights).text);
     plan->is_outdated = true;
     plan->state = DAY_FROZEN;

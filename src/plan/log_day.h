@@ -55,8 +55,9 @@ typedef struct {
     bool drops;          /* it is stale because it was built from carried lines, and has none now */
     bool is_correctable; /* it is stale only for earlier days' identity: see app/earlier_days.h */
     bool is_outdated;    /* it is frozen, and a rebuild would give other rows */
-    bool is_misfiled;    /* some of that input may be of other days: see refile_logs */
-    Buf waiting;         /* WaitingLines */
+    UniqueName changed_by; /* then the last commit that gave it lines */
+    bool is_misfiled;      /* some of that input may be of other days: see refile_logs */
+    Buf waiting;           /* WaitingLines */
 } DayPlan;
 
 static inline bool day_needs_building(const DayPlan *plan) {

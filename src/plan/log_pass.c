@@ -33,6 +33,14 @@ static bool fail_without_input(const DayPlan *plan, Error *err) {
     return false;
 }
 
+/* Under retention most days are frozen, so a run warns only of those that have missed lines since
+ * the last one. */
+static void note_left_out_lines(Run *run, const DayPlan *plan) {
+    if (!plan->is_outdated || strcmp(plan->changed_by.text, run->jobs.news_after.text) <= 0) return;
+    doubts_add(&run->left_out, DOUBT_OUTDATED, (Subject)plan->source->id, plan->day,
+               path_format("%s; %s", plan->reason, plan->remark).text);
+}
+
 /* Leaves the recipe in `message` if the day is to be built. */
 static bool plan_on_root(Run *run, DayPlan *plan, Buf *message, Error *err) {
     Outcome *outcome = run->current;
@@ -54,7 +62,7 @@ static bool plan_on_root(Run *run, DayPlan *plan, Buf *message, Error *err) {
     outcome->waiting.len = 0;
     buf_append_str(&outcome->waiting, buf_str(&plan->waiting));
     if (!day_needs_building(plan)) {
-        /* Under retention most days are frozen, so a nightly run names only those with news. */
+        note_left_out_lines(run, plan);
         if (run->is_first_pass && (request.named || (plan->state == DAY_FROZEN && *plan->remark)))
             console_note("%s: %s%s%s%s%s", log_day_name(plan->source, plan->day).text,
                          plan->state == DAY_NO_INPUT ? "skipped" : day_state_name(plan->state),

@@ -69,6 +69,20 @@ static bool build_days(Run *run, Error *err) {
     return ok && all_built;
 }
 
+/* The commit with which the last whole run ended, since that builds the latest day last. */
+static UniqueName last_commit_of_latest_day(const Warehouse *warehouse, const JobList *jobs) {
+    UniqueName last = {{0}};
+    Day latest = DAY_NONE;
+    for (size_t i = 0; i < job_count(jobs); i++) {
+        const Entry entry = warehouse_before(warehouse, job_name(job_at(jobs, i)), INT32_MAX);
+        if (!entry_exists(&entry) || entry.day < latest || entry.marks & MARK_EXPIRED) continue;
+        const UniqueName id = *entry.first_id.text ? entry.first_id : entry.id;
+        if (entry.day > latest || strcmp(id.text, last.text) > 0) last = id;
+        latest = entry.day;
+    }
+    return last;
+}
+
 static void run_open(Run *run, Warehouse *warehouse, const RunRequest *request) {
     *run =
         (Run){warehouse, request, .planner.warehouse = warehouse, .excerpts.warehouse = warehouse,
@@ -79,6 +93,7 @@ static void run_open(Run *run, Warehouse *warehouse, const RunRequest *request) 
                        request->last,
                        .each = request->each,
                        .excerpts = &run->excerpts}};
+    run->jobs.news_after = last_commit_of_latest_day(warehouse, request->jobs);
 }
 
 static void run_close(Run *run) {
@@ -94,6 +109,8 @@ static void run_close(Run *run) {
     buf_free(&run->outcomes);
     buf_free(&run->jobs.outcomes);
     cache_free(&run->excerpts);
+    doubts_free(&run->left_out);
+    doubts_free(&run->jobs.left_out);
     planner_close(&run->planner);
     job_planner_close(&run->jobs.planner);
 }

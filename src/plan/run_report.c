@@ -123,11 +123,14 @@ bool run_report(Run *run, Error *err) {
             day_counts_tell(run->warehouse, source, run->request->last);
     mention_quiet_days(run);
     mention_waiting_lines(run);
+    doubts_warn(&run->left_out, NULL);
+    doubts_warn(&run->jobs.left_out, NULL);
     report_jobs(run, &built, &failed, err);
     if (failed) return false;
     if (!with_input && !run->jobs.outcomes.len)
         return fail_with_no_day(run->warehouse, run->request, err);
-    if (!built && run->request->first == DAY_NONE)
+    const bool has_warned = doubts_any(&run->left_out) || doubts_any(&run->jobs.left_out);
+    if (!built && run->request->first == DAY_NONE && !has_warned)
         console_note("Nothing to build: every day is up to date.");
     return true;
 }

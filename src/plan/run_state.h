@@ -46,6 +46,7 @@ typedef struct {
     bool has_lost_corrections; /* to a fault; so each day now publishes, or fails, by itself */
     ExcerptCache excerpts;
     JobPass jobs;
+    Doubts left_out;  /* on rank 0: the days of logs that cannot take their new lines */
     Warehouse before; /* on rank 0: the snapshot before any job was built */
     Buf restated;     /* RestatedDay */
     Day last_told;

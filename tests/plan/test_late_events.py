@@ -161,6 +161,18 @@ def test_a_sign_in_writes_again_just_the_days_whose_guids_it_changes(small):
     small.assert_equals_fresh_build()
 
 
+def test_a_sign_in_leaves_alone_what_goes_on_as_before(tmp_path):
+    """Ann comes each day, and her first visit turns out to be Bob's."""
+    lines = [visit(0, 1, "laptop"), visit(0, 2, "phone", "bob")]
+    history = History(tmp_path, lines + [visit(n, 1, "laptop", "ann") for n in (1, 2, 3, 40)])
+    tables = history.add(visit(0, 9, "laptop", "bob"))
+    assert tables[USERS] == [0, 1, 2, 3, 40] and tables[RECENT] == [0, 1, 2, 3]
+    for table in BIND, TOTALS:
+        tops = {listed_in(manifest_of(history.daybook, table, day(n)))[-1] for n in (2, 3, 40)}
+        assert len(tops) == 1  # One patch serves them all, as her own rows stay as they were.
+    history.assert_equals_fresh_build()
+
+
 def test_a_later_run_goes_on_from_a_day_that_was_named(small):
     for second in 8000, 16000:
         small.load([visit(0, second, f"watch{second}", "ann")])
@@ -214,6 +226,65 @@ def test_corrected_days_stay_fresh_when_they_expire(small):
     assert {each["state"] for each in small.daybook.json("status")} == {"fresh"}
 
 
+def expire(history, *tables):
+    """Every day but those that gc keeps past their time."""
+    policies = {f"retain.{table}": "1" for table in tables}
+    history.daybook.run("gc", settings=NO_GRACE | policies)
+
+
+def assert_last_day_equals_fresh_build(history):
+    fresh = History(history.folder / "fresh", history.lines, history.settings)
+    ours, theirs = tables_by_name(history.daybook), tables_by_name(fresh.daybook)
+    for table in TOTALS, USERS, PROFILES:
+        last = [[row for row in each[table] if row["dt"] == day(40)] for each in (ours, theirs)]
+        assert_same_rows(*last, table)
+    assert_same_rows(ours["ads.traffic"], theirs["ads.traffic"], "ads.traffic")
+
+
+@pytest.mark.parametrize("more, ranks", [((), 1), (("dws.session", "ads.page_flow"), 2)])
+def test_a_late_event_passes_through_running_tables_that_have_expired(small, more, ranks):
+    small.daybook.run("config", "wash.carry_days", "0")
+    expire(small, TOTALS, USERS, PROFILES, *more)
+    small.load([visit(2, 9, "watch", "dan"), visit(2, 10, "watch", "dan", age="3")])
+    small.daybook.run("run", DETAIL, "dws.session")
+    small.daybook.run("status", "--check", status=1)
+    assert "outdated" not in small.daybook.run("run", "-q", ranks=ranks).stderr
+    assert_last_day_equals_fresh_build(small)
+    expire(small, TOTALS, USERS, PROFILES, *more)
+    assert small.daybook.json("run") == []
+    small.daybook.run("verify")
+
+
+def test_a_late_event_for_a_day_that_had_none_passes_through_them_too(small):
+    small.add(*(visit(number, 1, "laptop", "ann") for number in (38, 39)))
+    small.daybook.run("config", "wash.carry_days", "0")
+    expire(small, TOTALS, USERS, PROFILES)
+    small.add(visit(9, 9, "watch", "dan"), visit(9, 10, "watch", "dan", age="3"))
+    assert_last_day_equals_fresh_build(small)
+
+
+def test_gc_keeps_the_totals_that_carried_lines_can_still_reach(small):
+    small.add(*(visit(number, 1, "laptop", "ann") for number in range(41, 46)))
+    expire(small, TOTALS)
+    assert small.add(visit(42, 9, "watch", "dan"))[TOTALS] == [42, 43, 44, 45]
+
+
+@pytest.mark.parametrize("tables, subject, reason", [
+    ((TOTALS, "dws.session", DETAIL), "dws.", "has changed, but"),
+    (("ods",), "app logs", "its raw logs have expired"),
+    ((BIND,), "app logs", f"`daybook run --dt {day(0)} --to {day(2)} --force` rebuilds it"),
+])  # fmt: skip
+def test_a_late_event_that_is_left_out_gets_a_warning(small, tables, subject, reason):
+    expire(small, *tables)
+    small.load([visit(2, 9, "watch", "dan"), visit(41, 1, "laptop", "ann")])
+    warnings = small.daybook.run("run", "-q").stderr
+    assert f"warning: outdated: {subject}" in warnings
+    assert day(2) in warnings and reason in warnings
+    assert "outdated" not in small.daybook.run("run", "-q").stderr  # Not each night.
+    assert reason in small.daybook.run("status").stdout
+    assert reason in json.dumps(small.daybook.json("status", "--dt", day(2)))
+
+
 def test_with_a_base_each_day_nothing_is_patched(small):
     small.daybook.run("config", "warehouse.base_days", "1")
     assert small.add(visit(0, 9, "watch", "dan"))[DETAIL] == [0]
@@ -261,7 +332,7 @@ def test_patches_lie_over_layers_and_many_changes_are_written_whole(tmp_path):
     lines += [visit(number, n, f"d{n}", f"a{n}") for number in (2, 3, 4) for n in people[:1400]]
     history = History(tmp_path, lines)
     daybook = history.daybook
-    for late in visit(0, 9000, "d7"), visit(0, 9000, "e2000", "a2000"):
+    for late in visit(0, 9000, "d7", "a9"), visit(0, 9000, "e2000", "a2000"):
         assert history.add(late)[DETAIL] == [0]
     layers = [json.loads(manifest_of(daybook, USERS, day(n)).read_text())["layers"] for n in (3, 4)]
     assert any(each.get("daily_columns") and len(each["patches"]) == 2 for each in layers)
