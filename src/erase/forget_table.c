@@ -1,5 +1,6 @@
-/* Takes rows out of a partition. Only the files that change are written again; but a partition with
- * layers is written anew, over the day before, since its layers name rows by their numbers. */
+/* Takes rows out of a partition. Only the files that change are written again, and in them only the
+ * groups that change are decoded. But a partition with layers is written anew, over the day before,
+ * since its layers name rows by their numbers. */
 #include "catalog/snapshots.h"
 #include "comm/comm.h"
 #include "erase/forget_cells.h"
@@ -36,11 +37,23 @@ static bool copy_row(Rewriting *rewriting, size_t row, unsigned bucket, Error *e
                                values, err);
 }
 
+static bool can_copy_group(const Rewriting *rewriting) {
+    const Cells *cells = &rewriting->cells;
+    if (table_reader_is_merging(&cells->reader)) return false;
+    for (size_t row = 0; row < cells->reader.rows; row++)
+        if (cells->fates.data[row] != FATE_KEPT) return false;
+    return true;
+}
+
 static bool copy_rows(Rewriting *rewriting, Erased *erased, Error *err) {
     TableReader *reader = &rewriting->cells.reader;
     while (comm_keep_going(err) && table_reader_next(reader, err)) {
         if (!reader->rows) return true;
         if (!cells_judge(&rewriting->cells, erased, err)) break;
+        if (can_copy_group(rewriting)) {
+            if (!table_writer_copy_group(&rewriting->writer, &reader->stored, err)) break;
+            continue;
+        }
         unsigned bucket = 0;
         for (size_t row = 0, end = 0; row < reader->rows; row++) {
             if (row == end) end = table_reader_bucket_end(reader, row, &bucket);

@@ -87,8 +87,8 @@ static bool read_stream(LayerReader *reader, size_t column, StreamKind kind, Str
                               stream_width(type, kind), bytes, err);
 }
 
-static bool read_streams(LayerReader *reader, size_t column, Str streams[STREAM_COUNT],
-                         Error *err) {
+bool layer_reader_streams(LayerReader *reader, size_t column, Str streams[STREAM_COUNT],
+                          Error *err) {
     for (StreamKind kind = 0; kind < STREAM_COUNT; kind++)
         if (!read_stream(reader, column, kind, &streams[kind], err)) return false;
     return true;
@@ -103,7 +103,7 @@ bool layer_reader_column(LayerReader *reader, size_t column, const ColumnData **
     *data = &own->data;
     if (own->is_decoded) return true;
     Str streams[STREAM_COUNT];
-    if (!read_streams(reader, column, streams, err)) return false;
+    if (!layer_reader_streams(reader, column, streams, err)) return false;
     own->is_decoded =
         column_decode(&own->data, reader->schema.columns[column].type, reader->rows, streams);
     return own->is_decoded || refuse_column(reader, err);
@@ -111,13 +111,13 @@ bool layer_reader_column(LayerReader *reader, size_t column, const ColumnData **
 
 bool layer_reader_integers(LayerReader *reader, size_t column, ColumnData *data, Error *err) {
     Str streams[STREAM_COUNT];
-    return read_streams(reader, column, streams, err) &&
+    return layer_reader_streams(reader, column, streams, err) &&
            (column_decode_integers(data, reader->rows, streams) || refuse_column(reader, err));
 }
 
 bool layer_reader_key(LayerReader *reader, size_t column, Str key, ColumnData *data, Error *err) {
     Str streams[STREAM_COUNT];
-    return read_streams(reader, column, streams, err) &&
+    return layer_reader_streams(reader, column, streams, err) &&
            (column_decode_key(data, key, reader->rows, streams) || refuse_column(reader, err));
 }
 

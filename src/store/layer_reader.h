@@ -11,7 +11,7 @@ typedef struct {
     bool is_decoded; /* for the current group */
 } DecodedColumn;
 
-typedef struct {
+typedef struct LayerReader {
     size_t rows;        /* of the current group; 0 at the end */
     uint64_t first_row; /* its number in the layer */
 
@@ -35,6 +35,10 @@ void layer_reader_take_file(LayerReader *reader, const cJSON *listed);
  * rank's buckets. */
 MUST_USE bool layer_reader_next(LayerReader *reader, const Partition *partition,
                                 const Owners *owners, Error *err);
+
+/* A column of the current group, as table/encoding.h lays it out. */
+MUST_USE bool layer_reader_streams(LayerReader *reader, size_t column, Str streams[STREAM_COUNT],
+                                   Error *err);
 
 /* These are as in table_reader.h. */
 MUST_USE bool layer_reader_column(LayerReader *reader, size_t column, const ColumnData **data,

@@ -4,6 +4,7 @@
 #include "base/wide_hash.h"
 #include "comm/comm.h"
 #include "store/excerpt.h"
+#include "store/layer_reader.h"
 #include "store/row_diff.h"
 #include "table/packed_row.h"
 #include "table/row_values.h"
@@ -78,15 +79,11 @@ static void add_chunk(TableWriter *writer, size_t stream, Str chunk) {
     BUF_PUSH(&writer->file.chunks[stream], ChunkPlace, offset, bytes.len, wide_hash64(bytes));
 }
 
-static void encode_group(TableWriter *writer) {
-    if (!writer->group.rows) return;
-    BUF_PUSH(&writer->file.groups, uint64_t, writer->group.rows);
-    for (size_t s = 0; s < stream_count(writer); s++) {
+/* Once a group's part of a column has been added to its pending streams. */
+static void end_column(TableWriter *writer, size_t column, ColumnRange range) {
+    buf_append(&writer->file.ranges, &range, sizeof range);
+    for (size_t s = column * STREAM_COUNT; s < (column + 1) * STREAM_COUNT; s++) {
         Buf *pending = &writer->pending[s];
-        if (s % STREAM_COUNT == 0) {
-            const ColumnRange range = group_encode(&writer->group, s / STREAM_COUNT, pending);
-            buf_append(&writer->file.ranges, &range, sizeof range);
-        }
         size_t used = 0;
         for (; pending->len - used >= CHUNK_BYTES; used += CHUNK_BYTES)
             add_chunk(writer, s, (Str){pending->data + used, CHUNK_BYTES});
@@ -95,6 +92,13 @@ static void encode_group(TableWriter *writer) {
         BUF_PUSH(&writer->file.groups, uint64_t,
                  BUF_COUNT(&writer->file.chunks[s], ChunkPlace) * CHUNK_BYTES + pending->len);
     }
+}
+
+static void encode_group(TableWriter *writer) {
+    if (!writer->group.rows) return;
+    BUF_PUSH(&writer->file.groups, uint64_t, writer->group.rows);
+    for (size_t c = 0; c < writer->file.schema->column_count; c++)
+        end_column(writer, c, group_encode(&writer->group, c, &writer->pending[c * STREAM_COUNT]));
     group_restart(&writer->group);
 }
 
@@ -208,6 +212,26 @@ bool table_writer_enter_bucket(TableWriter *writer, unsigned bucket, Error *err)
     end_bucket(writer);
     writer->bucket.bucket = bucket;
     return true;
+}
+
+bool table_writer_copy_group(TableWriter *writer, LayerReader *from, Error *err) {
+    ASSERT(!writer->file.holds_changes && !writer->owners && !from->layer);
+    encode_group(writer);
+    for (size_t row = 0, end; row < from->rows; row = end) {
+        unsigned bucket;
+        end = layer_reader_bucket_end(from, row, &bucket);
+        if (!table_writer_enter_bucket(writer, bucket, err)) return false;
+        writer->bucket.rows += end - row;
+    }
+    BUF_PUSH(&writer->file.groups, uint64_t, from->rows);
+    for (size_t c = 0; c < writer->schema->column_count; c++) {
+        Str streams[STREAM_COUNT];
+        if (!layer_reader_streams(from, c, streams, err)) return false;
+        for (StreamKind kind = 0; kind < STREAM_COUNT; kind++)
+            buf_append_str(&writer->pending[c * STREAM_COUNT + kind], streams[kind]);
+        end_column(writer, c, layer_reader_range(from, c));
+    }
+    return table_writer_end_group(writer, err);
 }
 
 /* Writes the copying that is under way as a change. It `adds` the row too; or else it takes just

@@ -77,6 +77,9 @@ MUST_USE static inline bool table_writer_end_row(TableWriter *writer, Error *err
 /* For a partition that is rewritten by one rank: the next rows are those of a file that the old
  * manifest lists, which stays as it is. */
 MUST_USE bool table_writer_keep_file(TableWriter *writer, const cJSON *listed, Error *err);
+/* Likewise, they are the current group of a base with the same columns, which is not decoded. */
+struct LayerReader;
+MUST_USE bool table_writer_copy_group(TableWriter *writer, struct LayerReader *from, Error *err);
 
 /* Writes what is left, and gives back the writer's working memory. */
 MUST_USE bool table_writer_flush(TableWriter *writer, Error *err);

@@ -4,6 +4,7 @@ import json
 import random
 import re
 
+import h5py
 import pytest
 from collect_tools import packet, post
 from erasure_tools import assert_settled, holders, rows_of, stored_tables
@@ -237,6 +238,29 @@ def test_only_the_files_that_hold_the_person_are_written_again(daybook):
     assert len(files) > 1 and sum(not file.exists() for file in files) == 1
     assert sorted(map(str, by_device())) == sorted(map(str, before))
     assert by_device(f"deviceid = '{before[7]['deviceid']}'") == [before[7]]
+    daybook.run("verify")
+
+
+def test_the_groups_around_the_persons_are_copied_as_they_are(daybook):
+    def by_device(where="1"):
+        sql = f"""SELECT deviceid, count(*) AS n, sum(timestamp) AS t, max(properties['n']) AS most
+                  FROM {DETAIL} WHERE {where} GROUP BY 1"""
+        return {row["deviceid"]: row for row in daybook.json("query", sql)}
+
+    line = event(deviceid="d%d", timestamp="%d", properties={"n": "%d"})
+    load(daybook, [line % (n % 500, n, NOON + n) for n in range(140_000)])
+    daybook.run("run", DETAIL, "--dt", DAY)
+    assert len(listed_in(manifest_of(daybook, DETAIL, DAY))) == 1
+    [middle] = daybook.json("query", f"SELECT deviceid FROM {DETAIL} LIMIT 1 OFFSET 90000")
+    expected = by_device()
+    del expected[middle["deviceid"]]
+    daybook.run("forget", "--device", middle["deviceid"])
+    with h5py.File(*listed_in(manifest_of(daybook, DETAIL, DAY))) as file:
+        assert list(file["groups"]) == [61_440, 61_440 - 280, 140_000 - 2 * 61_440]
+    assert by_device() == expected
+    for device in list(expected)[::100]:
+        assert by_device(f"deviceid = '{device}'") == {device: expected[device]}
+    assert by_device(f"timestamp < {NOON + 500}").keys() == expected.keys()
     daybook.run("verify")
 
 
