@@ -12,13 +12,20 @@ static void close_screen(LogScreen *screen) {
     free(screen);
 }
 
+/* NULL if memory has run out. */
+static LogScreen *new_screen(const Warehouse *warehouse, const char *raw_table) {
+    LogScreen *screen = memory_new(1, sizeof *screen);
+    if (screen) *screen = (LogScreen){warehouse, .source = log_source_of_table(raw_table)};
+    return screen;
+}
+
 static bool open_screen(LogScreen **out, const Warehouse *warehouse, const char *raw_table,
                         Error *err) {
-    const LogSource *source = log_source_of_table(raw_table);
-    LogScreen *screen = *out = memory_new(1, sizeof *screen);
+    LogScreen *screen = *out = new_screen(warehouse, raw_table);
     if (!screen) return FAIL_MEMORY(err);
-    *screen = (LogScreen){warehouse, source, .mentions.forgotten = &screen->own};
+    screen->mentions.forgotten = &screen->own;
     if (!forgotten_read(&screen->own, warehouse, err)) return false;
+    const LogSource *source = screen->source;
     if (source && screen->own.bits & (log_source_kinds(source) | ID_DISTINCTIVE)) return true;
     close_screen(screen);
     *out = NULL;
@@ -27,10 +34,9 @@ static bool open_screen(LogScreen **out, const Warehouse *warehouse, const char 
 
 static bool open_for_build(LogScreen **out, const Warehouse *warehouse, const char *raw_table,
                            Day day, const cJSON *settings, Forgotten *forgotten, Error *err) {
-    LogScreen *screen = *out = memory_new(1, sizeof *screen);
+    LogScreen *screen = *out = new_screen(warehouse, raw_table);
     if (!screen) return FAIL_MEMORY(err);
-    *screen =
-        (LogScreen){warehouse, log_source_of_table(raw_table), .mentions.forgotten = forgotten};
+    screen->mentions.forgotten = forgotten;
     if (!log_screen_start(screen, settings, err)) return false;
     screen->has_settings = true;
     screen->day = day;

@@ -14,9 +14,9 @@ enum { CARRIED_TOGETHER = 128 * 1024 };
 static bool open_screen(Wash *wash, Error *err) {
     const LogBuild *request = wash->request;
     if (!forgotten_read(&wash->forgotten, request->warehouse, err)) return false;
-    const bool is_needed = wash->forgotten.has_pending;
-    if (!wash->forgotten.bits || (!is_needed && !document_get(request->recipe, "input")))
-        return true;
+    if (!wash->forgotten.bits) return true;
+    /* Once an erasure has finished, stored logs hold none of its ids. */
+    if (!wash->forgotten.has_pending && !document_get(request->recipe, "input")) return true;
     return wash->screening->open_for_build(
         &wash->screen, request->warehouse, wash->source->raw->name, wash->day,
         document_get(request->recipe, "settings"), &wash->forgotten, err);

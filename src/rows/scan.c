@@ -1,9 +1,7 @@
 #include "rows/scan.h"
 
-#include "app/app_log.h"
 #include "catalog/catalog.h"
 #include "comm/comm.h"
-#include "mall/mall_log.h"
 #include "rows/selection.h"
 #include "table/group.h"
 
@@ -33,7 +31,7 @@ static bool open_raw(Scan *scan, const Warehouse *warehouse, const Schema *table
                      Error *err) {
     RawScan *raw = scan->raw = memory_new(1, sizeof *raw + table->column_count * sizeof(RawColumn));
     if (!raw) return FAIL_MEMORY(err);
-    raw->reader = catalog_stored(table) == &app_log_table ? &app_log_reader : &mall_log_reader;
+    raw->reader = table_raw_reader(table);
     raw->table = table;
     return COMM_ALONE(group_create(&raw->group, table, err) &&
                       raw->reader->open(&raw->source, warehouse, table, day, err));

@@ -1,16 +1,20 @@
 #include "rows/selection.h"
 
+#include "app/app_log.h"
+#include "app/app_tables.h"
 #include "app/web_columns.h"
-#include "catalog/source_list.h"
+#include "catalog/catalog.h"
+#include "mall/mall_log.h"
+#include "mall/mall_tables.h"
 
 #include <stdlib.h>
 
 static const Column dt_column = {"dt", TYPE_TEXT, "the day, as YYYY-MM-DD"};
 
-bool table_is_raw(const Schema *table) {
-    EACH_LOG_SOURCE (source)
-        if (catalog_stored(table) == source->raw) return true;
-    return false;
+const RawReader *table_raw_reader(const Schema *table) {
+    const Schema *stored = catalog_stored(table);
+    if (stored == &app_log_table) return &app_log_reader;
+    return stored == &mall_log_table ? &mall_log_reader : NULL;
 }
 
 static bool shows_further_columns(const Schema *table) {

@@ -1,6 +1,7 @@
 /* selection.h: the partitions and columns that a table's name and a range of days stand for. */
 #ifndef DAYBOOK_SELECTION_H
 #define DAYBOOK_SELECTION_H
+#include "logs/raw_rows.h"
 #include "store/partition.h"
 
 typedef struct {
@@ -33,8 +34,9 @@ const char *selection_days_text(Selection *selection);
 cJSON *selection_expired_days(const Selection *selection);
 const char *selection_expired_text(Selection *selection);
 
-/* Whether the rows are parsed from raw logs rather than stored. */
-bool table_is_raw(const Schema *table);
+/* What parses the table's rows from raw logs; NULL if they are stored. */
+const RawReader *table_raw_reader(const Schema *table);
+static inline bool table_is_raw(const Schema *table) { return table_raw_reader(table) != NULL; }
 
 /* Collects days, in order, as "2022-11-01 to 2022-11-05, 2022-11-08". `{0}` is empty. */
 typedef struct {
