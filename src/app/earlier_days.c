@@ -60,10 +60,16 @@ done:
     return ok;
 }
 
+/* `forget` does not say of which devices. */
+static bool has_stale_aliases(const Build *build) {
+    return warehouse_find(build->warehouse, alias_table.name, build->day).marks & MARK_STALE;
+}
+
 /* Leaves the correction whole if the devices that it concerns are many, or not known. */
 static bool find_devices(const Build *build, uint64_t late_ids, IdentityCorrection *correction,
                          Error *err) {
     const Entry earlier = warehouse_before(build->warehouse, bind_table.name, build->day);
+    if (has_stale_aliases(build)) return true;
     /* A patch would leave bindings that were unloaded in the files below it. */
     if (earlier.rows < correction->old_earlier.rows) return true;
     Error failure = {0};
@@ -100,7 +106,7 @@ bool earlier_days_follow(Build *build, const cJSON *recipe, Error *err) {
     const EarlierDays then = earlier_days_from_document(document_get(recipe, "followed"));
     ASSERT(hash_equal(now.messages, then.messages));
     const uint64_t late_ids = now.late_ids - then.late_ids;
-    IdentityCorrection correction = {.aliases_may_change = late_ids != 0};
+    IdentityCorrection correction = {.aliases_may_change = late_ids || has_stale_aliases(build)};
     Settings settings = {0};
     TRY(COMM_ON_ROOT(find_old_weights(build->warehouse, &then, &correction.old_earlier, err) &&
                          find_devices(build, late_ids, &correction, err),

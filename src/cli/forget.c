@@ -55,6 +55,10 @@ static void report(const cJSON *result, bool dry_run) {
         console_note("  %s: %s erased, %s masked", table->string,
                      count_text(document_count(table, "erased")).text,
                      count_text(document_count(table, "masked")).text);
+    if (document_count(result, "stale"))
+        console_note("Some of these rows also counted for other people or devices. The next "
+                     "`daybook run` %s their figures.",
+                     dry_run ? "would correct" : "corrects");
     if (!dry_run)
         console_note("Later loads and builds leave it out. Exports, backups and the files that "
                      "were loaded are yours to erase.");

@@ -18,9 +18,9 @@ static const char *const tally_names[TALLY_WIDTH] = {"partitions", "erased", "ma
 typedef struct {
     Erasure erasure;
     int rank, ranks;
-    Dict settled; /* the manifests of the partitions that this rank has done */
-    Tally tally;  /* by table */
-    uint64_t rewritten;
+    Dict settled;              /* the manifests of the partitions that this rank has done */
+    Tally tally;               /* by table */
+    uint64_t rewritten, stale; /* partitions */
     bool has_found_links;
     Error damage; /* the first that this rank met */
 
@@ -83,14 +83,17 @@ static bool erase_partition(Forgetting *forgetting, ErasureOutcome *outcome, Err
         commit_roll_back(&erasure->commit, start);
         return survive_damage(forgetting, err);
     }
-    if (!outcome->erased.changes || erasure->request->dry_run) return true;
-    commit_stand_in(&erasure->commit, entry);
-    outcome->entry.id = erasure->commit.id;
+    if (erasure->request->dry_run) return true;
+    if (outcome->erased.changes) commit_stand_in(&erasure->commit, entry);
+    if (outcome->erased.concerns_others && !(entry->marks & MARK_STALE))
+        commit_mark(&erasure->commit, entry->table, entry->day, MARK_STALE, 0);
+    if (outcome->erased.changes) outcome->entry.id = erasure->commit.id;
     return true;
 }
 
 static void note_outcome(Forgetting *forgetting, const ErasureOutcome *outcome) {
     dict_add(&forgetting->settled, str_of(manifest_path(&outcome->entry).text));
+    forgetting->stale += outcome->erased.concerns_others;
     if (!outcome->erased.changes) return;
     uint64_t *counters = tally_counters(&forgetting->tally, str_of(outcome->entry.table), SIZE_MAX);
     if (!counters) return;
@@ -284,7 +287,7 @@ static bool find_visitors(Forgetting *forgetting, Forgotten *found, Error *err) 
 /* Each step goes on from what those before it have found. */
 static bool attempt_links(void *context, Error *err) {
     static bool (*const steps[])(Forgetting *, Forgotten *, Error *) = {
-        find_unbuilt, find_guids, find_provisional, find_own_links, find_visitors};
+        find_unbuilt, find_guids, find_own_links, find_visitors, find_provisional};
     Forgetting *forgetting = context;
     bool ok = true;
     for (size_t i = 0; ok && i < COUNT_OF(steps); i++) {
@@ -378,6 +381,8 @@ bool forget_people(Warehouse *warehouse, const ForgetRequest *request, cJSON *re
     if (forgetting.has_found_links) TRY(record(&forgetting, RECORD_AGAIN, err));
     TRY(erase_everywhere(&forgetting, err));
     TRY(tally_merge(&forgetting.tally, err));
+    comm_sum(&forgetting.stale, 1);
+    document_set_count(result, "stale", forgetting.stale);
     describe(&forgetting.tally, result);
     const bool is_whole = comm_agree(is_undamaged(&forgetting, &damage), &damage);
     TRY(!is_whole || record(&forgetting, RECORD_DONE, err));

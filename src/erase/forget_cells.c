@@ -72,6 +72,7 @@ bool cells_open(Cells *cells, Erasure *erasure, const Entry *entry, Error *err) 
         BUF_PUSH(&cells->columns, Watched, role,
                  .is_at_stake = role_is_at_stake(role, schema->columns[i].type, pending));
     }
+    others_open(&cells->others, erasure, &cells->reader, traits);
     const bool has_files =
         cJSON_GetArraySize(document_get(cells->reader.partition.manifest, "files"));
     const LogSource *source =
@@ -182,7 +183,7 @@ static bool find_owner(Cells *cells, Str device, size_t row, SessionOwner *owner
 /* An event goes with its guid, unless it is anonymous and its session says otherwise, or its day
  * was built under other placeholders. An anonymous one may then bear an account's guid by way of a
  * placeholder device, and be a stranger's; or bear a placeholder account's, and be the forgotten
- * person's. */
+ * person's. One that has a provisional account counts as anonymous, as its line does. */
 static bool judge_events(Cells *cells, const ColumnData *guids, const CellVerdict *verdicts,
                          Error *err) {
     const ColumnData *accounts, *devices;
@@ -196,7 +197,8 @@ static bool judge_events(Cells *cells, const ColumnData *guids, const CellVerdic
                   device = value_bytes(column_value(devices, row), TYPE_TEXT);
         Fate fate = verdicts[guids->entries[row]].fate;
         SessionOwner owner = SESSION_UNKNOWN;
-        const bool is_anonymous = names_nothing(cells->placeholders, account);
+        const bool is_anonymous =
+            names_nothing(cells->placeholders, account) || is_provisional(device, account);
         if (is_anonymous && !find_owner(cells, device, row, &owner, err)) return false;
         if (owner != SESSION_UNKNOWN) {
             fate = owner == SESSION_THEIRS ? FATE_ERASED : FATE_KEPT;
@@ -373,6 +375,7 @@ bool cells_judge(Cells *cells, Erased *erased, Error *err) {
         if (!judge_column(cells, i, data, err)) return false;
     }
     if (!strip_rows(cells, err)) return false;
+    if (!others_find(&cells->others, fates, &erased->concerns_others, err)) return false;
     for (size_t row = 0; row < cells->reader.rows; row++) {
         erased->erased += fates[row] == FATE_ERASED;
         erased->masked += fates[row] == FATE_MASKED || fates[row] == FATE_STRIPPED;
@@ -426,6 +429,7 @@ void cells_close(Cells *cells) {
     for (size_t i = 0; i < COUNT_OF(buffers); i++) buf_free(buffers[i]);
     arena_free(&cells->texts);
     mentions_free(&cells->mentions);
+    others_close(&cells->others);
     log_screen_close(&cells->lines);
     raw_free(&cells->raw);
     table_reader_close(&cells->reader);

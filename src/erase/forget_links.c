@@ -1,6 +1,5 @@
 /* The ids that follow from those that were named. */
 #include "app/bindings.h"
-#include "base/number.h"
 #include "erase/forget_parts.h"
 #include "store/table_reader.h"
 
@@ -10,15 +9,6 @@ typedef struct {
     Forgotten *found;
     bool has_matched;
 } Linking;
-
-typedef struct {
-    char digits[20];
-} IdText;
-
-static Str text_of(const Value *value, ColumnType type, IdText *room) {
-    if (!value->present || type == TYPE_TEXT) return value->present ? value->text : STR_NULL;
-    return str_between(room->digits, format_integer(room->digits, value->integer));
-}
 
 static void note(const Erasure *erasure, Forgotten *found, IdBits kind, Str value, Day first,
                  Day last) {
@@ -49,16 +39,16 @@ static bool follow_in_group(Linking *linking, TableReader *reader, const IdRelat
         IdText room;
         if (!row || ids->entries[row] != ids->entries[row - 1])
             matches = forgotten_has(&linking->erasure->pending,
-                                    text_of(column_value(ids, row), ids->type, &room), link->kind);
+                                    id_text(column_value(ids, row), ids->type, &room), link->kind);
         if (!matches) continue;
         linking->has_matched = true;
         if (!table_reader_column(reader, (size_t)to, &others, err) ||
             (unless != NO_COLUMN && !table_reader_column(reader, (size_t)unless, &vetoes, err)))
             return false;
         if (!vetoes || names_nothing(&linking->erasure->placeholders,
-                                     text_of(column_value(vetoes, row), vetoes->type, &room)))
+                                     id_text(column_value(vetoes, row), vetoes->type, &room)))
             note(linking->erasure, linking->found, link->gives,
-                 text_of(column_value(others, row), others->type, &room), day, day);
+                 id_text(column_value(others, row), others->type, &room), day, day);
     }
     return true;
 }
@@ -88,7 +78,18 @@ bool links_find_guids(Erasure *erasure, Forgotten *found, Error *err) {
                   found, err);
 }
 
-/* Accounts that bear the name of a pending device. */
+/* Whether the device's events from before anyone signed in on it are to be erased. */
+static bool has_pending_visitor(Forgotten *pending, Str device) {
+    return forgotten_has(pending, device, ID_ANONYMOUS) &&
+           forgotten_bits(pending, device, FIRST_DAY) & ID_ANONYMOUS;
+}
+
+static bool is_namesake(Forgotten *pending, Str account) {
+    if (forgotten_has(pending, account, ID_ACCOUNT)) return false;
+    return forgotten_has(pending, account, ID_DEVICE) || has_pending_visitor(pending, account);
+}
+
+/* Accounts that bear the name of a device which is pending, or whose visitor is. */
 typedef struct {
     Erasure *erasure;
     Forgotten provisional; /* seen on that device */
@@ -106,7 +107,7 @@ static bool sort_namesakes_in_group(Namesakes *namesakes, TableReader *reader, E
     for (size_t row = 0; row < reader->rows; row++) {
         const Str account = value_bytes(column_value(accounts, row), TYPE_TEXT);
         if (!row || accounts->entries[row] != accounts->entries[row - 1])
-            matches = forgotten_has(&namesakes->erasure->pending, account, ID_DEVICE);
+            matches = is_namesake(&namesakes->erasure->pending, account);
         if (!matches) continue;
         if (!table_reader_column(reader, (size_t)device_column, &devices, err)) return false;
         const Str device = value_bytes(column_value(devices, row), TYPE_TEXT);
@@ -139,14 +140,14 @@ static bool note_provisional_guids(Namesakes *namesakes, Forgotten *found, Error
         const Str account = rows.row[user_table.key].text;
         if (forgotten_has(&namesakes->provisional, account, ID_ACCOUNT) &&
             !forgotten_has(&namesakes->elsewhere, account, ID_ACCOUNT))
-            note(erasure, found, ID_GUID, text_of(&rows.row[USER_ID], TYPE_INTEGER, &room), 0, 0);
+            note(erasure, found, ID_GUID, id_text(&rows.row[USER_ID], TYPE_INTEGER, &room), 0, 0);
     }
     table_cursor_close(&rows);
     return ok;
 }
 
 bool links_find_provisional(Erasure *erasure, Forgotten *found, Error *err) {
-    if (!(erasure->pending.bits & ID_DEVICE)) return true;
+    if (!(erasure->pending.bits & (ID_DEVICE | ID_ANONYMOUS))) return true;
     bool ok = false;
     const Buf *entries = &erasure->warehouse->entries;
     const Entry weights = warehouse_before(erasure->warehouse, bind_table.name, INT32_MAX);
@@ -172,10 +173,8 @@ bool links_find_visitors(Erasure *erasure, Forgotten *found, Error *err) {
     TableCursor rows;
     bool ok = table_cursor_open(&rows, erasure->warehouse, &tmpid_table, &entry, NULL, err);
     for (IdText room; ok && rows.row; ok = table_cursor_next(&rows, err)) {
-        const Str device = rows.row[TMPID_DEVICEID].text;
-        if (forgotten_has(&erasure->pending, device, ID_ANONYMOUS) &&
-            forgotten_bits(&erasure->pending, device, FIRST_DAY) & ID_ANONYMOUS)
-            note(erasure, found, ID_GUID, text_of(&rows.row[TMPID_USER_ID], TYPE_INTEGER, &room), 0,
+        if (has_pending_visitor(&erasure->pending, rows.row[TMPID_DEVICEID].text))
+            note(erasure, found, ID_GUID, id_text(&rows.row[TMPID_USER_ID], TYPE_INTEGER, &room), 0,
                  0);
     }
     table_cursor_close(&rows);

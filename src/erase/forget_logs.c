@@ -117,7 +117,7 @@ bool forget_in_logs(Erasure *erasure, const LogSource *source, const Entry *entr
     for (size_t i = 0; i < raw_count(&work.raw); i++)
         TRY(erase_in_log(&work, raw_log(&work.raw, i), err));
     *erased = (Erased){work.screen.erased, work.screen.masked,
-                       raw_mask_names(&work.raw, erasure->warehouse, &erasure->pending)};
+                       .changes = raw_mask_names(&work.raw, erasure->warehouse, &erasure->pending)};
     erased->changes |= erased->erased || erased->masked;
     if (erased->changes && !erasure->request->dry_run) {
         /* The logs' sums stay, and with them the partition's content. */

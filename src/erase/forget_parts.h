@@ -2,6 +2,7 @@
  * Each is for a rank that works alone. */
 #ifndef DAYBOOK_FORGET_PARTS_H
 #define DAYBOOK_FORGET_PARTS_H
+#include "base/number.h"
 #include "erase/forget.h"
 #include "erase/log_screen.h"
 
@@ -21,7 +22,18 @@ typedef struct {
 typedef struct {
     uint64_t erased, masked;
     bool changes;
+    bool concerns_others; /* see forget_others.h */
 } Erased;
+
+typedef struct {
+    char digits[20];
+} IdText;
+
+/* A text or an integer, as ids are recorded. */
+static inline Str id_text(const Value *value, ColumnType type, IdText *room) {
+    if (!value->present || type == TYPE_TEXT) return value->present ? value->text : STR_NULL;
+    return str_between(room->digits, format_integer(room->digits, value->integer));
+}
 
 /* Each puts the partition in the commit without the pending ids, if it holds any. */
 MUST_USE bool forget_in_logs(Erasure *erasure, const LogSource *source, const Entry *entry,
@@ -39,7 +51,8 @@ MUST_USE bool links_find_visitors(Erasure *erasure, Forgotten *found, Error *err
 /* The last day of which a device's anonymous events are erased. In a warehouse that is kept up to
  * date it is today, whose logs were written before the erasure but are still to come. */
 Day links_last_day(const Warehouse *warehouse);
-/* Beside links_find_guids: that of a device's provisional account, if only it has the account. */
+/* Beside links_find_visitors: the guid of the provisional account of such a visitor's device, or of
+ * a pending one, if only that device has the account. */
 MUST_USE bool links_find_provisional(Erasure *erasure, Forgotten *found, Error *err);
 /* Beside links_find: the devices that only the loaded logs show to be an account's alone. */
 MUST_USE bool links_find_unbuilt(Erasure *erasure, Forgotten *found, Error *err);

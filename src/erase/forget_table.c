@@ -127,7 +127,10 @@ static bool rewrite(Rewriting *rewriting, Entry parent, Erased *erased, Error *e
         return false;
     if (!(has_layers ? copy_rows(rewriting, erased, err) : copy_files(rewriting, err)))
         return false;
-    writer->content = old->entry.content;
+    /* Jobs must follow even if the day cannot be rebuilt, and must not take these rows for the ones
+     * that they once read. */
+    writer->content =
+        erased->concerns_others ? hash_then(old->entry.content, STR("erased")) : old->entry.content;
     document_set_count(rewriting->details, "erased_rows",
                        document_count(old->manifest, "erased_rows") + erased->erased);
     return table_writer_flush(writer, err) && table_writer_put(writer, rewriting->details, err);

@@ -403,6 +403,7 @@ static bool plan_rebuild(const JobPlanner *planner, const Job *job, Day day,
     const LedgerSum own =
         own_sum(planner, job, job->has_history ? plan->days[PARAMETER_SINCE] : day, day);
     plan->state = DAY_FRESH;
+    if (entry.marks & MARK_STALE) SAY(plan->reason, ERASURE_REASON);
     if (own.withdrawn) SAY(plan->reason, WITHDRAWN_REASON);
     if (own.damaged) SAY(plan->reason, "it is damaged");
     if (own.partitions < table_count) SAY(plan->reason, "some of its tables are missing");

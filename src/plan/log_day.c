@@ -93,7 +93,7 @@ typedef struct {
     Entry raw, marker;
     Hash128 hashes[PART_COUNT];
     bool is_reloaded;
-    bool only_follows; /* no part of its fingerprint differs but PART_IDENTITY */
+    bool only_follows; /* nothing has changed but PART_IDENTITY, or its aliases */
 } Planning;
 
 /* Only app days read regions, and the identity tables of earlier days. */
@@ -356,8 +356,21 @@ static void remark_on_revival(DayPlan *plan, const Warehouse *warehouse, Entry w
     add_remark(plan, command.text, "rebuilds it");
 }
 
-/* What verify, unload and retention have done to the day's partitions, and to those that it reads.
- */
+/* Aliases follow from the weights, so a correction can make them anew without the day's logs. */
+static void apply_erasure(Planning *planning, Entry entry) {
+    DayPlan *plan = planning->plan;
+    if (!(entry.marks & MARK_STALE)) return;
+    if (plan->state == DAY_FRESH) {
+        plan->state = DAY_STALE;
+        planning->only_follows = true;
+    }
+    if (!planning->only_follows) return;
+    SAY(plan->reason, ERASURE_REASON);
+    planning->only_follows = strcmp(entry.table, alias_table.name) == 0;
+}
+
+/* What verify, unload, forget and retention have done to the day's partitions, and to those that it
+ * reads. */
 static void apply_marks(Planning *planning) {
     const Warehouse *warehouse = planning->planner->warehouse;
     DayPlan *plan = planning->plan;
@@ -373,6 +386,7 @@ static void apply_marks(Planning *planning) {
             i ? warehouse_find(warehouse, table->name, plan->day) : planning->marker;
         if (entry.marks & MARK_EXPIRED) add_remark(plan, entry.table, "has expired");
         apply_damage(plan, entry);
+        apply_erasure(planning, entry);
     }
     if (!builds_on_others(planning)) return;
     apply_damage(plan, warehouse_find(warehouse, late_messages_table.name, plan->day));

@@ -18,6 +18,7 @@ typedef enum {
 
 const char *day_state_name(DayState state);
 #define WITHDRAWN_REASON "it had figures that were unloaded, and shows no rows until it is rebuilt"
+#define ERASURE_REASON "rows that also counted for others have been erased"
 
 typedef struct {
     const char *const *paths;

@@ -3,7 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static const char *const mark_names[] = {"expired", "frozen", "damaged", "withdrawn"}; /* by bit */
+/* By bit. */
+static const char *const mark_names[] = {"expired", "frozen", "damaged", "withdrawn", "stale"};
 
 Entry entry_none(const char *table, Day day) {
     Entry entry = {.day = day};

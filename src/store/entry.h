@@ -12,6 +12,7 @@ typedef enum {
     /* It has figures from input that was unloaded. Users no longer see it; it stays only so that
      * its day is built again with the same settings. */
     MARK_WITHDRAWN = 8,
+    MARK_STALE = 16, /* `forget` has erased rows on which other people's rest */
 } Mark;
 
 /* One published partition. */
@@ -24,7 +25,7 @@ typedef struct {
     uint64_t rows;   /* its manifest's "rows"; of raw logs, the "lines" */
     Hash128 basis;   /* its manifest's "basis": see job/record.h, and business/restated.h */
     /* If `forget` has rewritten it: the `id` that it had. Its `content` is also still the old one,
-     * so that nothing turns stale. */
+     * so that nothing turns stale, unless it has MARK_STALE. */
     UniqueName first_id;
 } Entry;
 

@@ -138,7 +138,7 @@ def test_the_people_are_in_no_file_and_everyone_else_is_unchanged(shop, erased):
     }
     listed = [table for table in daybook.json("tables") if table["exists"]]
     assert {t["table"] for t in listed if not t["view_of"]} == {table for table, _ in tables}
-    assert_settled(daybook)
+    daybook.run("verify")
 
 
 def test_three_ranks_and_a_dry_run_agree_with_one_rank(shop, erased, tmp_path):
@@ -148,8 +148,9 @@ def test_three_ranks_and_a_dry_run_agree_with_one_rank(shop, erased, tmp_path):
     assert files_in(daybook) == files_in(shop.daybook)
     assert [result["tables"] for result in daybook.json(*shop.command, ranks=3)] == [expected]
     assert stored_tables(daybook) == erased[2]
-    assert_settled(daybook)
     assert daybook.json(*shop.command)[0]["partitions"] == 0
+    daybook.run("run")
+    assert_settled(daybook)
 
 
 @pytest.mark.slow

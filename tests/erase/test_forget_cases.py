@@ -146,7 +146,7 @@ def test_anonymous_events_go_only_on_the_days_on_which_they_were_the_accounts(da
     daybook.run("forget", "--account", ANN)
     expected = ["b1", "b2", "his", "other"]
     assert others(daybook) == expected and len(raw_lines(daybook)) == len(expected)
-    assert_settled(daybook)
+    assert column(daybook.json("status"), "state") == ["fresh"] * 3 + ["stale"]  # Bob's totals
     for number, lines in enumerate(days):
         load(daybook, reversed(lines), day(number), name="resent.log")
     load(daybook, [visit(4, "new", "cat"), visit(4, "back", ANN)], day(4))

@@ -21,7 +21,9 @@ def hers(number):
 def two_days(daybook):
     checked = Checked(daybook, LENIENT)
     for number in range(2):
-        checked.load_lines(day(number), [*lines_of(number), *hers(number), f'{{"account":"{ANN}'])
+        shared = event(account=ANN, timestamp=noon(number))  # in someone else's session
+        lines = [*lines_of(number), *hers(number), shared, f'{{"account":"{ANN}']
+        checked.load_lines(day(number), lines)
     daybook.run("run", DETAIL)
     return checked
 

@@ -7,7 +7,7 @@ import time
 
 import pytest
 from collect_tools import packet, post
-from erasure_tools import assert_settled, holders, rows_of, stored_tables
+from erasure_tools import holders, rows_of, stored_tables
 from harness import THOROUGH
 from maintenance_tools import copy_of
 from raw_files import ZSTD_MAGIC, unzstd
@@ -53,6 +53,16 @@ def test_a_device_takes_its_provisional_account_unless_that_is_used_elsewhere(da
     assert not holders(daybook, devices[0])
     assert len(daybook.rows("dwt.user", DAY)) == 2
     check_left(daybook, [lines], ["laptop", "server"])
+
+
+def test_the_first_owner_of_a_shared_device_takes_its_provisional_account(daybook):
+    bobs = [visit("b1", 2, "bob"), visit("b2", 2, "bob"), visit("his", 2, "phone")]
+    days = [[visit("visitor", 0, "phone")], [visit("own", 1, ANN), visit("hers", 1, "phone")], bobs]
+    load_days(daybook, days)
+    build(daybook)
+    daybook.run("forget", "--account", ANN)
+    assert daybook.rows("dws.session", DAY) == []
+    check_left(daybook, days, names(bobs))
 
 
 @pytest.mark.parametrize("built_days", [0, 2, 3])
@@ -118,7 +128,7 @@ def test_a_session_belongs_to_the_account_that_signed_in_during_it(daybook):
     load_days(daybook, days)
     build(daybook)
     daybook.run("forget", "--account", ANN)
-    assert_settled(daybook)
+    daybook.run("verify")
     assert len(daybook.rows("dws.app_device_tmpid")) == 2
     check_left(daybook, days, names(bobs + strangers))
     daybook.run("forget", "--account", "bob")
