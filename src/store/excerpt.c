@@ -40,7 +40,7 @@ void excerpt_next(Excerpt *excerpt) {
     at += sizeof excerpt->place;
     excerpt->packed = unpack(&at);
     excerpt->next = (size_t)(at - excerpt->rows.data);
-    at = excerpt->packed.ptr;
+    at -= excerpt->packed.len;
     for (size_t i = 0; i < excerpt->schema->column_count; i++)
         excerpt->values[i] = unpack_value(&at, excerpt->schema->columns[i].type);
     excerpt->row = excerpt->values;
@@ -308,7 +308,7 @@ static bool extract(Excerpt *excerpt, ExcerptCache *cache, const Entry *entry, c
                     Error *err) {
     bool ok = false;
     const size_t most_bytes = cache->warehouse->budget.memory / 64;
-    Hash128 keys[MOST_LAYERS];
+    Hash128 keys[MOST_LAYERS] = {0};
     Picker picker = {0};
     TRY(picker_open(&picker, cache->warehouse, excerpt->schema, entry, err));
     if (entry->rows * places->count / BUCKET_COUNT <= MOST_CACHED_ROWS) picker.cache = cache;

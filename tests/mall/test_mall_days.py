@@ -144,3 +144,16 @@ def test_gaps_are_named_and_frozen_days_are_not_repeated(daybook):
     daybook.run("gc", settings={"retain.ods": 1})
     assert states(daybook, "app") == ["frozen"] * 2
     assert daybook.run("run").stderr == "Nothing to build: every day is up to date.\n"
+
+
+def test_a_late_line_passes_through_totals_that_have_expired(daybook):
+    daybook.run("config", "wash.carry_days", 0)
+    for number in range(5):
+        load(daybook, number, start_line(noon(number), mid=f"m{number}"))
+    daybook.run("run", "dwt.uv_topic")
+    [result] = daybook.json("gc", settings=NO_GRACE | {"retain.dwt.uv_topic": 1})
+    assert [each["dt"] for each in result["expired"]] == [day(0), day(1), day(2)]
+    load(daybook, 1, start_line(noon(1), mid="late"))
+    assert daybook.run("run", "dwt.uv_topic", "-q").stderr == ""
+    devices = column(daybook.rows("dwt.uv_topic", day(4)), "mid_id")
+    assert sorted(devices) == ["late", "m0", "m1", "m2", "m3", "m4"]
