@@ -85,7 +85,9 @@ bool comm_start(Error *err) {
 }
 
 void comm_finish(void) {
-    if (world.started) MPI_Finalize();
+    if (!world.started) return;
+    links_send_at_once();
+    MPI_Finalize();
 }
 
 int comm_rank(void) { return world.rank; }

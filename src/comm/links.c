@@ -67,6 +67,19 @@ static bool add_link(void *context, const char *name, Error *err) {
     return watch.count < MOST_LINKS;
 }
 
+static bool stop_delays(void *context, const char *name, Error *err) {
+    (void)context, (void)err;
+    const int fd = (int)strtol(name, NULL, 10);
+    const Address peer = address_of(fd, true);
+    if (fd > STDERR_FILENO && *peer.text && strcmp(peer.text, address_of(fd, false).text) == 0)
+        set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+    return true;
+}
+
+void links_send_at_once(void) {
+    (void)!io_list_folder("/proc/self/fd", stop_delays, NULL, &(Error){0});
+}
+
 /* MPI may have closed the link, and its number may since have gone to another file. */
 static bool awaits_answer(const TcpLink *link) {
     struct tcp_info info = {0};

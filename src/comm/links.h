@@ -17,4 +17,8 @@
 int links_watch(int rank, const char *host, bool is_hub, bool hub_is_beside_mpirun);
 /* If so, abort the job. The process exits by itself a few seconds later. */
 bool links_have_lost_host(void);
+
+/* A rank's connection to its host's launcher holds a short message back until the last one has been
+ * acknowledged. MPI_Finalize sends several that get no answer, and would wait 40 ms for that. */
+void links_send_at_once(void);
 #endif
