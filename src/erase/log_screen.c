@@ -197,6 +197,7 @@ static Fate judge_mall_record(LogScreen *screen, const MallLine *line) {
 static bool find_mentions(LogScreen *screen, Str text) {
     const unsigned kinds = log_source_kinds(screen->source);
     screen->judged = text;
+    screen->mentions.form = screen->app.wants_csv ? TEXT_CSV : TEXT_JSON;
     if (mentions_find(&screen->mentions, text, kinds)) return true;
     if (screen->app.format == LOG_ACCESS)
         return screen->mentions.forgotten->bits & (ID_DEVICE | ID_ANONYMOUS);

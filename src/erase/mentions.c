@@ -67,14 +67,16 @@ static char encoded_byte(Str text, size_t at) {
 }
 
 /* Unlike the scanner, takes any text, and notes in `places` where each byte came from. */
-static Str unescape(Mentions *mentions, Str text, bool as_url) {
-    Buf *out = as_url ? &mentions->decoded : &mentions->unescaped;
-    char *const start = buf_resize(out, text.len, 1), *to = start;
+static Str unescape(Mentions *mentions, Str text, Escapes escapes) {
+    const char mark = escapes == ESCAPES_OF_CSV ? '"' : '\\';
+    const bool as_url = escapes == ESCAPES_OF_URL;
+    bool in_quotes = false;
+    char *const start = buf_resize(&mentions->unescaped[escapes], text.len, 1), *to = start;
     uint32_t *places = buf_resize(&mentions->places, text.len + 1, sizeof *places);
     if (!start || !places) return (Str){text.ptr, 0};
     for (size_t at = 0; at < text.len;) {
         const char *escape =
-            find_padded(text.ptr + at, text.ptr + text.len, '\\', '\\', '\\', as_url ? '%' : '\\');
+            find_padded(text.ptr + at, text.ptr + text.len, mark, mark, mark, as_url ? '%' : mark);
         const size_t plain = min_size((size_t)(escape - text.ptr), text.len) - at;
         memcpy(to, text.ptr + at, plain);
         for (size_t i = 0; i < plain; i++) places[(size_t)(to - start) + i] = (uint32_t)(at + i);
@@ -84,7 +86,12 @@ static Str unescape(Mentions *mentions, Str text, bool as_url) {
         const uint32_t from = (uint32_t)at;
         const char *const before = to;
         uint32_t code, low;
-        if (as_url && encoded_byte(text, at)) {
+        if (escapes == ESCAPES_OF_CSV) {
+            const bool is_doubled = in_quotes && at + 1 < text.len && text.ptr[at + 1] == '"';
+            if (!is_doubled) in_quotes = !in_quotes;
+            *to++ = '"';
+            at += is_doubled ? 2 : 1;
+        } else if (as_url && encoded_byte(text, at)) {
             *to++ = encoded_byte(text, at);
             at += 3;
         } else if (text.ptr[at] != '\\' || at + 1 == text.len) {
@@ -253,9 +260,9 @@ PER_ROW __attribute__((flatten)) static void find_in_words(Mentions *mentions, S
     }
 }
 
-static void find_unescaped(Mentions *mentions, Str text, unsigned kinds, bool as_url) {
+static void find_unescaped(Mentions *mentions, Str text, unsigned kinds, Escapes escapes) {
     const size_t known = mention_count(mentions);
-    find_in_words(mentions, unescape(mentions, text, as_url), kinds);
+    find_in_words(mentions, unescape(mentions, text, escapes), kinds);
     const uint32_t *places = BUF_ITEMS(&mentions->places, uint32_t);
     for (size_t i = known; i < mention_count(mentions); i++) {
         Mention *mention = &BUF_ITEMS(&mentions->found, Mention)[i];
@@ -272,16 +279,20 @@ static int by_start(const void *left, const void *right) {
 bool mentions_find(Mentions *mentions, Str text, unsigned kinds) {
     mentions->found.len = 0;
     if (!text.len) return false;
-    if (memchr(text.ptr, '\\', text.len))
-        find_unescaped(mentions, text, kinds | ID_DISTINCTIVE, false);
-    else
-        find_in_words(mentions, text, kinds | ID_DISTINCTIVE);
-    /* This may find a value again, which does no harm. */
-    if (mentions->forgotten->bits & ID_DISTINCTIVE && memchr(text.ptr, '%', text.len)) {
-        find_unescaped(mentions, text, ID_DISTINCTIVE, true);
-        if (mentions->found.len)
-            qsort(mentions->found.data, mention_count(mentions), sizeof(Mention), by_start);
-    }
+    const Forgotten *forgotten = mentions->forgotten;
+    const bool has_backslash = memchr(text.ptr, '\\', text.len) != NULL;
+    kinds |= ID_DISTINCTIVE;
+    /* Outside JSON a backslash may stand for itself, as in a Windows path. A value may be found in
+     * more than one way, which does no harm. */
+    if (!has_backslash || mentions->form != TEXT_JSON) find_in_words(mentions, text, kinds);
+    if (has_backslash) find_unescaped(mentions, text, kinds, ESCAPES_OF_JSON);
+    if (mentions->form == TEXT_CSV && forgotten->odd_shapes.len &&
+        memmem(text.ptr, text.len, "\"\"", 2))
+        find_unescaped(mentions, text, kinds, ESCAPES_OF_CSV);
+    if (forgotten->bits & ID_DISTINCTIVE && memchr(text.ptr, '%', text.len))
+        find_unescaped(mentions, text, ID_DISTINCTIVE, ESCAPES_OF_URL);
+    if (mention_count(mentions) > 1)
+        qsort(mentions->found.data, mention_count(mentions), sizeof(Mention), by_start);
     return mentions->found.len;
 }
 
@@ -305,8 +316,7 @@ size_t mentions_mask(const Mentions *mentions, unsigned kinds, Str text, char *c
 
 void mentions_free(Mentions *mentions) {
     buf_free(&mentions->found);
-    buf_free(&mentions->unescaped);
-    buf_free(&mentions->decoded);
+    for (size_t i = 0; i < ESCAPES_COUNT; i++) buf_free(&mentions->unescaped[i]);
     buf_free(&mentions->places);
 }
 

@@ -17,11 +17,18 @@ typedef struct {
     bool is_cell;      /* it lies between a CSV row's separators */
 } Mention;
 
-/* Set `forgotten`, and leave the rest zero. */
+/* What is searched: a table's cell, which may hold any text, or lines of a log. */
+typedef enum { TEXT_CELL, TEXT_JSON, TEXT_CSV } TextForm;
+
+/* A URL may lie in a string of JSON, so its escapes include those. */
+typedef enum { ESCAPES_OF_JSON, ESCAPES_OF_URL, ESCAPES_OF_CSV, ESCAPES_COUNT } Escapes;
+
+/* Set `forgotten` and `form`, and leave the rest zero. */
 typedef struct {
     Forgotten *forgotten;
+    TextForm form;
     Buf found; /* Mention */
-    Buf unescaped, decoded, places;
+    Buf unescaped[ESCAPES_COUNT], places;
 } Mentions;
 
 static inline size_t mention_count(const Mentions *all) { return BUF_COUNT(&all->found, Mention); }
@@ -29,9 +36,9 @@ static inline const Mention *mention_at(const Mentions *all, size_t index) {
     return &BUF_ITEMS(&all->found, Mention)[index];
 }
 
-/* Finds the values of these kinds, and the distinctive ones of any, however JSON escapes them, or a
- * URL the latter. Says whether there are some. The text must be padded; keys last as long as it
- * does. */
+/* Finds the values of these kinds, and the distinctive ones of any, however JSON or CSV escapes
+ * them, or a URL the latter. Says whether there are some. The text must be padded; keys last as
+ * long as it does. */
 bool mentions_find(Mentions *mentions, Str text, unsigned kinds);
 /* The kinds of id, among `kinds`, that a key or column of this name holds. */
 unsigned kinds_named_by(Str name, unsigned kinds);

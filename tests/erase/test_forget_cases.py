@@ -1,5 +1,7 @@
 """`forget` on lines and rows that were written by hand, with the outcome worked out likewise."""
 
+import csv
+import io
 import json
 import random
 import re
@@ -198,6 +200,32 @@ def test_csv_and_other_encodings(daybook, tmp_path, encoding, mapping):
     daybook.run("load", "app", log, "--dt", DAY, settings=settings)
     stored = holders(daybook, "own", "last", encoding=encoding.replace("16", "16-le"))
     assert not [path for path in stored if path.suffix == ".zst"]
+
+
+@pytest.mark.parametrize("layout", ["jsonl", "csv"])
+def test_backslashes_and_quotes_hide_no_id(daybook, layout):
+    ids = ["tom.lee2022", r"CORP\nick2022", '"Al" Smith 2022']
+    notes = [r"C:\Users\{}\a.txt", "ask {}", "{}"]
+    rows = [dict(deviceid=f"own{n}", account=id, note="") for n, id in enumerate(ids)]
+    rows += [dict(deviceid="d", account="bob", note=n.format(id)) for id in ids for n in notes]
+    for n, row in enumerate(rows):
+        row.update(sessionid="s", eventid="e", timestamp=NOON + n)
+    if layout == "csv":
+        text = io.StringIO()
+        csv.writer(text).writerows([rows[0], *(row.values() for row in rows)])
+        lines = text.getvalue().splitlines()
+    else:
+        lines = [json.dumps(row | {"properties": {"note": row["note"]}}) for row in rows]
+    daybook.run("config", "app.format", layout)
+    load(daybook, lines)
+    build(daybook)
+    daybook.run("forget", *(word for id in ids for word in ("--account", id)))
+    for _ in ("as erased", "as rebuilt"):
+        assert not holders(daybook, "lee2022", "ick2022", "Smith")
+        events = rows_of(stored_tables(daybook), DETAIL)
+        masked = [re.sub(r"\*+", "{}", row["properties"]["note"]) for row in events]
+        assert masked == notes * len(ids)
+        build(daybook, "--dt", DAY, "--force")
 
 
 def test_long_lines_and_a_day_that_is_all_theirs(daybook):
