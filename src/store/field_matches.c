@@ -21,7 +21,7 @@ enum {
     BATCH = 4096,
     LONG_BITS = 15,
     SHORT_BITS = 12,
-    PLACE_BITS = 20,
+    PLACE_BITS = 22,
     BEHIND = 64, /* how far a match is followed from its anchor, each way */
     AHEAD = 128,
     SHORTEST = 8,
@@ -88,6 +88,8 @@ static WITH_AVX2 size_t list_anchors(FieldMatcher *matcher, const char *text, ui
 static WITH_AVX2 void hash_anchors(FieldMatcher *matcher, const char *text, size_t count) {
     for (size_t i = 0; i < count; i++) {
         const char *at = text + matcher->places[i];
+        /* A frame is larger than the core's own cache. */
+        __builtin_prefetch(at + 2 * BATCH, 0, 2);
         const uint64_t first = _mm_crc32_u64(0, word_at(at)), second = word_at(at + 8);
         const uint32_t short_hash = _mm_crc32_u32((uint32_t)first, (uint32_t)second << 8);
         uint64_t long_hash = _mm_crc32_u64(first, second);
@@ -98,7 +100,7 @@ static WITH_AVX2 void hash_anchors(FieldMatcher *matcher, const char *text, size
     }
 }
 
-static WITH_AVX2 void find_candidates(FieldMatcher *matcher, size_t count) {
+static WITH_AVX2 void find_candidates(FieldMatcher *matcher, const char *text, size_t count) {
     for (size_t i = 0; i < count; i++) {
         const uint32_t place = matcher->places[i], long_hash = matcher->long_hashes[i];
         uint32_t *by_long = &matcher->by_long[long_hash >> (32 - LONG_BITS)];
@@ -106,7 +108,10 @@ static WITH_AVX2 void find_candidates(FieldMatcher *matcher, size_t count) {
         const uint32_t entry = long_hash << PLACE_BITS | place;
         /* If the other bits of the hash differ, this is further than the frame is long. */
         const uint32_t long_distance = entry - *by_long, short_distance = place - *by_short;
-        matcher->distances[i] = pick(long_distance < place, long_distance, short_distance);
+        const uint32_t distance = pick(long_distance < place, long_distance, short_distance);
+        __builtin_prefetch(text + place - distance);
+        __builtin_prefetch(text + place - distance + 64);
+        matcher->distances[i] = distance;
         *by_long = entry;
         *by_short = place;
     }
@@ -198,7 +203,7 @@ const ZSTD_Sequence *field_matches_find(FieldMatcher *matcher, Str text, size_t 
         for (uint32_t at = greater(block.covered, first); at < stop; at += BATCH) {
             const size_t anchors = list_anchors(matcher, text.ptr, at, lesser(at + BATCH, stop));
             hash_anchors(matcher, text.ptr, anchors);
-            find_candidates(matcher, anchors);
+            find_candidates(matcher, text.ptr, anchors);
             measure_matches(matcher, text.ptr, anchors);
             trim_matches(matcher, anchors, block.end);
             const size_t chosen = choose_matches(matcher, anchors, &block);

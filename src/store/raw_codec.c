@@ -8,14 +8,19 @@ enum { LEVEL = 1 };
 /* What a frame from elsewhere may ask its reader to hold. */
 #define LARGEST_WINDOW (8 * MIB)
 
-/* field_matches.h suits a text unless it takes over an eighth more space. That is tried anew after
- * so many frames, or once one shrinks much less. Short text is not worth clearing its tables for.
- */
-enum { FRAMES_A_TRIAL = 256, SPACE_GIVEN_UP = 8 };
-#define SHORT_TEXT (256 * KIB)
+/* From the quickest. Huffman codes for the literals take a third of zstd's time, both to write and
+ * to read, and a long frame of a log has few literals. */
+typedef enum { BY_FIELDS_PLAIN_LITERALS, BY_FIELDS, BY_SEARCH } Method;
 
-static _Thread_local unsigned frames_to_trial;
-static _Thread_local bool fields_suit;
+/* A trial finds the quickest method that takes at most a sixth more space than zstd's own search.
+ * It is held anew after so much text, or once a frame shrinks much less. */
+enum { SPACE_GIVEN_UP = 6 };
+#define TEXT_A_TRIAL (512 * MIB)
+#define SHORT_TEXT (256 * KIB)     /* is not worth clearing the matcher's tables for */
+#define LONG_TEXT (FRAME_TEXT / 2) /* is needed for plain literals */
+
+static _Thread_local size_t text_to_trial;
+static _Thread_local Method chosen;
 static _Thread_local double usual_share; /* of its text, that the last trial's frame took */
 /* Made when first needed, and kept. */
 static _Thread_local FieldMatcher *matcher;
@@ -33,34 +38,40 @@ static bool make_compressor(void) {
 }
 
 /* These give the frame's size, or one of zstd's errors. */
-static size_t compress_by_fields(Str text, char *to, size_t room) {
+static size_t compress_by(Method method, Str text, char *to, size_t room) {
+    ZSTD_CCtx_reset(compressor, ZSTD_reset_session_only);
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_literalCompressionMode,
+                           method == BY_FIELDS_PLAIN_LITERALS ? ZSTD_ps_disable : ZSTD_ps_auto);
+    if (method == BY_SEARCH) return ZSTD_compress2(compressor, to, room, text.ptr, text.len);
     size_t count;
     const ZSTD_Sequence *sequences = field_matches_find(matcher, text, &count);
-    ZSTD_CCtx_reset(compressor, ZSTD_reset_session_only);
     return ZSTD_compressSequences(compressor, to, room, sequences, count, text.ptr, text.len);
 }
 
-static size_t compress_by_search(Str text, char *to, size_t room) {
-    return ZSTD_compress2(compressor, to, room, text.ptr, text.len);
+static Method quickest_for(Str text) {
+    return text.len < LONG_TEXT ? BY_FIELDS : BY_FIELDS_PLAIN_LITERALS;
 }
 
-static size_t compress_both_ways(Str text, char *to, size_t room) {
+static size_t compress_in_trial(Str text, char *to, size_t room) {
+    const size_t by_search = compress_by(BY_SEARCH, text, to, room);
     if (!matcher) matcher = field_matcher_create();
-    const size_t by_fields = matcher ? compress_by_fields(text, to, room) : SIZE_MAX;
-    const size_t by_search = compress_by_search(text, to, room);
-    fields_suit = !ZSTD_isError(by_fields) && by_fields <= by_search + by_search / SPACE_GIVEN_UP;
-    frames_to_trial = FRAMES_A_TRIAL;
-    usual_share = (double)by_search / (double)text.len;
-    return by_search;
+    if (!matcher || ZSTD_isError(by_search)) return by_search;
+    text_to_trial = TEXT_A_TRIAL;
+    for (chosen = quickest_for(text);; chosen++) {
+        const size_t size = compress_by(chosen, text, to, room);
+        usual_share = (double)size / (double)text.len;
+        if (chosen == BY_SEARCH || size <= by_search + by_search / SPACE_GIVEN_UP) return size;
+    }
 }
 
 static size_t compress_frame(Str text, char *to, size_t room) {
-    if (text.len < SHORT_TEXT) return compress_by_search(text, to, room);
-    if (!frames_to_trial) return compress_both_ways(text, to, room);
-    frames_to_trial--;
-    if (!fields_suit) return compress_by_search(text, to, room);
-    const size_t size = compress_by_fields(text, to, room);
-    if ((double)size > 1.5 * usual_share * (double)text.len) frames_to_trial = 0;
+    if (text.len < SHORT_TEXT) return compress_by(BY_SEARCH, text, to, room);
+    if (text_to_trial < text.len) return compress_in_trial(text, to, room);
+    text_to_trial -= text.len;
+    const Method method = chosen > quickest_for(text) ? chosen : quickest_for(text);
+    const size_t size = compress_by(method, text, to, room);
+    if (method != BY_SEARCH && (double)size > 1.5 * usual_share * (double)text.len)
+        text_to_trial = 0;
     return size;
 }
 

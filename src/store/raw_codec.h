@@ -6,9 +6,9 @@
 #define DAYBOOK_RAW_CODEC_H
 #include "base/buf.h"
 
-/* The most text in a frame. A quarter of this would take a fifth more space, and four times as much
- * would save only 4%. */
-#define FRAME_TEXT MIB
+/* The most text in a frame. Each starts with nothing to refer to, so a quarter of this would take
+ * up to a quarter more space. */
+#define FRAME_TEXT (4 * MIB)
 
 /* Appends the text, which need not be padded, as frames. Follow it with memory_check. */
 void raw_compress(Str text, Buf *frames);

@@ -20,7 +20,7 @@ bool raw_output_create(RawOutput *output, Commit *commit, const char *table, Day
 bool raw_output_write(RawOutput *output, Str bytes, Piece *piece, Error *err) {
     *piece = (Piece){output->path,      output->bytes,      bytes.len,
                      piece->text_bytes, wide_hash64(bytes), piece->first_line};
-    XXH3_128bits_update(&output->checksum, bytes.ptr, bytes.len);
+    wide_hash_update(&output->checksum, bytes);
     if (!file_write(&output->file, bytes, err)) return false;
     output->bytes += bytes.len;
     if (output->bytes - output->bytes_sent >= WRITE_BACK_STEP) {
@@ -52,10 +52,10 @@ static void end_frame(RawWriter *writer) {
     writer->text.len = 0;
 }
 
-/* Call it between frames. */
+/* Call it between frames. A frame ends a little short of FRAME_TEXT, where a line does. */
 static bool end_piece_if_full(RawWriter *writer, Error *err) {
-    const bool is_full =
-        writer->text_bytes >= writer->piece_text || writer->frames.len >= PIECE_BYTES;
+    const uint64_t enough = writer->piece_text - writer->piece_text / 8;
+    const bool is_full = writer->text_bytes >= enough || writer->frames.len >= PIECE_BYTES;
     return !is_full || raw_writer_end_piece(writer, err);
 }
 

@@ -26,7 +26,7 @@ typedef struct {
     Commit *commit;
     const char *table;
     RawLogs *raw;        /* where finished files are noted */
-    uint64_t piece_text; /* a piece ends once it holds this much */
+    uint64_t piece_text; /* a piece ends once it holds about this much */
 
     Buf pieces; /* Piece: those that have ended. The caller takes them away */
     RawOutput output;
