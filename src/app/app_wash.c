@@ -236,6 +236,7 @@ static bool wash_lines(AppWash *wash, Str lines, LineOrigin *origin, Error *err)
         if (wash->ordinary_end) {
             if (UNLIKELY(!is_ordinary(wash, &line))) break;
             wash->ordinary_end = at;
+            if (wash->hashed) LIST_PUSH(wash->hashed, line.text, line.hash);
         }
         if (!wash_line(wash, &line, origin, err)) return false;
         wash_move_past(wash->day, origin, &line);
@@ -272,7 +273,8 @@ bool app_wash_block(AppWash *wash, const LineBlock *block, Error *err) {
     return wash_take_block(wash->day, rules_of(wash), block, err);
 }
 
-bool app_wash_ordinary_lines(AppWash *wash, const LineBlock *block, size_t *len, Error *err) {
+bool app_wash_ordinary_lines(AppWash *wash, const LineBlock *block, size_t *len,
+                             HashedLines *hashed, Error *err) {
     const Str log = str_of(feed_file_name(wash->day->feed, block->split));
     AppReader *reader = app_readers_find(&wash->readers, log, err);
     if (!reader) return false;
@@ -280,9 +282,11 @@ bool app_wash_ordinary_lines(AppWash *wash, const LineBlock *block, size_t *len,
     *len = 0;
     if (*notes.month_first) return true;
     wash->ordinary_end = block->text.ptr;
+    wash->hashed = envelope_hashes_text(&reader->parser.envelope) ? hashed : NULL;
     const bool ok = app_wash_block(wash, block, err);
     const Str rest = str_between(wash->ordinary_end, block->text.ptr + block->text.len);
     wash->ordinary_end = NULL;
+    wash->hashed = NULL;
     *len = block->text.len - rest.len;
     *reader->parser.notes = notes;
     return ok && (!rest.len || app_parser_take_back(&reader->parser, rest, err));

@@ -45,6 +45,11 @@ static inline bool envelope_has_margins(const Envelope *envelope) {
     return envelope->has_prefix || envelope->has_batches;
 }
 
+/* Whether each record's `hash` is of just its `text`. */
+static inline bool envelope_hashes_text(const Envelope *envelope) {
+    return !envelope_has_margins(envelope) && !envelope->wrappers;
+}
+
 /* If the record that was just read has gained a context, a text that gives the same event as a line
  * of its own. Otherwise NULL, and the record's own text does that. */
 static inline Str envelope_merged_text(const Envelope *envelope, Str record) {

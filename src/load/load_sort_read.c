@@ -45,9 +45,11 @@ static bool end_stretch(SplitReading *reading, Error *err) {
     if (!reading->text.len) return true;
     const TextRun run = {stretch->kind, reading->text, stretch->offset};
     if (reading->prescan && !reading->is_scanned) show_to_prescan(reading, run);
-    const bool ok = stretch->day.day == reading->file_day
-                        ? raw_intake_add(&reading->sorter->intake, run, stretch->line, err)
-                        : set_aside(reading, err);
+    const HashedLines *hashed = reading->is_scanned ? &reading->prescan->hashed : &(HashedLines){0};
+    const bool ok =
+        stretch->day.day == reading->file_day
+            ? raw_intake_add_hashed(&reading->sorter->intake, run, stretch->line, hashed, err)
+            : set_aside(reading, err);
     reading->text.len = 0;
     reading->is_scanned = false;
     return ok;

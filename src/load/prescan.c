@@ -44,6 +44,7 @@ void prescan_drop(Prescan *prescan) {
     buf_free(&prescan->splits);
     buf_free(&prescan->places);
     buf_free(&prescan->last_line);
+    LIST_FREE(&prescan->hashed);
     *prescan = (Prescan){.last = prescan->last};
 }
 
@@ -176,13 +177,14 @@ static void count_bytes(Prescan *prescan, size_t len) {
 }
 
 size_t prescan_ordinary_lines(Prescan *prescan, Str lines, uint64_t *count) {
-    *count = 0;
+    *count = prescan->hashed.count = 0;
     if (!can_scan(prescan, lines)) return 0;
     AppWash *wash = wash_of(prescan);
     const LineBlock block = block_of(prescan, lines);
     const uint64_t lines_before = wash->day->counts.lines;
     size_t len = 0;
-    prescan->has_failed = !app_wash_ordinary_lines(wash, &block, &len, &(Error){0});
+    prescan->has_failed =
+        !app_wash_ordinary_lines(wash, &block, &len, &prescan->hashed, &(Error){0});
     if (prescan->has_failed) return 0;
     *count = wash->day->counts.lines - lines_before;
     count_bytes(prescan, len);

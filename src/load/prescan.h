@@ -12,6 +12,7 @@
 #ifndef DAYBOOK_PRESCAN_H
 #define DAYBOOK_PRESCAN_H
 #include "base/list.h"
+#include "input/hashed_line.h"
 #include "logs/log_source.h"
 
 typedef struct {
@@ -36,6 +37,7 @@ typedef struct Prescan {
     size_t split; /* the current one, in `splits` */
     bool starts_file, is_table;
     Buf last_line;
+    HashedLines hashed; /* by the last prescan_ordinary_lines */
 } Prescan;
 
 /* These are collective, and take a NULL prescan too. */

@@ -143,13 +143,14 @@ static WITH_AVX2 void trim_matches(FieldMatcher *matcher, size_t count, uint32_t
 
 static WITH_AVX2 size_t choose_matches(FieldMatcher *matcher, size_t count, const Block *block) {
     size_t chosen = 0;
-    uint32_t covered = block->covered;
+    uint32_t needed = block->covered + SHORTEST;
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
         const uint32_t end = matcher->ends[i];
-        const bool is_chosen = end >= covered + SHORTEST;
+        const bool is_chosen = end >= needed;
         matcher->anchors[chosen] = (uint32_t)i;
         chosen += is_chosen;
-        covered = is_chosen ? end : covered;
+        needed = is_chosen ? end + SHORTEST : needed;
     }
     return chosen;
 }

@@ -57,7 +57,18 @@ static void count_line(LogSums *sums, Hash128 hash, uint64_t offset, uint64_t le
     sums->lines++;
 }
 
-static void measure_lines(const Charset *charset, TextRun run, LogSums *sums) {
+/* Moves `*next` past those of `hashed` that start before the line. */
+static Hash128 hash_of_line(Str line, const HashedLines *hashed, size_t *next) {
+    while (*next < hashed->count && hashed->items[*next].text.ptr < line.ptr) ++*next;
+    if (*next == hashed->count) return wide_hash128(line);
+    const HashedLine *known = &hashed->items[*next];
+    const bool is_same = known->text.ptr == line.ptr && known->text.len == line.len;
+    return is_same ? known->hash : wide_hash128(line);
+}
+
+static void measure_lines(const Charset *charset, TextRun run, const HashedLines *hashed,
+                          LogSums *sums) {
+    size_t next = 0;
     for (size_t at = 0, len; at < run.bytes.len; at += len) {
         const char *line = run.bytes.ptr + at;
         len = charset_first_line(charset, (Str){line, run.bytes.len - at});
@@ -66,7 +77,7 @@ static void measure_lines(const Charset *charset, TextRun run, LogSums *sums) {
             return;
         }
         Str bare = charset_strip_line_end(charset, (Str){line, len});
-        count_line(sums, wide_hash128(bare), run.offset + at, len, line[len - 1]);
+        count_line(sums, hash_of_line(bare, hashed, &next), run.offset + at, len, line[len - 1]);
     }
 }
 
@@ -132,12 +143,17 @@ static bool write_run(RawIntake *intake, TextRun run, Error *err) {
 }
 
 bool raw_intake_add(RawIntake *intake, TextRun run, uint64_t line, Error *err) {
+    return raw_intake_add_hashed(intake, run, line, &(HashedLines){0}, err);
+}
+
+bool raw_intake_add_hashed(RawIntake *intake, TextRun run, uint64_t line, const HashedLines *hashed,
+                           Error *err) {
     LogSums *sums = &intake->fragment.sums;
     const uint64_t lines = sums->lines;
     if (intake->writer.commit && !write_run(intake, run, err)) return false;
     buf_append(&intake->head, run.bytes.ptr, min_size(run.bytes.len, LOG_HEAD - intake->head.len));
     if (run.kind == RUN_LINES)
-        measure_lines(charset_of(intake), run, sums);
+        measure_lines(charset_of(intake), run, hashed, sums);
     else
         measure_part(intake, run, sums);
     intake->in_line = run.kind == RUN_PART;

@@ -7,6 +7,7 @@
  * comm_agree; raw_intake_join */
 #ifndef DAYBOOK_RAW_INTAKE_H
 #define DAYBOOK_RAW_INTAKE_H
+#include "input/hashed_line.h"
 #include "input/share.h"
 #include "store/raw_writer.h"
 #include "store/screening.h"
@@ -61,6 +62,9 @@ MUST_USE bool raw_intake_start(RawIntake *intake, LogKey log, size_t split, Frag
                                Str start, Error *err);
 /* The run is in the encoding that the share's reader has now. It starts on `line` of its split. */
 MUST_USE bool raw_intake_add(RawIntake *intake, TextRun run, uint64_t line, Error *err);
+/* The same, for a run of which some lines have been hashed. */
+MUST_USE bool raw_intake_add_hashed(RawIntake *intake, TextRun run, uint64_t line,
+                                    const HashedLines *hashed, Error *err);
 /* Leaves out a line that has not ended. A fragment that `is_in_place` needs no line numbers: its
  * log is known to be the whole file. */
 MUST_USE bool raw_intake_end(RawIntake *intake, bool is_in_place, Error *err);
