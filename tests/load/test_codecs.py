@@ -87,17 +87,24 @@ def test_the_real_log_takes_under_a_ninth_of_its_size(daybook):
 
 def test_text_with_few_commas_is_soon_left_to_zstds_own_search(daybook, tmp_path):
     log = tmp_path / "access.log"
-    fields = shared("real/app/app_log_2021-06-05.log").read_bytes()[:2_000_000]
-    log.write_bytes(fields + shared("real/events/accesslog-elastic.log").read_bytes() * 16)
+    fields = shared("real/app/app_log_2021-06-05.log").read_bytes()[:5_000_000]
+    log.write_bytes(fields + shared("real/events/accesslog-elastic.log").read_bytes() * 48)
     assert stored_size(daybook, log) < 1.3 * len(subprocess.check_output(["zstd", "-1c", log]))
+
+
+def test_text_that_seldom_repeats_keeps_its_huffman_codes(daybook, tmp_path):
+    chance, log = random.Random(1), tmp_path / "ids.log"
+    log.write_text("".join(f'{{"a":1,"trace":"{chance.randbytes(200).hex()}"}}\n'
+                           for _ in range(20_000)))
+    assert stored_size(daybook, log) < 0.6 * log.stat().st_size
 
 
 @pytest.mark.parametrize("seed", range(100 if THOROUGH else 2))
 def test_any_bytes_come_back_after_lines_of_fields(daybook, tmp_path, seed):
     """The first frame decides how the next are compressed, whatever they hold."""
     chance = random.Random(seed)
-    text = bytearray(shared("real/app/app_log_2021-06-05.log").read_bytes()[:1_100_000])
-    while len(text) < 7_000_000:
+    text = bytearray(shared("real/app/app_log_2021-06-05.log").read_bytes()[:4_300_000])
+    while len(text) < 13_000_000:
         size = int(2 ** chance.uniform(0, 18))
         start = chance.randrange(len(text))
         text += chance.choice([

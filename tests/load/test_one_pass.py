@@ -127,6 +127,16 @@ def test_a_vendors_batches_and_retries(tmp_path):
     assert re.fullmatch(r"1\.\d kB", twins.run())  # the day before's few lines
 
 
+@pytest.mark.parametrize("settings, surround", [
+    ({"app.prefix": "true"}, lambda line: f"12:00:00 INFO {line}"),
+    ({"app.wrapper": "log"}, lambda line: json.dumps({"log": line})),
+], ids=["prefix", "wrapper"])
+def test_a_stored_lines_hash_covers_what_surrounds_its_event(tmp_path, settings, surround):
+    twins = Twins(tmp_path, settings=settings)
+    write_lines(twins.logs / "app.log", [surround(event(properties={"n": n})) for n in range(20)])
+    assert twins.run() == "0 B"
+
+
 def test_a_file_that_has_grown(tmp_path):
     twins = Twins(tmp_path)
     lines = untidy_lines(1, 200)
