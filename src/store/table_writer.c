@@ -120,6 +120,16 @@ static void end_bucket(TableWriter *writer) {
     writer->bucket.rows = 0;
 }
 
+/* Linux caches a long write in huge pages, which are slow to get on a virtual machine (see
+ * memory_map). Short ones reuse the pages that the rows have just given back. */
+static bool write_image(File *file, Error *err) {
+    const size_t piece = 64 * KIB;
+    for (size_t at = 0; at < image.len; at += piece)
+        if (!file_write(file, (Str){image.data + at, min_size(piece, image.len - at)}, err))
+            return false;
+    return true;
+}
+
 static bool store_image(TableWriter *writer, WrittenFile *written, Error *err) {
     File file = {0};
     char suffix[40];
@@ -130,8 +140,7 @@ static bool store_image(TableWriter *writer, WrittenFile *written, Error *err) {
     snprintf(written->name, sizeof written->name, "%s", path_name(file.path));
     written->bytes = image.len;
     written->checksum = wide_hash128(buf_str(&image));
-    bool ok =
-        file_write(&file, buf_str(&image), err) && commit_keep_file(writer->commit, &file, err);
+    bool ok = write_image(&file, err) && commit_keep_file(writer->commit, &file, err);
     file_close(&file);
     return ok;
 }
