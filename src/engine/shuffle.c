@@ -70,24 +70,35 @@ uint64_t shuffle_rows(const Shuffle *shuffle) {
     return rows;
 }
 
+/* Collective. How long each shard will take to order and write, in proportion. */
+static void weigh_shards(const Shuffle *shuffle, uint64_t weights[BUCKET_COUNT]) {
+    /* Each costs more than its bytes. A prefix is sorted, placed and identified. */
+    enum { PREFIX_WEIGHT = 400, ROW_WEIGHT = 100 };
+    const size_t shards = (size_t)1 << shuffle->plan.shard_bits;
+    uint64_t rows[BUCKET_COUNT] = {0};
+    size_t count;
+    for (const Segment *segment = segments_of(shuffle, &count); count--; segment++) {
+        weights[segment->shard] +=
+            segment_bytes(segment) + PREFIX_WEIGHT * (uint64_t)segment->prefix_count;
+        rows[segment->shard] += segment->row_count;
+    }
+    comm_sum(weights, shards);
+    comm_sum(rows, shards);
+    /* A shard that must be merged on disk takes about twice as long. Budgets may differ by host. */
+    uint64_t largest_in_memory = shuffle->plan.memory / 2;
+    comm_max(&largest_in_memory, 1);
+    for (size_t shard = 0; shard < shards; shard++) {
+        const bool is_merged = weights[shard] > largest_in_memory;
+        weights[shard] = (weights[shard] + ROW_WEIGHT * rows[shard]) * (is_merged ? 2 : 1);
+    }
+}
+
 bool shuffle_assign(Shuffle *shuffle, Owners *owners, Error *err) {
     uint64_t weights[BUCKET_COUNT] = {0};
     uint64_t *loads = memory_new((size_t)comm_size(), sizeof *loads);
     bool ok = comm_agree(intake_finish(shuffle, err), err);
     if (ok) {
-        size_t count;
-        /* A prefix costs more than its bytes: it is sorted, placed and identified. */
-        for (const Segment *segment = segments_of(shuffle, &count); count--; segment++)
-            weights[segment->shard] +=
-                segment_bytes(segment) + 400 * (uint64_t)segment->prefix_count;
-        comm_sum(weights, (size_t)1 << shuffle->plan.shard_bits);
-        /* A shard that must be merged on disk takes about twice as long. Budgets may differ by
-         * host.
-         */
-        uint64_t largest_in_memory = shuffle->plan.memory / 2;
-        comm_max(&largest_in_memory, 1);
-        for (size_t shard = 0; shard < BUCKET_COUNT; shard++)
-            weights[shard] *= weights[shard] > largest_in_memory ? 2 : 1;
+        weigh_shards(shuffle, weights);
         assign_shards(weights, shuffle->plan.shard_bits, loads, comm_size(), owners);
     }
     free(loads);
