@@ -4,9 +4,6 @@
 #include "logs/rejected_tables.h"
 #include "store/line_numbers.h"
 
-/* A day with fewer rejects than this on each rank needs no scratch file. */
-#define MOST_HELD (2 * MIB)
-
 /* A reject waits as its Numbers, then these values, packed. */
 enum { R_FILE, R_DETAIL, R_LINE, R_HEADER, R_COUNT };
 typedef struct {
@@ -16,7 +13,9 @@ typedef struct {
 } Numbers;
 
 void rejects_open(Rejects *rejects, const Budget *budget) {
-    *rejects = (Rejects){.waiting = {MOST_HELD, .spill.folder = budget->scratch}};
+    /* A day with fewer rejects than this on each rank needs no scratch file. */
+    const size_t most_held = min_size(max_size(budget->memory / 256, 2 * MIB), 12 * MIB);
+    *rejects = (Rejects){.waiting = {most_held, .spill.folder = budget->scratch}};
 }
 
 void rejects_close(Rejects *rejects) {
