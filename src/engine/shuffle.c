@@ -108,7 +108,9 @@ bool shuffle_assign(Shuffle *shuffle, Owners *owners, Error *err) {
 typedef struct {
     Shuffle *shuffle;
     const Owners *owners;
-    size_t next, end; /* among the segments that this rank started with */
+    size_t next, end;     /* among the segments that this rank started with */
+    size_t last_received; /* the length of that message */
+    int64_t gained;       /* bytes received, less those sent */
 } Transfer;
 
 static int owner_of(const Transfer *transfer, const Segment *segment) {
@@ -139,19 +141,31 @@ static void sort_segments(Transfer *transfer) {
     transfer->end = count;
 }
 
+/* A heavy shard comes in long messages. A rank that answered those with short ones would hold both
+ * its old rows and its new ones, so it sends as much as it has gained. */
+static size_t message_size(const Transfer *transfer) {
+    const size_t gained = transfer->gained > 0 ? (size_t)transfer->gained : 0;
+    return max_size(min_size(gained, transfer->last_received), MESSAGE_BYTES);
+}
+
 static bool produce(void *context, int to, Buf *message, Error *err) {
     Transfer *transfer = context;
     SegmentStore *store = &transfer->shuffle->store;
-    for (; transfer->next < transfer->end && message->len < MESSAGE_BYTES; transfer->next++) {
+    const size_t size = message_size(transfer);
+    for (; transfer->next < transfer->end && message->len < size; transfer->next++) {
         Segment *segment = &BUF_ITEMS(&store->closed, Segment)[transfer->next];
         if (owner_of(transfer, segment) != to) break;
         if (!segment_send(store, segment, message, err)) return false;
     }
+    transfer->gained -= (int64_t)message->len;
     return true;
 }
 
 static bool consume(void *context, Str message, Error *err) {
-    return segments_receive(&((Transfer *)context)->shuffle->store, message, err);
+    Transfer *transfer = context;
+    transfer->last_received = message.len;
+    transfer->gained += (int64_t)message.len;
+    return segments_receive(&transfer->shuffle->store, message, err);
 }
 
 static bool holds_only_its_shards(const Transfer *transfer) {
@@ -163,7 +177,7 @@ static bool holds_only_its_shards(const Transfer *transfer) {
 }
 
 bool shuffle_exchange(Shuffle *shuffle, const Owners *owners, Error *err) {
-    Transfer transfer = {shuffle, owners, 0, 0};
+    Transfer transfer = {shuffle, .owners = owners};
     if (!comm_agree(intake_finish(shuffle, err), err)) return false;
     sort_segments(&transfer);
     if (!comm_exchange(produce, consume, &transfer, err)) return false;
