@@ -15,6 +15,7 @@ bool segment_store_open(SegmentStore *store, size_t limit, size_t page_size, con
 }
 
 void segment_store_close(SegmentStore *store) {
+    store->draining = false; /* The whole pool goes back in one step, which is quicker. */
     for (size_t i = 0; i < BUF_COUNT(&store->closed, Segment); i++)
         segment_release(store, &BUF_ITEMS(&store->closed, Segment)[i]);
     memory_unmap(store->pool, store->pool_size + PADDING);
