@@ -73,7 +73,7 @@ uint64_t shuffle_rows(const Shuffle *shuffle) {
 /* Collective. How long each shard will take to order and write, in proportion. */
 static void weigh_shards(const Shuffle *shuffle, uint64_t weights[BUCKET_COUNT]) {
     /* Each costs more than its bytes. A prefix is sorted, placed and identified. */
-    enum { PREFIX_WEIGHT = 400, ROW_WEIGHT = 100 };
+    enum { PREFIX_WEIGHT = 400, ROW_WEIGHT = 40 };
     const size_t shards = (size_t)1 << shuffle->plan.shard_bits;
     uint64_t rows[BUCKET_COUNT] = {0};
     size_t count;
