@@ -41,7 +41,7 @@ bool pick_row(Picker *picker, LayerReader *layer, size_t row, Error *err) {
 bool pick_place(Picker *picker, LayerReader *layer, size_t row, uint64_t *place, Error *err) {
     picker->row.len = 0;
     if (!pick_value(picker, layer, (size_t)picker->schema->key, row, err)) return false;
-    *place = place_of(unpack(&(const char *){picker->row.data}));
+    *place = place_of(unpack(&(const char *){buf_str(&picker->row).ptr}));
     return true;
 }
 
