@@ -4,6 +4,7 @@
 #include "comm/comm.h"
 #include "load/prescan.h"
 #include "plan/run_state.h"
+#include "store/chunk_cache.h"
 
 #include <stdlib.h>
 
@@ -84,15 +85,17 @@ static UniqueName last_commit_of_latest_day(const Warehouse *warehouse, const Jo
 }
 
 static void run_open(Run *run, Warehouse *warehouse, const RunRequest *request) {
-    *run =
-        (Run){warehouse, request, .planner.warehouse = warehouse, .excerpts.warehouse = warehouse,
-              .jobs = {warehouse,
-                       {warehouse, request->jobs, .named = {request->first, request->last}},
-                       request->wanted_jobs,
-                       request->first,
-                       request->last,
-                       .each = request->each,
-                       .excerpts = &run->excerpts}};
+    const size_t cache_bytes = warehouse->budget.memory / 64;
+    chunk_cache_open(cache_bytes);
+    *run = (Run){warehouse, request, .planner.warehouse = warehouse,
+                 .excerpts = {warehouse, {cache_bytes}},
+                 .jobs = {warehouse,
+                          {warehouse, request->jobs, .named = {request->first, request->last}},
+                          request->wanted_jobs,
+                          request->first,
+                          request->last,
+                          .each = request->each,
+                          .excerpts = &run->excerpts}};
     run->jobs.news_after = last_commit_of_latest_day(warehouse, request->jobs);
 }
 
@@ -108,7 +111,8 @@ static void run_close(Run *run) {
     buf_free(&run->restated);
     buf_free(&run->outcomes);
     buf_free(&run->jobs.outcomes);
-    cache_free(&run->excerpts);
+    cache_free(&run->excerpts.known);
+    chunk_cache_close();
     doubts_free(&run->left_out);
     doubts_free(&run->jobs.left_out);
     planner_close(&run->planner);

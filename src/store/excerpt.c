@@ -68,11 +68,11 @@ static void remember(Excerpt *excerpt, ExcerptCache *cache, Hash128 key, const P
     buf_append_str(both, buf_str(&excerpt->starts));
     buf_append_str(both, buf_str(&excerpt->rows));
     if (both->len == places->count * sizeof(uint64_t) + excerpt->rows.len)
-        cache_put(cache, key, buf_str(both));
+        cache_put(&cache->known, key, buf_str(both));
 }
 
 static bool recall(Excerpt *excerpt, const ExcerptCache *cache, Hash128 key, const Places *places) {
-    const Str known = cache_find(cache, key);
+    const Str known = cache_find(&cache->known, key);
     if (!known.ptr) return false;
     const size_t size = places->count * sizeof(uint64_t);
     buf_append(&excerpt->starts, known.ptr, size);

@@ -3,24 +3,17 @@
  * that never changes, so nothing in it goes out of date, and it may forget at any time. */
 #ifndef DAYBOOK_EXCERPT_CACHE_H
 #define DAYBOOK_EXCERPT_CACHE_H
-#include "base/dict.h"
+#include "base/cache.h"
 #include "store/warehouse.h"
 #include "table/places.h"
 
-/* Set `warehouse`, of which only the path and the budget are used. */
 typedef struct ExcerptCache {
-    const Warehouse *warehouse;
-    Dict keys;
-    LIST(size_t) starts; /* of each key's value */
-    Buf values;          /* packed */
+    const Warehouse *warehouse; /* of which only the path and the budget are used */
+    Cache known;
 } ExcerptCache;
 
 typedef enum { CACHED_VALUE, CACHED_ROWS, CACHED_SEARCH, CACHED_PATCH } CachedKind;
 
 /* The key of what was asked of a partition. */
 Hash128 cache_key(CachedKind kind, const Entry *entry, size_t column, const Places *places);
-/* NULL if it is not there. The bytes are valid until the next cache_put. */
-Str cache_find(const ExcerptCache *cache, Hash128 key);
-void cache_put(ExcerptCache *cache, Hash128 key, Str value);
-void cache_free(ExcerptCache *cache);
 #endif

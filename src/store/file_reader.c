@@ -1,5 +1,6 @@
 #include "store/file_reader.h"
 
+#include "store/chunk_cache.h"
 #include "table/bucket.h"
 
 #include <stdlib.h>
@@ -76,6 +77,7 @@ bool file_reader_open(FileReader *reader, const Partition *partition, const cJSO
     *reader = (FileReader){.streams = memory_new(stream_count, sizeof(StreamState))};
     if (!reader->streams) return FAIL_MEMORY(err);
     reader->counts.stream_count = stream_count;
+    reader->is_shared = partition->layers.count > 1;
     const cJSON *index = document_get(listed, "index");
     ChunkPlace place = {document_count(index, "offset"), document_count(index, "bytes"),
                         document_hash(index, "checksum").low};
@@ -84,6 +86,17 @@ bool file_reader_open(FileReader *reader, const Partition *partition, const cJSO
     if (!read_checked(reader, place, &reader->index, err)) return false;
     return parse_index(reader, document_count(listed, "rows")) ||
            FAIL_DAMAGED(err, reader->file.path, "its index is malformed");
+}
+
+static bool read_chunk(FileReader *reader, ChunkPlace place, size_t width, char *to, size_t len,
+                       Error *err) {
+    if (!read_checked(reader, place, &reader->compressed, err)) return false;
+    const Str compressed = buf_str(&reader->compressed);
+    const bool ok = reader->is_shared
+                        ? chunk_cache_decompress(compressed, place.checksum, width, to, len)
+                        : chunk_decompress(compressed, width, to, len);
+    if (ok) return true;
+    return memory_check(err) && FAIL_DAMAGED(err, reader->file.path, "a chunk does not decompress");
 }
 
 bool file_reader_stream(FileReader *reader, size_t group, size_t stream, size_t width, Str *bytes,
@@ -108,12 +121,8 @@ bool file_reader_stream(FileReader *reader, size_t group, size_t stream, size_t 
     for (; first + window->len < end; window->len += chunk_len) {
         char *to = buf_reserve(window, chunk_len);
         if (!to) return FAIL_MEMORY(err);
-        if (!read_checked(reader, state->chunks[(first + window->len) / CHUNK_BYTES],
-                          &reader->compressed, err))
-            return false;
-        if (!chunk_decompress(buf_str(&reader->compressed), width, to, chunk_len))
-            return memory_check(err) &&
-                   FAIL_DAMAGED(err, reader->file.path, "a chunk does not decompress");
+        const ChunkPlace place = state->chunks[(first + window->len) / CHUNK_BYTES];
+        if (!read_chunk(reader, place, width, to, chunk_len, err)) return false;
     }
     state->bytes = *bytes = (Str){window->data + (start - first), end - start};
     state->next_group = group + 1;

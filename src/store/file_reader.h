@@ -7,6 +7,7 @@
 typedef struct {
     File file;
     uint64_t checksum; /* of its index, and so of all its data */
+    bool is_shared;    /* between days, so that it is likely to be read again */
     Buf index, compressed;
     IndexHeader counts;
     const BucketRows *buckets;

@@ -44,7 +44,7 @@ static bool search_file(Search *search, ExcerptCache *cache, const cJSON *listed
     file.id = (UniqueName){{0}};
     file.content = document_hash(listed, "checksum");
     const Hash128 key = cache_key(CACHED_SEARCH, &file, search->column, search->wanted);
-    const Str known = cache_find(cache, key);
+    const Str known = cache_find(&cache->known, key);
     if (known.ptr) {
         places_add_bytes(keys, known);
         return memory_check(err);
@@ -57,7 +57,7 @@ static bool search_file(Search *search, ExcerptCache *cache, const cJSON *listed
         if (!search_group(search, err)) return false;
     }
     if (!memory_check(err)) return false;
-    cache_put(cache, key, places_bytes(&search->found));
+    cache_put(&cache->known, key, places_bytes(&search->found));
     places_add_all(keys, &search->found);
     return memory_check(err);
 }

@@ -63,7 +63,7 @@ static bool follow_patches(const ExcerptCache *cache, const Entry *old, const En
     Hash128 content = now->content;
     for (size_t steps = 0; old->day == now->day && steps < MOST_REPLACEMENTS; steps++) {
         if (hash_equal(content, old->content)) return patched->count <= MOST_PLACES;
-        const Str patch = cache_find(cache, key_of_patch(*now, content));
+        const Str patch = cache_find(&cache->known, key_of_patch(*now, content));
         if (!patch.ptr) break;
         memcpy(&content, patch.ptr, sizeof content);
         places_add_bytes(patched, (Str){patch.ptr + sizeof content, patch.len - sizeof content});
@@ -209,7 +209,7 @@ static void remember(const Patch *patch, const Commit *commit, Hash128 content) 
     buf_append(&value, &patch->old.content, sizeof content);
     buf_append_str(&value, places_bytes(patch->places));
     if (value.len > sizeof content)
-        cache_put(patch->cache, key_of_patch(entry, content), buf_str(&value));
+        cache_put(&patch->cache->known, key_of_patch(entry, content), buf_str(&value));
     buf_free(&value);
 }
 

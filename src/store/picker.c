@@ -14,7 +14,7 @@ bool picker_open(Picker *picker, const Warehouse *warehouse, const Schema *schem
 bool pick_value(Picker *picker, LayerReader *layer, size_t column, size_t row, Error *err) {
     const Hash128 key = {layer->file.checksum,
                          (layer->first_row - layer->file_start + row) << 16 | column};
-    const Str known = picker->cache ? cache_find(picker->cache, key) : STR_NULL;
+    const Str known = picker->cache ? cache_find(&picker->cache->known, key) : STR_NULL;
     if (known.ptr) {
         buf_append_str(&picker->row, known);
         return memory_check(err);
@@ -27,7 +27,8 @@ bool pick_value(Picker *picker, LayerReader *layer, size_t column, size_t row, E
     if (data->type == TYPE_MAP && value.present) pack(&picker->row, value.map.keys);
     if (!memory_check(err)) return false;
     if (picker->cache)
-        cache_put(picker->cache, key, (Str){picker->row.data + start, picker->row.len - start});
+        cache_put(&picker->cache->known, key,
+                  (Str){picker->row.data + start, picker->row.len - start});
     return true;
 }
 
