@@ -11,7 +11,10 @@ Str cache_find(const Cache *cache, Hash128 key) {
 
 void cache_put(Cache *cache, Hash128 key, Str value) {
     const size_t held = dict_memory(&cache->keys) + cache->values.len;
-    if (held + value.len > cache->limit) cache_free(cache);
+    if (held + value.len > cache->limit) {
+        dict_clear(&cache->keys);
+        cache->starts.count = cache->values.len = 0;
+    }
     /* With room for all three, running out of memory cannot leave them out of step. */
     if (!LIST_RESERVE(&cache->starts)) return;
     if (!buf_reserve(&cache->values, value.len + PACKED_OVERHEAD)) return;

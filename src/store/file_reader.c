@@ -77,7 +77,6 @@ bool file_reader_open(FileReader *reader, const Partition *partition, const cJSO
     *reader = (FileReader){.streams = memory_new(stream_count, sizeof(StreamState))};
     if (!reader->streams) return FAIL_MEMORY(err);
     reader->counts.stream_count = stream_count;
-    reader->is_shared = partition->layers.count > 1;
     const cJSON *index = document_get(listed, "index");
     ChunkPlace place = {document_count(index, "offset"), document_count(index, "bytes"),
                         document_hash(index, "checksum").low};
@@ -92,7 +91,7 @@ static bool read_chunk(FileReader *reader, ChunkPlace place, size_t width, char 
                        Error *err) {
     if (!read_checked(reader, place, &reader->compressed, err)) return false;
     const Str compressed = buf_str(&reader->compressed);
-    const bool ok = reader->is_shared
+    const bool ok = reader->caches_chunks
                         ? chunk_cache_decompress(compressed, place.checksum, width, to, len)
                         : chunk_decompress(compressed, width, to, len);
     if (ok) return true;

@@ -7,13 +7,13 @@
 typedef struct {
     File file;
     uint64_t checksum; /* of its index, and so of all its data */
-    bool is_shared;    /* between days, so that it is likely to be read again */
     Buf index, compressed;
     IndexHeader counts;
     const BucketRows *buckets;
     const uint64_t *groups;
     const ColumnRange *ranges;
     struct StreamState *streams;
+    bool caches_chunks; /* set it after opening, for a file that will be read again */
 } FileReader;
 
 /* `listed` is one of the manifest's files. Close the reader even after a failure. */

@@ -49,6 +49,7 @@ bool layer_reader_next(LayerReader *reader, const Partition *partition, const Ow
         reader->file_start = reader->first_row;
         reader->next_group = reader->bucket = reader->bucket_start = 0;
         if (!file_reader_open(&reader->file, partition, file, err)) return false;
+        reader->file.caches_chunks = reader->caches_chunks;
     }
     reader->rows = file_reader_rows(&reader->file, reader->next_group++);
     return true;

@@ -24,6 +24,7 @@ typedef struct LayerReader {
     size_t bucket;         /* the one of the file's buckets that was last looked at, */
     uint64_t bucket_start; /* and its first row in the file */
     DecodedColumn *columns;
+    bool caches_chunks; /* as in FileReader */
 } LayerReader;
 
 /* Close the reader even after a failure. */

@@ -43,6 +43,7 @@ bool layer_stack_open(LayerStack **opened, const Partition *partition, size_t co
         if (stack->is_daily && layer && layer + 1 + partition->layers.patches >= count)
             stack->levels[layer].daily_picks = memory_resize(NULL, GROUP_ROWS * sizeof(Pick));
         if (!change_reader_open(&stack->levels[layer].changes, partition, layer, err)) return false;
+        stack->levels[layer].changes.reader.caches_chunks = true;
     }
     return true;
 }

@@ -21,9 +21,10 @@ static void drop_stack(TableReader *reader) {
 static bool start(TableReader *reader, size_t layers, bool has_daily, Error *err) {
     drop_stack(reader);
     layer_reader_close(&reader->stored);
-    return layer_reader_open(&reader->stored, &reader->partition, 0, err) &&
-           (layers == 1 ||
-            layer_stack_open(&reader->stack, &reader->partition, layers, has_daily, err));
+    if (!layer_reader_open(&reader->stored, &reader->partition, 0, err)) return false;
+    reader->stored.caches_chunks = reader->partition.layers.count > 1;
+    return layers == 1 ||
+           layer_stack_open(&reader->stack, &reader->partition, layers, has_daily, err);
 }
 
 bool table_reader_rewind(TableReader *reader, Error *err) {
