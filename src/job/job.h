@@ -6,7 +6,7 @@
 #include "job/ledger.h"
 #include "sql/sql.h"
 
-/* Bit N is log_sources[N]-> */
+/* Bit N is log_sources[N]. */
 typedef enum { FROM_APP = 1, FROM_MALL = 2, FROM_BUSINESS = 4, FROM_ANY = 7 } Origin;
 
 typedef enum {

@@ -307,7 +307,7 @@ static void make_layer_keys(const Partition *partition, const Places *places,
 static bool extract(Excerpt *excerpt, ExcerptCache *cache, const Entry *entry, const Places *places,
                     Error *err) {
     bool ok = false;
-    const size_t most_bytes = cache->warehouse->budget.memory / 64;
+    const size_t most_bytes = cache->known.limit;
     Hash128 keys[MOST_LAYERS] = {0};
     Picker picker = {0};
     TRY(picker_open(&picker, cache->warehouse, excerpt->schema, entry, err));
